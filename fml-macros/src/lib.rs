@@ -1,0 +1,1 @@
+//! Embeds an FML plan in a Rust crate as a typed module.

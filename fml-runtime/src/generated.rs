@@ -1,0 +1,7 @@
+//! Everything that generated code names, which imports this module as `fml`. Not for other use.
+
+pub use schemars::{self, JsonSchema};
+pub use serde::{self, Deserialize, Serialize};
+pub use serde_json::{self, Value as Any, json};
+
+pub use crate::plan::outline::*;

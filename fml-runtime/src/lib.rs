@@ -1,0 +1,6 @@
+//! What compiled FML plans link.
+
+#[doc(hidden)]
+pub mod generated;
+
+mod plan;

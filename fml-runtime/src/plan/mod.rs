@@ -1,0 +1,3 @@
+//! The parts that a compiled plan is scheduled with.
+
+pub(crate) mod outline;

@@ -1,0 +1,205 @@
+//! What the runtime must know of a plan before it starts: names, settings and needs.
+//!
+//! The wiring is not here: that is the generated code. Generated literals end in `..DEFAULT`, so
+//! that Rust emitted by one release compiles against a later runtime with more fields.
+
+use std::time::Duration;
+
+use schemars::{Schema, SchemaGenerator};
+
+/// A compiled plan, as a static.
+#[derive(Debug)]
+pub struct Outline {
+    /// The plan's file name without its extension.
+    pub name: &'static str,
+    /// The plan's file name, for messages that cite a line.
+    pub file: &'static str,
+    /// In source order. Types, defaults and descriptions are in the schema of `Params`.
+    pub parameters: &'static [Parameter],
+    /// In dependency order. A session's position here is its number everywhere else.
+    pub sessions: &'static [Session],
+    /// The keys of the output, in source order.
+    pub outputs: &'static [OutputKey],
+    /// Every `require`.
+    pub requires: &'static [ToolSource],
+    /// The tools that top-level calls name.
+    pub calls: &'static [&'static str],
+    /// In source order.
+    pub transformers: &'static [Transformer],
+}
+
+impl Outline {
+    /// A plan of nothing.
+    pub const DEFAULT: Self = Self {
+        name: "",
+        file: "",
+        parameters: &[],
+        sessions: &[],
+        outputs: &[],
+        requires: &[],
+        calls: &[],
+        transformers: &[],
+    };
+}
+
+/// What a parameter's schema does not say.
+#[derive(Debug)]
+pub struct Parameter {
+    /// As the plan spells it.
+    pub name: &'static str,
+    /// `@env`. Such a parameter is an `Option` in `Params` until the run fills it in.
+    pub env: Option<&'static str>,
+    /// `@secret`.
+    pub secret: bool,
+}
+
+impl Parameter {
+    /// A parameter with no annotations.
+    pub const DEFAULT: Self = Self { name: "", env: None, secret: false };
+}
+
+/// One key of the plan's output.
+#[derive(Debug)]
+pub struct OutputKey {
+    /// The target, the session's name, or the `x` of `-> context:x`.
+    pub key: &'static str,
+    /// The session that gives it; `None` for a top-level call.
+    pub session: Option<usize>,
+    /// Whether it is a call's result rather than the session's answer.
+    pub from_call: bool,
+}
+
+impl OutputKey {
+    /// A key that holds an answer.
+    pub const DEFAULT: Self = Self { key: "", session: None, from_call: false };
+}
+
+/// Makes the schema of a type, adding what it refers to to the generator's definitions.
+pub type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
+
+/// A session's settings and needs.
+#[derive(Debug)]
+pub struct Session {
+    /// As the plan spells it.
+    pub name: &'static str,
+    /// The numbers of its own `after` sessions, for progress and reports.
+    pub after: &'static [usize],
+    /// What one run of the body is asked for.
+    pub reply: Reply,
+    /// `@model`.
+    pub model: Option<&'static str>,
+    /// `@concurrency`.
+    pub concurrency: Option<usize>,
+    /// `@timeout`, for each run of the body.
+    pub timeout: Option<Duration>,
+    /// `@max_tokens`.
+    pub max_tokens: Option<u32>,
+    /// `@max_turns`.
+    pub max_turns: Option<u32>,
+    /// Whether it has an `iterate`.
+    pub iterates: bool,
+    /// Every `use` but `use search`.
+    pub uses: &'static [ToolUse],
+    /// `use search`.
+    pub search: bool,
+    /// The tools that its calls name; a call with `code(…)` names none.
+    pub calls: &'static [&'static str],
+    /// The resources whose paths the plan spells out in full.
+    pub resources: &'static [&'static str],
+}
+
+impl Session {
+    /// A session that asks for text and needs nothing.
+    pub const DEFAULT: Self = Self {
+        name: "",
+        after: &[],
+        reply: Reply::Text,
+        model: None,
+        concurrency: None,
+        timeout: None,
+        max_tokens: None,
+        max_turns: None,
+        iterates: false,
+        uses: &[],
+        search: false,
+        calls: &[],
+        resources: &[],
+    };
+}
+
+/// What a session's `-` prompt asks for.
+#[derive(Debug, Clone, Copy)]
+pub enum Reply {
+    /// A session of calls alone asks no model.
+    Nothing,
+    /// With no schema, the reply is the answer.
+    Text,
+    /// JSON that fits this schema.
+    Json(SchemaFn),
+}
+
+/// What a `require` or `use` names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ToolSource {
+    /// An MCP server of `tools.json`.
+    Mcp(&'static str),
+    /// A collection of `tools.json`.
+    Collection(&'static str),
+    /// One function.
+    Function(&'static str),
+}
+
+/// One `use`.
+#[derive(Debug)]
+pub struct ToolUse {
+    /// Where the tools come from.
+    pub source: ToolSource,
+    /// The only tools to offer, if the plan lists them.
+    pub allowlist: Option<&'static [&'static str]>,
+}
+
+/// One `transformer`; its steps apply in the order of these fields.
+#[derive(Debug)]
+pub struct Transformer {
+    /// Its label, for messages.
+    pub name: &'static str,
+    /// When it fires.
+    pub trigger: Trigger,
+    /// `parser`.
+    pub parser: Option<Parser>,
+    /// `jmesPath`, known to parse.
+    pub jmespath: Option<&'static str>,
+    /// The JavaScript of `code(…)`.
+    pub code: Option<&'static str>,
+}
+
+impl Transformer {
+    /// A transformer with no steps.
+    pub const DEFAULT: Self = Self {
+        name: "",
+        trigger: Trigger::FunctionOutput(""),
+        parser: None,
+        jmespath: None,
+        code: None,
+    };
+}
+
+/// When a transformer fires.
+#[derive(Debug, Clone, Copy)]
+pub enum Trigger {
+    /// On the arguments of this tool.
+    FunctionInput(&'static str),
+    /// On the result of this tool.
+    FunctionOutput(&'static str),
+    /// On the content of this resource.
+    Resource(&'static str),
+}
+
+/// How a transformer reads text.
+#[derive(Debug, Clone, Copy)]
+pub enum Parser {
+    /// As JSON.
+    Json,
+    /// As rows of strings, header included.
+    Csv,
+}

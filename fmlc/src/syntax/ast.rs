@@ -1,0 +1,238 @@
+//! A plan as it was written. Nothing here is resolved: names may be unknown, repeated or missing.
+#![allow(missing_docs)]
+
+use super::{Span, Spanned, Text};
+
+/// An identifier, or a quoted string in a place that takes either.
+pub type Name = Spanned<String>;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct File {
+    pub items: Vec<Item>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Item {
+    System(Text),
+    Parameter(Parameter),
+    Set(Set),
+    Require(ToolUse),
+    Call(Call),
+    Transformer(Transformer),
+    /// One entry of a `components` block.
+    Component(Component),
+    Session(Session),
+    /// A block with a syntax error, already reported. Its name stays known to the other blocks.
+    Broken(Broken),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Broken {
+    /// The word that the block starts with, such as `session`.
+    pub keyword: String,
+    pub name: Option<Name>,
+    pub span: Span,
+}
+
+/// The comments that describe or annotate something.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Notes {
+    pub description: Option<String>,
+    pub annotations: Vec<Annotation>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Annotation {
+    /// Without the `@`.
+    pub key: Name,
+    /// `true` for a bare key, and a string for bare text.
+    pub value: serde_json::Value,
+    /// The value as written, trimmed, which is what `@assert` reads.
+    pub raw: Text,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Parameter {
+    pub name: Name,
+    pub notes: Notes,
+    pub arguments: Vec<ParameterArgument>,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ParameterArgument {
+    pub key: Name,
+    pub value: ParameterValue,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ParameterValue {
+    /// The value of `type`, or of `enum` (`a|b` or `["a", "b"]`) as a `TypeKind::Enum`.
+    Type(Type),
+    /// The value of any other key. A bare word is a string.
+    Value(Value),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Set {
+    pub name: Name,
+    pub value: Value,
+}
+
+/// A `require` or a `use`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolUse {
+    pub kind: ToolKind,
+    /// Absent exactly for `search`.
+    pub name: Option<Name>,
+    pub options: Vec<Entry>,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum ToolKind {
+    Mcp,
+    Collection,
+    Function,
+    Apicp,
+    Search,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Call {
+    pub name: Name,
+    pub destination: Option<Destination>,
+    pub body: Body,
+    pub span: Span,
+}
+
+/// `-> name` or `-> scope:name`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Destination {
+    pub scope: Option<Name>,
+    pub name: Name,
+}
+
+/// What stands between the braces of a call or a transformer.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Body {
+    /// In a transformer, a bare word (`parser = csv`) is a string.
+    pub entries: Vec<Entry>,
+    /// The JavaScript of each `code(…)`.
+    pub code: Vec<Text>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Transformer {
+    pub name: Name,
+    pub body: Body,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Component {
+    Schema { name: Name, notes: Notes, ty: Type },
+    Prompt { name: Name, text: Text },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Session {
+    pub name: Name,
+    pub notes: Notes,
+    pub arguments: Vec<SessionArgument>,
+    pub body: Vec<Statement>,
+    pub span: Span,
+}
+
+/// `after`, `expect`, `iterate`, `target` or a mistake; the value quoted or not.
+#[derive(Debug, Clone, PartialEq)]
+pub struct SessionArgument {
+    pub key: Name,
+    pub value: Text,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Statement {
+    Use(ToolUse),
+    Resource(Resource),
+    Set(Set),
+    Call(Call),
+    Context(Spanned<Context>),
+    /// A `+` prompt.
+    PrePrompt(Text),
+    /// A `-` prompt.
+    Prompt(Text),
+    Schema(Schema),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Resource {
+    pub path: Text,
+    pub destination: Option<Destination>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Context {
+    /// `context true`, a bare `context`, or `context false`.
+    All(bool),
+    Template(Text),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Schema {
+    /// `schema?`.
+    pub nullable: bool,
+    pub notes: Notes,
+    pub ty: Type,
+    /// The keyword.
+    pub span: Span,
+}
+
+pub type Type = Spanned<TypeKind>;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum TypeKind {
+    /// A lone bare word, known or not. A lone quoted string that spells a type (`"int"`,
+    /// `"string[]"`, `"$Address"`) is that type, and any other a one-member enum.
+    Word(String),
+    /// `$Name`, without the `$`.
+    Component(String),
+    Enum(Vec<Member>),
+    List(Box<Type>),
+    Object(Vec<Field>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Member {
+    pub name: Name,
+    pub quoted: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Field {
+    pub name: Name,
+    pub optional: bool,
+    pub notes: Notes,
+    pub ty: Type,
+}
+
+pub type Value = Spanned<ValueKind>;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ValueKind {
+    Null,
+    Bool(bool),
+    Int(i64),
+    /// Always finite.
+    Float(f64),
+    String(Text),
+    List(Vec<Value>),
+    Object(Vec<Entry>),
+    /// The inside of `$(…)`.
+    Expr(Text),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    pub key: Name,
+    pub value: Value,
+}

@@ -1,0 +1,1 @@
+//! Scripted servers and helpers for the end-to-end tests.
