@@ -1,0 +1,186 @@
+//! The first pass: what each block declares, before any template or expression is looked at.
+
+mod annotations;
+mod constants;
+mod order;
+mod parameters;
+mod recursion;
+mod schemas;
+mod sessions;
+mod settings;
+mod tools;
+
+use std::collections::HashMap;
+
+pub(super) use order::Ancestors;
+pub(super) use sessions::Session;
+
+use super::{Checker, limits};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::syntax::ast::{self, Item, Name};
+use crate::syntax::{Span, Text};
+use crate::typed::{self, ToolUse, Transformer};
+
+/// What the blocks of a plan offer each other.
+#[derive(Default)]
+pub(super) struct Declared<'a> {
+    pub system: Option<&'a Text>,
+    pub sets: Vec<&'a ast::Set>,
+    pub calls: Vec<&'a ast::Call>,
+    pub prompts: Vec<(&'a Name, &'a Text)>,
+    pub prompt_places: HashMap<&'a str, usize>,
+    /// In dependency order.
+    pub sessions: Vec<Session<'a>>,
+    pub session_numbers: HashMap<&'a str, usize>,
+    /// For each session, those that it comes after, directly or through others.
+    pub ancestors: Vec<Ancestors>,
+    /// In source order.
+    pub outputs: Vec<Output>,
+    pub output_places: HashMap<String, usize>,
+    /// For each name, the sessions whose calls put a result in `vars` under it.
+    pub call_vars: HashMap<&'a str, Vec<(usize, Span)>>,
+    pub requires: Vec<ToolUse>,
+    pub transformers: Vec<Transformer>,
+    /// Whether each `params.x` declares itself, because the plan declares no parameter.
+    pub implicit_parameters: bool,
+    pub broken: Broken,
+}
+
+pub(super) struct Output {
+    pub typed: typed::Output,
+    pub span: Span,
+}
+
+/// Which kinds of name a block with a syntax error may have declared unseen.
+#[derive(Default, Clone, Copy)]
+pub(super) struct Broken {
+    pub parameters: bool,
+    pub components: bool,
+    pub sessions: bool,
+    pub vars: bool,
+    pub requires: bool,
+}
+
+impl Broken {
+    fn note(&mut self, block: &ast::Broken) {
+        match block.keyword.as_str() {
+            "parameter" => self.parameters |= block.name.is_none(),
+            "session" => self.sessions |= block.name.is_none(),
+            "components" | "schema" | "prompt" => self.components = true,
+            "set" | "call" => self.vars = true,
+            "require" => self.requires = true,
+            "system" | "transformer" => {}
+            _ => {
+                *self = Self { parameters: true, components: true, sessions: true, vars: true, requires: true };
+            }
+        }
+    }
+}
+
+pub(super) fn declare<'a>(checker: &mut Checker<'a>, file: &'a ast::File) -> Declared<'a> {
+    let mut declared = Declared::default();
+    for item in &file.items {
+        declared.add(checker, item);
+    }
+    let mut schemas = schemas::Schemas::new(checker, file, declared.broken.components);
+    declared.implicit_parameters =
+        !parameters::declare(checker, &mut schemas, file) && !declared.broken.parameters;
+    let mut sessions = sessions::declare(checker, &mut schemas, file, &declared);
+    schemas.finish(checker);
+
+    if let Some(excess) = sessions.get(limits::SESSIONS) {
+        let message = format!("a plan may have at most {} sessions", limits::SESSIONS);
+        let help = "use `iterate` for work that repeats, or split the plan";
+        checker.report.add(Code::TooLarge, excess.name.span, message, help);
+        sessions.clear();
+    } else if sessions.is_empty() && !checker.report.diagnostics.iter().any(Diagnostic::is_error) {
+        declared.require_work(checker);
+    }
+    (declared.sessions, declared.ancestors) = order::sort(checker, sessions, declared.broken.sessions);
+    declared.name_results(checker);
+    declared
+}
+
+impl<'a> Declared<'a> {
+    fn add(&mut self, checker: &mut Checker, item: &'a Item) {
+        match item {
+            Item::System(text) => match self.system {
+                Some(first) => checker.report.duplicate("`system`", first.span, text.span, "join the two texts"),
+                None => self.system = Some(text),
+            },
+            Item::Set(set) => self.sets.push(set),
+            Item::Call(call) => self.calls.push(call),
+            Item::Require(require) => self.requires.extend(tools::require(checker, require)),
+            Item::Transformer(transformer) => {
+                self.transformers.extend(tools::transformer(checker, transformer));
+            }
+            Item::Component(ast::Component::Prompt { name, text }) => {
+                if let Some(&first) = self.prompt_places.get(name.value.as_str()) {
+                    let what = format!("the prompt component `{}`", name.value);
+                    checker.report.duplicate(&what, self.prompts[first].0.span, name.span, "rename one");
+                } else {
+                    self.prompt_places.insert(&name.value, self.prompts.len());
+                    self.prompts.push((name, text));
+                }
+            }
+            Item::Broken(block) => self.broken.note(block),
+            Item::Parameter(_) | Item::Component(_) | Item::Session(_) => {}
+        }
+    }
+
+    fn require_work(&self, checker: &mut Checker) {
+        if self.calls.is_empty() {
+            checker.report.add(
+                Code::NoSessions,
+                Span::default(),
+                "the plan has no session",
+                "add `session(\"name\") { … }`, with a prompt on a line that starts with `-`",
+            );
+        }
+    }
+
+    /// Records the keys of the output, and the vars that calls leave for later sessions.
+    fn name_results(&mut self, checker: &mut Checker) {
+        let mut outputs = Vec::new();
+        let mut add = |key: &Name, session, from_call| {
+            let typed = typed::Output { key: key.value.clone(), session, from_call };
+            outputs.push(Output { typed, span: key.span });
+        };
+        for destination in self.calls.iter().filter_map(|call| call.destination.as_ref()) {
+            if is_output(destination) {
+                add(&destination.name, None, true);
+            }
+        }
+        for (number, session) in self.sessions.iter().enumerate() {
+            self.session_numbers.insert(&session.name.value, number);
+            if session.answer.is_some() {
+                add(&session.key, Some(number), false);
+            }
+            for destination in session.parts.calls.iter().filter_map(|call| call.destination.as_ref()) {
+                let name = &destination.name;
+                if is_output(destination) {
+                    add(name, Some(number), true);
+                } else {
+                    self.call_vars.entry(&name.value).or_default().push((number, name.span));
+                }
+            }
+        }
+        outputs.sort_by_key(|output| output.span);
+        for output in outputs {
+            let key = &output.typed.key;
+            if let Some(&first) = self.output_places.get(key) {
+                let what = format!("the output key `{key}`");
+                let help = "give each session and each `-> context:` a key of its own, with `target` if need be";
+                checker.report.duplicate(&what, self.outputs[first].span, output.span, help);
+            } else {
+                self.output_places.insert(key.clone(), self.outputs.len());
+                self.outputs.push(output);
+            }
+        }
+    }
+}
+
+/// Whether this is `-> context:name`.
+pub(super) fn is_output(destination: &ast::Destination) -> bool {
+    destination.scope.as_ref().is_some_and(|scope| scope.value == "context")
+}

@@ -1,0 +1,274 @@
+//! Turns written types into typed ones, and components into types that every use shares.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::annotations::{self, Place};
+use super::recursion;
+use crate::check::{Checker, Symbol, SymbolKind, limits};
+use crate::diagnostic::{Code, Diagnostic, nearest};
+use crate::syntax::Span;
+use crate::syntax::ast::{self, Item, Name, TypeKind};
+use crate::typed::{Enum, EnumId, Field, Keywords, Origin, Struct, StructId, Type};
+
+const TYPE_NAMES: [&str; 5] = ["string", "int", "float", "bool", "any"];
+
+pub(super) struct Schemas<'a> {
+    components: Vec<Component<'a>>,
+    places: HashMap<&'a str, usize>,
+    /// Structs whose fields are still to read. They wait so that a component can hold itself.
+    pending: VecDeque<(StructId, Vec<&'a ast::Field>)>,
+    /// Whether a component may be hidden in a block with a syntax error.
+    incomplete: bool,
+}
+
+struct Component<'a> {
+    name: &'a Name,
+    notes: &'a ast::Notes,
+    written: &'a ast::Type,
+    state: State,
+}
+
+enum State {
+    Unread,
+    Reading,
+    /// The keywords are those that each use must carry, since no Rust type does.
+    Read(Type, Keywords),
+}
+
+impl<'a> Schemas<'a> {
+    pub fn new(checker: &mut Checker, file: &'a ast::File, incomplete: bool) -> Self {
+        let mut schemas =
+            Self { components: Vec::new(), places: HashMap::new(), pending: VecDeque::new(), incomplete };
+        for item in &file.items {
+            let Item::Component(ast::Component::Schema { name, notes, ty }) = item else { continue };
+            if let Some(&first) = schemas.places.get(name.value.as_str()) {
+                let what = format!("the component `{}`", name.value);
+                checker.report.duplicate(&what, schemas.components[first].name.span, name.span, "rename one");
+                continue;
+            }
+            schemas.places.insert(&name.value, schemas.components.len());
+            let component = Component { name, notes, written: ty, state: State::Unread };
+            checker.report.mention(name, || component.symbol());
+            schemas.components.push(component);
+        }
+        for place in 0..schemas.components.len() {
+            schemas.component(checker, place);
+        }
+        schemas.fill(checker);
+        schemas
+    }
+
+    /// The type, with the fields of every struct in it read.
+    pub fn read(&mut self, checker: &mut Checker, written: &'a ast::Type, origin: Origin) -> Type {
+        let ty = self.outline(checker, written, origin);
+        self.fill(checker);
+        ty
+    }
+
+    /// One struct of the fields of several blocks.
+    pub fn merge(&mut self, checker: &mut Checker, fields: Vec<&'a ast::Field>, origin: Origin) -> Type {
+        let ty = self.add_struct(checker, fields, origin);
+        self.fill(checker);
+        ty
+    }
+
+    pub fn finish(self, checker: &mut Checker) {
+        recursion::check(checker);
+    }
+
+    /// Adds what a component that is no struct or enum says of its values.
+    pub fn inherit(&self, written: &ast::Type, keywords: &mut Keywords) {
+        let mut inner = written;
+        while let TypeKind::List(element) = &inner.value {
+            inner = element;
+        }
+        let TypeKind::Component(name) = &inner.value else { return };
+        let state = self.places.get(name.as_str()).map(|&place| &self.components[place].state);
+        let Some(State::Read(ty, inherited)) = state else { return };
+        let is_direct = std::ptr::eq(inner, written);
+        let mut add = |from: &serde_json::Map<_, _>, to_items: bool| {
+            let to = if to_items { &mut keywords.items } else { &mut keywords.own };
+            for (key, value) in from {
+                to.entry(String::clone(key)).or_insert_with(|| serde_json::Value::clone(value));
+            }
+        };
+        add(&inherited.items, true);
+        if is_direct || ty.element().is_none() {
+            add(&inherited.own, !is_direct);
+        }
+        if keywords.description.is_none() {
+            keywords.description.clone_from(&inherited.description);
+        }
+    }
+
+    fn component(&mut self, checker: &mut Checker, place: usize) -> Type {
+        let Component { name, notes, written, .. } = self.components[place];
+        match &self.components[place].state {
+            State::Read(ty, _) => return ty.clone(),
+            State::Reading => {
+                let message = format!("`${}` is defined by itself alone", name.value);
+                let help = "a component can hold itself only in a field of an object";
+                checker.report.add(Code::EndlessType, name.span, message, help);
+                return Type::Invalid;
+            }
+            State::Unread => self.components[place].state = State::Reading,
+        }
+        let ty = self.outline(checker, written, Origin::Component(name.value.clone()));
+        let mut keywords = annotations::keywords(checker, notes, &ty, Place::Schema);
+        self.inherit(written, &mut keywords);
+        let keywords = attach(checker, written, &ty, keywords);
+        self.components[place].state = State::Read(ty.clone(), keywords);
+        ty
+    }
+
+    /// The type, with its structs declared but still empty.
+    fn outline(&mut self, checker: &mut Checker, written: &'a ast::Type, origin: Origin) -> Type {
+        let name = |value: &String| Name { value: value.clone(), span: written.span };
+        match &written.value {
+            TypeKind::Word(word) => builtin(word).unwrap_or_else(|| self.unknown_word(checker, &name(word))),
+            TypeKind::Component(component) => self.reference(checker, &name(component)),
+            TypeKind::Enum(members) => add_enum(checker, members, origin),
+            TypeKind::Object(fields) => self.add_struct(checker, fields.iter().collect(), origin),
+            TypeKind::List(element) => {
+                let list = self.outline(checker, element, origin).list();
+                if recursion::lists(&list) <= limits::TYPE_DEPTH {
+                    return list;
+                }
+                recursion::too_deep(checker, written.span);
+                Type::Invalid
+            }
+        }
+    }
+
+    fn reference(&mut self, checker: &mut Checker, name: &Name) -> Type {
+        if let Some(&place) = self.places.get(name.value.as_str()) {
+            checker.report.mention(name, || self.components[place].symbol());
+            return crate::with_more_stack(|| self.component(checker, place));
+        }
+        if !self.incomplete {
+            let message = format!("there is no component `${}`", name.value);
+            let choices = || self.components.iter().map(Component::symbol).collect();
+            checker.report.unknown(Code::UnknownType, name, message, "schema components", choices);
+        }
+        Type::Invalid
+    }
+
+    fn unknown_word(&self, checker: &mut Checker, word: &Name) -> Type {
+        let component = || nearest(&word.value, self.components.iter().map(|it| it.name.value.as_str()));
+        let meant = match word.value.to_lowercase().as_str() {
+            _ if self.places.contains_key(word.value.as_str()) => Some(format!("${}", word.value)),
+            "number" | "double" | "decimal" | "real" | "f64" | "float64" => Some("float".into()),
+            "integer" | "long" | "i64" | "int64" => Some("int".into()),
+            "str" | "text" | "date" | "datetime" | "url" => Some("string".into()),
+            "object" | "map" | "dict" | "json" => Some("any".into()),
+            "array" | "list" => Some("any[]".into()),
+            _ => nearest(&word.value, TYPE_NAMES.into_iter().chain(["boolean"]))
+                .map(str::to_owned)
+                .or_else(|| component().map(|name| format!("${name}"))),
+        };
+        let diagnostic = Diagnostic::new(Code::UnknownType, word.span, format!("there is no type `{}`", word.value));
+        let diagnostic = match meant {
+            Some(meant) => checker.report.replace(diagnostic, word, &meant).help(format!("did you mean `{meant}`?")),
+            None => diagnostic.help(
+                "the types are `string`, `int`, `float`, `bool`, `any`, `T[]`, `{ … }`, `a|b` and \
+                 `$Component`; for an enum of one value, put it in quotes",
+            ),
+        };
+        checker.report.push(diagnostic);
+        checker.report.gap(word, || Symbol::keywords(TYPE_NAMES));
+        Type::Invalid
+    }
+
+    fn add_struct(&mut self, checker: &mut Checker, fields: Vec<&'a ast::Field>, origin: Origin) -> Type {
+        let id = StructId(checker.types.structs.len());
+        checker.types.structs.push(Struct { origin, keywords: Keywords::default(), fields: Vec::new() });
+        self.pending.push_back((id, fields));
+        Type::Struct(id)
+    }
+
+    fn fill(&mut self, checker: &mut Checker) {
+        let mut read = Vec::new();
+        while let Some((id, fields)) = self.pending.pop_front() {
+            let mut seen: HashMap<&str, Span> = HashMap::new();
+            for field in fields {
+                let name = &field.name;
+                if let Some(first) = seen.insert(&name.value, name.span) {
+                    let what = format!("the field `{}`", name.value);
+                    checker.report.duplicate(&what, first, name.span, "rename or remove one");
+                    continue;
+                }
+                let ty = self.outline(checker, &field.ty, Origin::Field(id, name.value.clone()));
+                read.push((id, checker.types[id].fields.len(), field));
+                let typed = Field::new(&name.value, ty.optional_if(field.optional), Some(name.span));
+                checker.types[id].fields.push(typed);
+            }
+        }
+        // Only now can a `@default` be held against the structs inside its field.
+        for (id, place, field) in read {
+            let ty = checker.types[id].fields[place].ty.clone();
+            let mut keywords = annotations::keywords(checker, &field.notes, &ty, Place::Field);
+            self.inherit(&field.ty, &mut keywords);
+            checker.types[id].fields[place].keywords = keywords;
+            let typed = &checker.types[id].fields[place];
+            checker.report.mention(&field.name, || Symbol::field(&checker.types, typed));
+        }
+    }
+}
+
+impl Component<'_> {
+    fn symbol(&self) -> Symbol {
+        Symbol::new(SymbolKind::Component, &self.name.value).at(self.name.span).described(&self.notes.description)
+    }
+}
+
+/// Puts the keywords on the struct or enum that `written` declares, or else gives them back.
+pub(super) fn attach(checker: &mut Checker, written: &ast::Type, ty: &Type, keywords: Keywords) -> Keywords {
+    match (&written.value, ty) {
+        (TypeKind::Object(_), Type::Struct(id)) => checker.types[*id].keywords = keywords,
+        (TypeKind::Enum(_), Type::Enum(id)) => checker.types.enums[id.0].keywords = keywords,
+        _ => return keywords,
+    }
+    Keywords::default()
+}
+
+fn builtin(word: &str) -> Option<Type> {
+    Some(match word {
+        "string" => Type::String,
+        "int" => Type::Int,
+        "float" => Type::Float,
+        "bool" | "boolean" => Type::Bool,
+        "any" => Type::Any,
+        _ => return None,
+    })
+}
+
+pub(super) fn add_enum(checker: &mut Checker, written: &[ast::Member], origin: Origin) -> Type {
+    let spells_type = |member: &&ast::Member| {
+        !member.quoted && (member.name.value == "null" || builtin(&member.name.value).is_some())
+    };
+    if let Some(ast::Member { name, .. }) = written.iter().find(spells_type) {
+        checker.report.add(
+            Code::UnknownType,
+            name.span,
+            format!("`|` lists the values of an enum, and `{}` is a type", name.value),
+            format!(
+                "mark the field with `?` if it may be null, use `any` for a mix of types, \
+                 or write `\"{}\"` for that word itself",
+                name.value
+            ),
+        );
+        return Type::Invalid;
+    }
+    let mut seen = HashMap::new();
+    let mut members = Vec::new();
+    for ast::Member { name, .. } in written {
+        if let Some(first) = seen.insert(&name.value, name.span) {
+            checker.report.duplicate(&format!("the value `{}`", name.value), first, name.span, "remove one");
+            continue;
+        }
+        checker.report.mention(name, || Symbol::new(SymbolKind::EnumMember, &name.value).at(name.span));
+        members.push((name.value.clone(), name.span));
+    }
+    checker.types.enums.push(Enum { origin, keywords: Keywords::default(), members });
+    Type::Enum(EnumId(checker.types.enums.len() - 1))
+}

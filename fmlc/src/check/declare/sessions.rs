@@ -1,0 +1,298 @@
+//! Gathers the blocks of each session, and works out what it answers.
+
+use std::collections::HashMap;
+
+use super::annotations::{self, Place};
+use super::schemas::{Schemas, attach};
+use super::{Declared, settings, tools};
+use crate::check::{Checker, Symbol, SymbolKind};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::syntax::ast::{self, Item, Name, Statement, TypeKind};
+use crate::syntax::{Span, Spanned, Text};
+use crate::typed::{Answer, Origin, Settings, ToolUse, Type};
+
+/// The blocks of one name, merged. Its templates and expressions are still text.
+pub(in crate::check) struct Session<'a> {
+    pub name: &'a Name,
+    /// Its target, or else its name.
+    pub key: Name,
+    pub description: Option<String>,
+    pub after_names: Vec<Name>,
+    pub after: Vec<usize>,
+    pub settings: Settings,
+    pub uses: Vec<ToolUse>,
+    pub answer: Option<Answer>,
+    pub parts: Parts<'a>,
+    /// Whether a mistake may hide some of what it comes after or provides.
+    pub incomplete: bool,
+}
+
+#[derive(Default)]
+pub(in crate::check) struct Parts<'a> {
+    pub expects: Vec<&'a Text>,
+    pub iterate: Option<&'a Text>,
+    pub asserts: Vec<&'a Text>,
+    pub sets: Vec<&'a ast::Set>,
+    pub resources: Vec<&'a ast::Resource>,
+    pub calls: Vec<&'a ast::Call>,
+    pub context: Option<&'a Spanned<ast::Context>>,
+    pub pre_prompts: Vec<&'a Text>,
+    pub prompts: Vec<&'a Text>,
+    pub schemas: Vec<&'a ast::Schema>,
+    target: Option<&'a Text>,
+    uses: Vec<&'a ast::ToolUse>,
+}
+
+/// The sessions, in source order.
+pub(super) fn declare<'a>(
+    checker: &mut Checker,
+    schemas: &mut Schemas<'a>,
+    file: &'a ast::File,
+    declared: &Declared,
+) -> Vec<Session<'a>> {
+    let mut places = HashMap::new();
+    let mut groups: Vec<(&Name, Vec<Option<&ast::Session>>)> = Vec::new();
+    for item in &file.items {
+        let (name, block) = match item {
+            Item::Session(block) => (&block.name, Some(block)),
+            Item::Broken(ast::Broken { keyword, name: Some(name), .. }) if keyword == "session" => (name, None),
+            _ => continue,
+        };
+        let place = *places.entry(&name.value).or_insert(groups.len());
+        match groups.get_mut(place) {
+            Some((_, blocks)) => blocks.push(block),
+            None => groups.push((name, vec![block])),
+        }
+    }
+    let sessions = groups.into_iter().map(|(name, blocks)| {
+        let mut session = Session::merge(checker, name, &blocks);
+        session.check_tools(checker, declared);
+        session.answer = session.answer(checker, schemas, blocks.contains(&None));
+        for block in blocks.into_iter().flatten() {
+            checker.report.mention(&block.name, || session.symbol(&checker.types, name));
+        }
+        if session.parts.target.is_some() {
+            checker.report.mention(&session.key, || session.symbol(&checker.types, &session.key));
+        }
+        session
+    });
+    sessions.collect()
+}
+
+fn name_of(text: &Text) -> Name {
+    Name { value: text.value.clone(), span: text.span }
+}
+
+/// Fills a place that takes one value.
+fn once<'a, T>(checker: &mut Checker, place: &mut Option<&'a T>, value: &'a T, what: &str, span: fn(&T) -> Span) {
+    match place {
+        Some(first) => checker.report.duplicate(what, span(first), span(value), "a session takes one; remove the other"),
+        None => *place = Some(value),
+    }
+}
+
+impl<'a> Session<'a> {
+    /// Whether it can end with no output.
+    pub fn skippable(&self) -> bool {
+        !self.parts.expects.is_empty() || (self.settings.skip_on_error && self.parts.iterate.is_none())
+    }
+
+    /// The session under `name`, which is its own or its target.
+    pub fn symbol(&self, types: &crate::typed::Types, name: &Name) -> Symbol {
+        let symbol = Symbol::new(SymbolKind::Session, &name.value).at(name.span).described(&self.description);
+        match &self.answer {
+            Some(answer) => symbol.detailed(types.show(&answer.output.clone().optional_if(self.skippable()))),
+            None => symbol,
+        }
+    }
+
+    /// A block of `None` has a syntax error.
+    fn merge(checker: &mut Checker, name: &'a Name, blocks: &[Option<&'a ast::Session>]) -> Self {
+        let notes = || blocks.iter().flatten().map(|block| &block.notes);
+        let (settings, asserts) = settings::read(checker, notes().flat_map(|notes| &notes.annotations));
+        let mut session = Self {
+            name,
+            key: name.clone(),
+            description: notes().find_map(|notes| notes.description.clone()),
+            after_names: Vec::new(),
+            after: Vec::new(),
+            settings,
+            uses: Vec::new(),
+            answer: None,
+            parts: Parts { asserts, ..Parts::default() },
+            incomplete: blocks.contains(&None),
+        };
+        for block in blocks.iter().flatten() {
+            block.arguments.iter().for_each(|argument| session.add_argument(checker, argument));
+            block.body.iter().for_each(|statement| session.add_statement(checker, statement));
+        }
+        session.key = session.parts.target.map_or(session.key, name_of);
+        if let Some(empty) = [name, &session.key].into_iter().find(|it| it.value.is_empty()) {
+            checker.report.add(Code::BadArgument, empty.span, "this name is empty", "write one between the quotes");
+        }
+        session
+    }
+
+    fn add_argument(&mut self, checker: &mut Checker, argument: &'a ast::SessionArgument) {
+        let ast::SessionArgument { key, value } = argument;
+        match key.value.as_str() {
+            "after" => self.after_names.push(name_of(value)),
+            "expect" => self.parts.expects.push(value),
+            "iterate" => once(checker, &mut self.parts.iterate, value, "`iterate`", |it| it.span),
+            "target" => once(checker, &mut self.parts.target, value, "`target`", |it| it.span),
+            "before" => {
+                let help = format!("write `after=\"{}\"` on the session `{}` instead", self.name.value, value.value);
+                checker.report.add(Code::BadArgument, key.span, "a session takes no `before`", help);
+            }
+            _ => {
+                checker.report.unknown_key(key, "a session", &["after", "expect", "iterate", "target"]);
+                self.incomplete = true;
+            }
+        }
+    }
+
+    fn add_statement(&mut self, checker: &mut Checker, statement: &'a Statement) {
+        let parts = &mut self.parts;
+        match statement {
+            Statement::Use(usage) => parts.uses.push(usage),
+            Statement::Resource(resource) => parts.resources.push(resource),
+            Statement::Set(set) => parts.sets.push(set),
+            Statement::Call(call) => parts.calls.push(call),
+            Statement::Context(context) => once(checker, &mut parts.context, context, "`context`", |it| it.span),
+            Statement::PrePrompt(text) => parts.pre_prompts.push(text),
+            Statement::Prompt(text) => parts.prompts.push(text),
+            Statement::Schema(schema) => parts.schemas.push(schema),
+        }
+    }
+
+    fn check_tools(&mut self, checker: &mut Checker, declared: &Declared) {
+        for written in &self.parts.uses {
+            self.uses.extend(tools::usage(checker, written));
+            if !declared.broken.requires {
+                tools::check_required(checker, written, &declared.requires);
+            }
+        }
+        if let Some(first) = self.parts.uses.first()
+            && self.parts.pre_prompts.is_empty()
+            && self.parts.prompts.len() <= 1
+            && !self.incomplete
+        {
+            checker.report.add(
+                Code::UnusedTools,
+                first.span,
+                "the model can never call these tools, because the session has no `+` prompt",
+                "tools are off for the `-` prompt, and a `call` needs no `use`; ask for the tool's work in a `+` prompt",
+            );
+        }
+    }
+
+    fn answer(&self, checker: &mut Checker, schemas: &mut Schemas<'a>, broken: bool) -> Option<Answer> {
+        let parts = &self.parts;
+        let calls_alone = !parts.calls.is_empty()
+            && parts.prompts.is_empty()
+            && parts.pre_prompts.is_empty()
+            && parts.context.is_none()
+            && parts.schemas.is_empty();
+        if broken {
+            return Some(Answer { reply: Type::Invalid, schema: None, output: Type::Invalid });
+        }
+        if calls_alone {
+            if let Some(text) = parts.target.or(parts.asserts.first().copied()) {
+                let help = "remove this; `-> context:name` puts a call's result in the output";
+                checker.report.add(Code::BadArgument, text.span, "a session of calls alone has no answer", help);
+            }
+            return None;
+        }
+        self.check_prompt_count(checker);
+        let (reply, schema) = match parts.schemas.first() {
+            Some(first) => self.reply(checker, schemas, first),
+            None => (Type::String, None),
+        };
+        let output = match parts.iterate {
+            Some(_) => reply.clone().optional_if(self.settings.skip_on_error).list(),
+            None => reply.clone(),
+        };
+        Some(Answer { reply, schema, output })
+    }
+
+    fn check_prompt_count(&self, checker: &mut Checker) {
+        let name = &self.name.value;
+        match self.parts.prompts.as_slice() {
+            [] => checker.report.add(
+                Code::PromptCount,
+                self.name.span,
+                format!("the session `{name}` has no `-` prompt"),
+                "add the prompt that asks for the answer, on a line that starts with `- ` and is indented no deeper than any `+` above it",
+            ),
+            [first, others @ ..] => {
+                for other in others {
+                    let message = format!("the session `{name}` has a second `-` prompt");
+                    checker.report.push(
+                        Diagnostic::new(Code::PromptCount, other.span, message)
+                            .related(first.span, "the first is here")
+                            .help("start all but the last with `+`, or indent this line if it is a bullet of the one above"),
+                    );
+                }
+            }
+        }
+    }
+
+    /// What one run of the body is asked for.
+    fn reply(
+        &self,
+        checker: &mut Checker,
+        schemas: &mut Schemas<'a>,
+        first: &'a ast::Schema,
+    ) -> (Type, Option<crate::typed::Keywords>) {
+        let origin = Origin::Session(self.key.value.clone());
+        let all = &self.parts.schemas;
+        let mut ty = match merged_fields(checker, all) {
+            Some((fields, lists)) => (0..lists).fold(schemas.merge(checker, fields, origin), |ty, _| ty.list()),
+            None => schemas.read(checker, &first.ty, origin),
+        };
+        let mut written = &first.ty;
+        if let Some(iterate) = self.parts.iterate {
+            match ty.element() {
+                Some(element) => ty = element.clone(),
+                None if ty == Type::Invalid => {}
+                None => checker.report.push(
+                    Diagnostic::new(Code::WrappedSchema, first.span, "the session gives a list, and its schema is not one")
+                        .related(iterate.span, "it runs once for each of these")
+                        .help("put `[]` after the schema; each run is asked for one element")
+                        .fix(Span::new(written.span.end, written.span.end), "[]"),
+                ),
+            }
+            if let TypeKind::List(element) = &written.value {
+                written = element;
+            }
+        }
+        let notes = ast::Notes {
+            description: all.iter().find_map(|schema| schema.notes.description.clone()),
+            annotations: all.iter().flat_map(|schema| schema.notes.annotations.clone()).collect(),
+        };
+        let mut keywords = annotations::keywords(checker, &notes, &ty, Place::Schema);
+        schemas.inherit(written, &mut keywords);
+        let keywords = attach(checker, written, &ty, keywords);
+        (ty.optional_if(all.iter().any(|schema| schema.nullable)), Some(keywords))
+    }
+}
+
+/// The fields of several schemas of one shape, and how many lists are around them.
+fn merged_fields<'a>(checker: &mut Checker, schemas: &[&'a ast::Schema]) -> Option<(Vec<&'a ast::Field>, usize)> {
+    fn shape(ty: &ast::Type) -> Option<(&[ast::Field], usize)> {
+        match &ty.value {
+            TypeKind::Object(fields) => Some((fields, 0)),
+            TypeKind::List(element) => shape(element).map(|(fields, lists)| (fields, lists + 1)),
+            _ => None,
+        }
+    }
+    let (first, others) = schemas.split_first().filter(|(_, others)| !others.is_empty())?;
+    let mut merged = shape(&first.ty).map(|(fields, lists)| (Vec::from_iter(fields), lists));
+    for other in others {
+        match (&mut merged, shape(&other.ty)) {
+            (Some((all, lists)), Some((fields, same))) if *lists == same => all.extend(fields),
+            _ => checker.report.duplicate("`schema`", first.span, other.span, "only two objects can be merged; remove one"),
+        }
+    }
+    merged
+}

@@ -1,0 +1,133 @@
+//! `require`, `use` and `transformer`.
+
+use super::constants;
+use crate::check::Checker;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::syntax::ast::{self, ToolKind, ValueKind};
+use crate::typed::{Parser, ToolUse, Transformer, Trigger};
+
+pub(super) fn require(checker: &mut Checker, written: &ast::ToolUse) -> Option<ToolUse> {
+    if written.kind == ToolKind::Search {
+        let help = "remove this line, and write `use search` in each session that searches";
+        checker.report.add(Code::BadTool, written.span, "`search` is never required", help);
+        return None;
+    }
+    if let Some(option) = written.options.first() {
+        let help = "put an `allowlist` on the `use` in a session";
+        checker.report.add(Code::BadTool, option.key.span, "`require` takes no options", help);
+    }
+    source(checker, written)
+}
+
+pub(super) fn usage(checker: &mut Checker, written: &ast::ToolUse) -> Option<ToolUse> {
+    let mut usage = source(checker, written)?;
+    for option in checker.report.distinct(&written.options, |option| &option.key) {
+        match (option.key.value.as_str(), &option.value.value) {
+            ("allowlist", ValueKind::List(names)) if written.kind != ToolKind::Search => {
+                usage.allowlist = names.iter().map(|name| constants::text(checker, name)).collect();
+            }
+            ("allowlist", _) => checker.report.add(
+                Code::BadTool,
+                option.value.span,
+                "`allowlist` takes a list of the tools of a server or collection",
+                "write it as in `use mcp crm { allowlist = [\"find\", \"get\"] }`",
+            ),
+            _ => checker.report.unknown_key(&option.key, "`use`", &["allowlist"]),
+        }
+    }
+    Some(usage)
+}
+
+fn source(checker: &mut Checker, written: &ast::ToolUse) -> Option<ToolUse> {
+    if written.kind == ToolKind::Apicp {
+        let help = "offer the API through an MCP server, or call it with the `http` collection";
+        checker.report.add(Code::Unsupported, written.span, "`apicp` tools are not supported", help);
+        return None;
+    }
+    checker.features.insert("tools");
+    let name = written.name.as_ref().map(|name| name.value.clone()).unwrap_or_default();
+    Some(ToolUse { kind: written.kind, name, allowlist: None })
+}
+
+/// Warns of a server or collection that is used and not required.
+pub(super) fn check_required(checker: &mut Checker, written: &ast::ToolUse, requires: &[ToolUse]) {
+    let (word, name) = match (written.kind, &written.name) {
+        (ToolKind::Mcp, Some(name)) => ("mcp", &name.value),
+        (ToolKind::Collection, Some(name)) => ("collection", &name.value),
+        _ => return,
+    };
+    if !requires.iter().any(|it| it.kind == written.kind && it.name == *name) {
+        let message = format!("the plan uses `{name}` and does not `require` it");
+        let help = format!("add `require {word} {name}` at the top level, so that the plan states what it needs");
+        checker.report.add(Code::NotRequired, written.span, message, help);
+    }
+}
+
+const TRIGGERS: [(&str, Trigger); 3] = [
+    ("onFunctionInput", Trigger::FunctionInput),
+    ("onFunctionOutput", Trigger::FunctionOutput),
+    ("onResource", Trigger::Resource),
+];
+
+pub(super) fn transformer(checker: &mut Checker, written: &ast::Transformer) -> Option<Transformer> {
+    let reported = checker.report.diagnostics.len();
+    let (mut triggers, mut parser, mut jmespath) = (Vec::new(), None, None);
+    for ast::Entry { key, value } in checker.report.distinct(&written.body.entries, |entry| &entry.key) {
+        let Some(text) = constants::text(checker, value) else { continue };
+        match (key.value.as_str(), text.as_str()) {
+            ("parser", "json") => parser = Some(Parser::Json),
+            ("parser", "csv") => {
+                checker.features.insert("csv");
+                parser = Some(Parser::Csv);
+            }
+            ("parser", _) => {
+                let message = format!("there is no parser `{text}`");
+                checker.report.add(Code::BadTransformer, value.span, message, "the parsers are `json` and `csv`");
+            }
+            ("jmesPath", query) => {
+                checker.check_jmespath(query, value.span);
+                jmespath = Some(text);
+            }
+            (word, _) => match TRIGGERS.into_iter().find(|trigger| trigger.0 == word) {
+                Some((_, trigger)) => triggers.push((key.span, trigger, text)),
+                None => {
+                    let keys = [&TRIGGERS.map(|trigger| trigger.0)[..], &["parser", "jmesPath"]].concat();
+                    checker.report.unknown_key(key, "a transformer", &keys);
+                }
+            },
+        }
+    }
+    let code = checker.script(&written.body);
+    if checker.report.diagnostics.len() > reported {
+        return None;
+    }
+    let name = &written.name;
+    let mistake = |span, message: &str| Diagnostic::new(Code::BadTransformer, span, format!("the transformer `{}` {message}", name.value));
+    let mistake = match triggers.as_slice() {
+        [] => mistake(name.span, "has no trigger").help("add `onFunctionInput`, `onFunctionOutput` or `onResource`"),
+        [first, second, ..] => mistake(second.0, "has two triggers")
+            .related(first.0, "the first is here")
+            .help("write one transformer for each"),
+        [_] if parser.is_none() && jmespath.is_none() && code.is_none() => {
+            mistake(name.span, "does nothing").help("add `parser`, `jmesPath` or `code(…)`")
+        }
+        [(_, trigger, subject)] => {
+            let (name, trigger, subject) = (name.value.clone(), *trigger, subject.clone());
+            return Some(Transformer { name, trigger, subject, parser, jmespath, code });
+        }
+    };
+    checker.report.push(mistake);
+    None
+}
+
+impl Checker<'_> {
+    /// The JavaScript of a call or a transformer.
+    pub(in crate::check) fn script(&mut self, body: &ast::Body) -> Option<String> {
+        let (first, others) = body.code.split_first()?;
+        for other in others {
+            self.report.duplicate("`code(…)`", first.span, other.span, "join the two scripts");
+        }
+        self.features.insert("js");
+        Some(first.value.clone())
+    }
+}

@@ -1,0 +1,79 @@
+//! What the checker learns about names, for an editor.
+
+use crate::syntax::Span;
+use crate::typed::{Field, Types};
+
+/// The names of one plan.
+#[derive(Debug, Clone, Default)]
+pub struct Index {
+    /// Every name that resolved, declarations included, and where it stands, without any quotes.
+    pub mentions: Vec<(Span, Symbol)>,
+    /// Every name that did not resolve, and what could stand there.
+    pub gaps: Vec<(Span, Vec<Symbol>)>,
+}
+
+/// Something that a name can refer to.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Symbol {
+    /// As the plan spells it.
+    pub name: String,
+    /// What it is.
+    pub kind: SymbolKind,
+    /// Its type or signature, as a plan would spell it.
+    pub detail: Option<String>,
+    /// Its description.
+    pub description: Option<String>,
+    /// The name in its declaration, with any quotes.
+    pub definition: Option<Span>,
+}
+
+/// What a name refers to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum SymbolKind {
+    Scope,
+    Parameter,
+    Session,
+    Variable,
+    Field,
+    EnumMember,
+    Component,
+    Function,
+    Keyword,
+}
+
+impl Symbol {
+    pub(super) fn new(kind: SymbolKind, name: impl Into<String>) -> Self {
+        Self { name: name.into(), kind, detail: None, description: None, definition: None }
+    }
+
+    pub(super) fn keywords<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<Self> {
+        names.into_iter().map(|name| Self::new(SymbolKind::Keyword, name)).collect()
+    }
+
+    pub(super) fn at(mut self, definition: impl Into<Option<Span>>) -> Self {
+        self.definition = definition.into();
+        self
+    }
+
+    pub(super) fn detailed(mut self, detail: impl Into<String>) -> Self {
+        self.detail = Some(detail.into());
+        self
+    }
+
+    pub(super) fn described(mut self, description: &Option<String>) -> Self {
+        self.description.clone_from(description);
+        self
+    }
+
+    pub(super) fn field(types: &Types, field: &Field) -> Self {
+        Self::new(SymbolKind::Field, &field.name)
+            .detailed(types.show(&field.ty))
+            .described(&field.keywords.description)
+            .at(field.span)
+    }
+
+    pub(super) fn parameter(types: &Types, field: &Field) -> Self {
+        Self { kind: SymbolKind::Parameter, ..Self::field(types, field) }
+    }
+}

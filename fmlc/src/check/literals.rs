@@ -1,0 +1,68 @@
+//! Literals that hold a language of their own: regular expressions, JMESPath and durations.
+
+use std::time::Duration;
+
+use super::Checker;
+use crate::diagnostic::Code;
+use crate::syntax::Span;
+
+impl Checker<'_> {
+    pub(super) fn check_regex(&mut self, pattern: &str, span: Span) {
+        self.features.insert("regex");
+        let cause = match regex_syntax::parse(pattern) {
+            Ok(_) => return,
+            Err(regex_syntax::Error::Parse(error)) => error.kind().to_string(),
+            Err(regex_syntax::Error::Translate(error)) => error.kind().to_string(),
+            Err(error) => error.to_string(),
+        };
+        self.report.add(
+            Code::BadLiteral,
+            span,
+            format!("this is not a regular expression: {cause}"),
+            "the syntax is RE2's, with no look-around or back-references; \
+             put `\\` before a character that stands for itself",
+        );
+    }
+
+    pub(super) fn check_jmespath(&mut self, query: &str, span: Span) {
+        // Its parser, which the runtime uses too, recurses for each of these.
+        const MOST_OPERATORS: usize = 256;
+        self.features.insert("jmespath");
+        if query.matches(['(', '[', '{', '.', '!', '|', '&', '*', '<', '>', '=']).count() > MOST_OPERATORS {
+            let message = format!("this JMESPath has more than {MOST_OPERATORS} operators");
+            self.report.add(Code::TooLarge, span, message, "split it over several transformers");
+        } else if let Err(error) = jmespath::parse(query) {
+            self.report.add(
+                Code::BadLiteral,
+                span,
+                format!("this JMESPath does not parse, at its character {}", error.column + 1),
+                "a query looks like `items[*].id`, `[?open].title` or `{name: user.name}`",
+            );
+        }
+    }
+}
+
+/// Reads one of Go's unsigned durations, such as `1h30m`, with `d` and `w` too.
+pub(super) fn duration(text: &str) -> Option<Duration> {
+    let is_digit = |c: char| c.is_ascii_digit() || c == '.';
+    let mut rest = text;
+    let mut seconds = 0.0;
+    while !rest.is_empty() {
+        let (number, tail) = rest.split_at(rest.find(|c| !is_digit(c))?);
+        let (unit, tail) = tail.split_at(tail.find(is_digit).unwrap_or(tail.len()));
+        let scale = match unit {
+            "ns" => 1e-9,
+            "us" | "µs" | "μs" => 1e-6,
+            "ms" => 1e-3,
+            "s" => 1.0,
+            "m" => 60.0,
+            "h" => 3600.0,
+            "d" => 86_400.0,
+            "w" => 604_800.0,
+            _ => return None,
+        };
+        seconds += number.parse::<f64>().ok()? * scale;
+        rest = tail;
+    }
+    Duration::try_from_secs_f64(seconds).ok().filter(|_| !text.is_empty())
+}

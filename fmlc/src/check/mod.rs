@@ -1,0 +1,78 @@
+//! Resolves names and checks types, from a syntax tree to a typed plan.
+//!
+//! `declare` reads what every block offers the others; `body` then checks what each block does.
+//! A mistake becomes `Type::Invalid`, which fits everything, so checking always goes on.
+
+mod body;
+mod cycles;
+mod declare;
+mod index;
+pub mod limits;
+mod literals;
+mod report;
+mod unify;
+
+use std::collections::BTreeSet;
+
+pub use index::{Index, Symbol, SymbolKind};
+use report::Report;
+
+use crate::diagnostic::Diagnostic;
+use crate::typed::{Parameter, Plan, Types};
+use crate::{on_large_stack, syntax};
+
+/// Everything that is known about one plan.
+#[derive(Debug)]
+pub struct Analysis {
+    /// In source order.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Present unless there is an error.
+    pub plan: Option<Plan>,
+    /// Empty unless it was asked for.
+    pub index: Index,
+}
+
+/// Parses and checks a plan, and indexes its names for an editor.
+pub fn analyze(source: &str) -> Analysis {
+    on_large_stack(|| run(source, Some(Index::default())))
+}
+
+/// Parses and checks a plan.
+pub fn check(source: &str) -> Analysis {
+    on_large_stack(|| run(source, None))
+}
+
+/// What grows as the plan is checked.
+struct Checker<'a> {
+    report: Report<'a>,
+    types: Types,
+    parameters: Vec<Parameter>,
+    features: BTreeSet<&'static str>,
+    /// How many expressions have been checked, against `limits::EXPRESSIONS`.
+    expressions: usize,
+}
+
+fn run(source: &str, index: Option<Index>) -> Analysis {
+    let (file, diagnostics) = syntax::parse(source);
+    let mut checker = Checker {
+        report: Report::new(source, diagnostics, index),
+        types: Types::default(),
+        parameters: Vec::new(),
+        features: BTreeSet::new(),
+        expressions: 0,
+    };
+    let declared = declare::declare(&mut checker, &file);
+    let (prelude, sessions) = body::check(&mut checker, &declared);
+    let (diagnostics, index) = checker.report.finish();
+    let plan = (!diagnostics.iter().any(Diagnostic::is_error)).then(|| Plan {
+        types: checker.types,
+        parameters: checker.parameters,
+        prelude,
+        sessions,
+        outputs: declared.outputs.iter().map(|output| output.typed.clone()).collect(),
+        requires: declared.requires,
+        transformers: declared.transformers,
+        features: checker.features,
+    });
+    Analysis { diagnostics, plan, index }
+}

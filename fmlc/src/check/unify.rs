@@ -1,0 +1,75 @@
+//! How types combine and compare.
+
+use std::rc::Rc;
+
+use crate::typed::{Field, Type};
+
+/// The one type that holds the values of both, which is `any` if there is no better.
+pub(super) fn unify(a: &Type, b: &Type) -> Type {
+    let common = match (a.present(), b.present()) {
+        (Type::Invalid, _) | (_, Type::Invalid) => Type::Invalid,
+        (Type::Never, other) | (other, Type::Never) => other.clone(),
+        (Type::List(a), Type::List(b)) => unify(a, b).list(),
+        (Type::Map(a_key, a), Type::Map(b_key, b)) => {
+            Type::Map(Rc::new(unify(a_key, b_key)), Rc::new(unify(a, b)))
+        }
+        (Type::Object(a), Type::Object(b)) => unify_fields(a, b).unwrap_or(Type::Any),
+        (a, b) if a == b => a.clone(),
+        (a, b) if a.is_number() && b.is_number() => Type::Float,
+        (a, b) if a.is_text() && b.is_text() => Type::String,
+        _ => Type::Any,
+    };
+    common.optional_if(a.is_optional() || b.is_optional())
+}
+
+pub(super) fn unify_all<'a>(types: impl IntoIterator<Item = &'a Type>) -> Type {
+    types.into_iter().fold(Type::Never, |common, ty| unify(&common, ty))
+}
+
+fn unify_fields(a: &[Field], b: &[Field]) -> Option<Type> {
+    if a.len() != b.len() {
+        return None;
+    }
+    let fields = a.iter().enumerate().map(|(place, field)| {
+        let (before, from_here) = b.split_at(place);
+        let other = from_here.iter().chain(before).find(|other| other.name == field.name)?;
+        Some(Field { ty: unify(&field.ty, &other.ty), ..field.clone() })
+    });
+    fields.collect::<Option<_>>().map(Type::Object)
+}
+
+/// Whether a value of one could ever equal a value of the other.
+pub(super) fn comparable(a: &Type, b: &Type) -> bool {
+    a.is_open()
+        || b.is_open()
+        || (a.is_number() && b.is_number())
+        || (a.is_text() && b.is_text())
+        || (a.is_object() && b.is_object())
+        || (a.element().is_some() && b.element().is_some())
+        || a.present() == b.present()
+}
+
+/// Whether values of this type have an order.
+pub(super) fn ordered(ty: &Type) -> bool {
+    ty.is_open()
+        || ty.is_number()
+        || ty.is_text()
+        || matches!(ty.present(), Type::Time | Type::Duration)
+}
+
+/// The type, or `any` if it is huge: a few `let`s can double a type until no walk of it ends.
+pub(super) fn bounded(ty: Type) -> Type {
+    fn fits(ty: &Type, depth: usize, room: &mut usize) -> bool {
+        let Some((depth, left)) = depth.checked_sub(1).zip(room.checked_sub(1)) else {
+            return false;
+        };
+        *room = left;
+        match ty {
+            Type::List(inner) | Type::Optional(inner) => fits(inner, depth, room),
+            Type::Map(key, value) => fits(key, depth, room) && fits(value, depth, room),
+            Type::Object(fields) => fields.iter().all(|field| fits(&field.ty, depth, room)),
+            _ => true,
+        }
+    }
+    if fits(&ty, 100, &mut 2_000) { ty } else { Type::Any }
+}

@@ -1,0 +1,198 @@
+//! The one expression form that templates, Expr and FML's own values all lower to.
+
+use super::Type;
+use crate::syntax::Span;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Expr {
+    pub kind: Kind,
+    /// With guards applied, so it may rule out a null that the Rust type allows.
+    pub ty: Type,
+    pub span: Span,
+}
+
+/// A variable of one session, or of what runs before the sessions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Local(pub usize);
+
+/// What a session reads from outside itself.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Input {
+    Params,
+    /// A top-level `set` or call, by its place in `Prelude::exports`.
+    Global(usize),
+    /// The answer of the session of this number.
+    Answer(usize),
+    /// A call result that the session of this number keeps under this key.
+    Kept(usize, String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Kind {
+    /// `null`, or a mistake that has been reported.
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    String(String),
+    List(Vec<Expr>),
+    Object(Vec<(String, Expr)>),
+    Template(Template),
+    Input(Input),
+    Local(Local),
+    /// A field that the object's type declares.
+    Field(Box<Expr>, String),
+    /// Go's truth: anything but null, false, zero and empty.
+    Truthy(Box<Expr>),
+    /// Expr's truth: a bool, or null for false.
+    Condition(Box<Expr>),
+    /// The operands of these three are `bool` and never null.
+    Not(Box<Expr>),
+    All(Vec<Expr>),
+    Either(Vec<Expr>),
+    /// Go's `or` and `and`: the first operand whose truth is this, else the last.
+    First(bool, Vec<Expr>),
+    Coalesce(Box<Expr>, Box<Expr>),
+    Equal(Box<Expr>, Box<Expr>),
+    Compare(Order, Language, Box<Expr>, Box<Expr>),
+    Length(Language, Box<Expr>),
+    Json(Box<Expr>),
+    /// `matches` with a pattern that is known to parse.
+    Matches(Box<Expr>, String),
+    If(Box<Expr>, Box<Expr>, Box<Expr>),
+    Let(Local, Box<Expr>, Box<Expr>),
+    /// Stores into a mutable variable, and gives the value.
+    Assign(Local, Box<Expr>),
+    Call(Call),
+}
+
+/// The two differ in details, such as whether `len` counts bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    Template,
+    Expr,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+/// A function of the runtime, which may fail.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Call {
+    /// Its path in `fml_runtime::generated`.
+    pub function: &'static str,
+    pub arguments: Vec<Argument>,
+    /// Whether it gives a Rust `bool` rather than a dynamic value.
+    pub is_test: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Argument {
+    Required(Expr),
+    Optional(Option<Expr>),
+    Rest(Vec<Expr>),
+    Pairs(Vec<(Expr, Expr)>),
+    /// The name of a field or method.
+    Name(String),
+    /// When the run began.
+    Now,
+    Predicate(Predicate),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Predicate {
+    pub accumulator: Option<Local>,
+    pub element: Local,
+    pub index: Local,
+    pub body: Expr,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Template {
+    pub writes: Vec<Write>,
+    pub defines: Vec<Define>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Define {
+    pub name: String,
+    pub argument: Local,
+    pub writes: Vec<Write>,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Write {
+    Text(String),
+    Print(Expr),
+    Let(Local, Expr),
+    /// A variable that is assigned to later.
+    LetMutable(Local, Expr),
+    Assign(Local, Expr),
+    If(Expr, Vec<Write>, Vec<Write>),
+    Range(Range),
+    /// Runs the define at this place in `Template::defines`.
+    Include(usize, Expr),
+    Break,
+    Continue,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Range {
+    pub subject: Expr,
+    pub key: Option<Local>,
+    pub element: Local,
+    pub body: Vec<Write>,
+    pub otherwise: Vec<Write>,
+}
+
+impl Expr {
+    pub fn new(kind: Kind, ty: Type, span: Span) -> Self {
+        Self { kind, ty, span }
+    }
+
+    pub fn invalid(span: Span) -> Self {
+        Self::new(Kind::Null, Type::Invalid, span)
+    }
+
+    pub fn null(span: Span) -> Self {
+        Self::new(Kind::Null, Type::null(), span)
+    }
+
+    pub fn string(text: impl Into<String>, span: Span) -> Self {
+        Self::new(Kind::String(text.into()), Type::String, span)
+    }
+
+    pub fn test(kind: Kind, span: Span) -> Self {
+        Self::new(kind, Type::Bool, span)
+    }
+
+    /// A call of the runtime that gives a dynamic value.
+    pub fn call(function: &'static str, arguments: Vec<Argument>, ty: Type, span: Span) -> Self {
+        Self::new(Kind::Call(Call { function, arguments, is_test: false }), ty, span)
+    }
+
+    /// A call of the runtime that gives a `bool`.
+    pub fn call_test(function: &'static str, arguments: Vec<Argument>, span: Span) -> Self {
+        Self::test(Kind::Call(Call { function, arguments, is_test: true }), span)
+    }
+
+    #[must_use]
+    pub fn negated(self) -> Self {
+        let span = self.span;
+        Self::test(Kind::Not(Box::new(self)), span)
+    }
+
+    /// The text, if this is a string literal.
+    pub fn literal(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::String(text) => Some(text),
+            _ => None,
+        }
+    }
+}

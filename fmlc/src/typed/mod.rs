@@ -1,0 +1,10 @@
+//! A plan with every name resolved and every expression typed: what the checker hands on.
+#![allow(missing_docs)]
+
+mod expr;
+mod plan;
+mod types;
+
+pub use expr::*;
+pub use plan::*;
+pub use types::*;
