@@ -74,20 +74,33 @@ pub(super) fn keywords(checker: &mut Checker, notes: &Notes, ty: &Type, place: P
         let key = &annotation.key;
         if is_extension(key) {
             keywords.own.insert(key.value.clone(), annotation.value.clone());
-        } else if let Some(&(_, keyword, subject)) = KEYWORDS.iter().find(|known| is_key(key, known.0)) {
+        } else if let Some(&(_, keyword, subject)) =
+            KEYWORDS.iter().find(|known| is_key(key, known.0))
+        {
             match spans.insert(keyword, key.span) {
-                Some(first) => checker.report.duplicate(&format!("`@{}`", key.value), first, key.span, "remove one"),
+                Some(first) => checker.report.duplicate(
+                    &format!("`@{}`", key.value),
+                    first,
+                    key.span,
+                    "remove one",
+                ),
                 None => add(checker, &mut keywords, annotation, keyword, subject, ty),
             }
         } else if !own_keys.iter().any(|own| is_key(key, own)) {
-            let known: Vec<&str> = KEYWORDS.iter().map(|it| it.0).chain(own_keys.iter().copied()).collect();
+            let known: Vec<&str> =
+                KEYWORDS.iter().map(|it| it.0).chain(own_keys.iter().copied()).collect();
             unknown(checker, key, &known);
         }
     }
     for (low, high) in constants::contradictions(&keywords) {
         let message = format!("no value fits both `{low}` and `{high}`");
         let span = spans.get(high).copied().unwrap_or_default();
-        checker.report.add(Code::BadAnnotation, span, message, "put the lower bound below the upper one");
+        checker.report.add(
+            Code::BadAnnotation,
+            span,
+            message,
+            "put the lower bound below the upper one",
+        );
     }
     if let Some((default, &span)) = keywords.own.get("default").zip(spans.get("default")) {
         constants::check_default(checker, default, ty, &keywords, span);
@@ -104,17 +117,31 @@ fn add(
     ty: &Type,
 ) {
     // What a list cannot take is meant for its elements.
-    let for_items = ty.element().is_some() && !matches!(subject, Subject::Anything | Subject::Lists);
+    let for_items =
+        ty.element().is_some() && !matches!(subject, Subject::Anything | Subject::Lists);
     let target = if for_items { ty.innermost() } else { ty.present() };
     let (applies, help) = match subject {
         Subject::Anything => (true, ""),
         Subject::Scalars => (!target.is_structure(), "put it on one of the object's fields"),
-        Subject::Numbers => (target.is_number(), "it bounds numbers; strings take `@minLength` and `@maxLength`, lists `@minItems` and `@maxItems`"),
-        Subject::Strings => (target.is_text(), "it is for strings; numbers take `@min` and `@max`, lists `@minItems` and `@maxItems`"),
-        Subject::Lists => (target.element().is_some(), "it is for lists, and a session with `iterate` asks for one element at a time"),
+        Subject::Numbers => (
+            target.is_number(),
+            "it bounds numbers; strings take `@minLength` and `@maxLength`, lists `@minItems` and `@maxItems`",
+        ),
+        Subject::Strings => (
+            target.is_text(),
+            "it is for strings; numbers take `@min` and `@max`, lists `@minItems` and `@maxItems`",
+        ),
+        Subject::Lists => (
+            target.element().is_some(),
+            "it is for lists, and a session with `iterate` asks for one element at a time",
+        ),
     };
     if !applies && !target.is_open() {
-        let message = format!("`@{}` does not apply to `{}`", annotation.key.value, checker.types.show(ty.present()));
+        let message = format!(
+            "`@{}` does not apply to `{}`",
+            annotation.key.value,
+            checker.types.show(ty.present())
+        );
         return checker.report.add(Code::BadAnnotation, annotation.key.span, message, help);
     }
     match value(checker, annotation, keyword, target) {
@@ -126,7 +153,12 @@ fn add(
 }
 
 /// The keyword's value, or what it should have been.
-fn value(checker: &mut Checker, annotation: &Annotation, keyword: &str, target: &Type) -> Result<Value, &'static str> {
+fn value(
+    checker: &mut Checker,
+    annotation: &Annotation,
+    keyword: &str,
+    target: &Type,
+) -> Result<Value, &'static str> {
     let given = &annotation.value;
     let accept = |fits: bool, wanted| if fits { Ok(given.clone()) } else { Err(wanted) };
     match keyword {
@@ -136,39 +168,60 @@ fn value(checker: &mut Checker, annotation: &Annotation, keyword: &str, target: 
             checker.check_regex(pattern, annotation.raw.span);
             Ok(pattern.into())
         }
-        "default" if target.is_text() && given.is_number() => Ok(annotation.raw.value.as_str().into()),
+        "default" if target.is_text() && given.is_number() => {
+            Ok(annotation.raw.value.as_str().into())
+        }
         "default" => Ok(given.clone()),
         "enum" => {
             let members = match given {
                 Value::Array(members) if !members.is_empty() => members.clone(),
-                Value::String(text) => text.split('|').map(|word| member(word.trim(), target)).collect(),
+                Value::String(text) => {
+                    text.split('|').map(|word| member(word.trim(), target)).collect()
+                }
                 _ => return Err("a list of values, such as `[low, high]`"),
             };
-            let fits = |it| constants::misfit(&checker.types, it, target, &Keywords::default()).is_none();
-            if members.iter().all(fits) { Ok(members.into()) } else { Err("values of the annotated type") }
+            let fits =
+                |it| constants::misfit(&checker.types, it, target, &Keywords::default()).is_none();
+            if members.iter().all(fits) {
+                Ok(members.into())
+            } else {
+                Err("values of the annotated type")
+            }
         }
         "uniqueItems" => accept(given.is_boolean(), "`true` or `false`"),
-        "minLength" | "maxLength" | "minItems" | "maxItems" => accept(given.is_u64(), "a whole number from 0"),
+        "minLength" | "maxLength" | "minItems" | "maxItems" => {
+            accept(given.is_u64(), "a whole number from 0")
+        }
         _ => accept(given.is_number(), "a number"),
     }
 }
 
 /// One of the words of `a|b`, as a value of the type.
 pub(super) fn member(word: &str, ty: &Type) -> Value {
-    let parsed = serde_json::from_str(word).ok().filter(|it: &Value| it.is_string() || !ty.is_text());
+    let parsed =
+        serde_json::from_str(word).ok().filter(|it: &Value| it.is_string() || !ty.is_text());
     parsed.unwrap_or_else(|| word.into())
 }
 
 /// The value as text, also where it happens to look like a number or a list.
 pub(super) fn text(annotation: &Annotation) -> Option<&str> {
-    annotation.value.as_str().or(Some(annotation.raw.value.as_str())).filter(|text| !text.is_empty())
+    annotation
+        .value
+        .as_str()
+        .or(Some(annotation.raw.value.as_str()))
+        .filter(|text| !text.is_empty())
 }
 
 pub(super) fn bad_value(checker: &mut Checker, annotation: &Annotation, wanted: &str) {
     let Annotation { key, raw, .. } = annotation;
     let span = if raw.value.is_empty() { key.span } else { raw.span };
     let message = format!("`@{}` takes {wanted}", key.value);
-    checker.report.add(Code::BadAnnotation, span, message, format!("write `# @{} = VALUE`, with nothing after it", key.value));
+    checker.report.add(
+        Code::BadAnnotation,
+        span,
+        message,
+        format!("write `# @{} = VALUE`, with nothing after it", key.value),
+    );
 }
 
 /// A near miss is an error; any other key may be meant for another tool.
@@ -188,10 +241,17 @@ pub(super) fn unknown(checker: &mut Checker, key: &Name, known: &[&str]) {
     let diagnostic = match (home, nearest(&key.value, known.iter().copied())) {
         (Some(home), _) => ignored(format!("it belongs directly above {home}")),
         (None, Some(near)) => {
-            let error = Diagnostic::new(Code::BadAnnotation, key.span, format!("there is no annotation `@{}`", key.value));
+            let error = Diagnostic::new(
+                Code::BadAnnotation,
+                key.span,
+                format!("there is no annotation `@{}`", key.value),
+            );
             checker.report.replace(error, key, near).help(format!("did you mean `@{near}`?"))
         }
-        (None, None) => ignored(format!("the annotations here are {}; start one of your own with `x-`", listing(known.iter().copied()))),
+        (None, None) => ignored(format!(
+            "the annotations here are {}; start one of your own with `x-`",
+            listing(known.iter().copied())
+        )),
     };
     checker.report.push(diagnostic);
     checker.report.gap(key, || Symbol::keywords(known.iter().copied()));

@@ -17,21 +17,36 @@ pub(super) fn constant(checker: &mut Checker, value: &ast::Value) -> Option<Valu
         ValueKind::Int(number) => (*number).into(),
         ValueKind::Float(number) => (*number).into(),
         ValueKind::String(text) => text.value.as_str().into(),
-        ValueKind::List(items) => items.iter().map(|item| constant(checker, item)).collect::<Option<_>>()?,
+        ValueKind::List(items) => {
+            items.iter().map(|item| constant(checker, item)).collect::<Option<_>>()?
+        }
         ValueKind::Object(entries) => {
             let entries = checker.report.distinct(entries, |entry| &entry.key);
-            let pair = |entry: &ast::Entry| Some((entry.key.value.clone(), constant(checker, &entry.value)?));
+            let pair = |entry: &ast::Entry| {
+                Some((entry.key.value.clone(), constant(checker, &entry.value)?))
+            };
             Value::Object(entries.into_iter().map(pair).collect::<Option<_>>()?)
         }
         ValueKind::Expr(_) => {
             let help = "write the value out; only a `set` or a call's argument can be computed";
-            checker.report.add(Code::BadArgument, value.span, "this value must be a constant", help);
+            checker.report.add(
+                Code::BadArgument,
+                value.span,
+                "this value must be a constant",
+                help,
+            );
             return None;
         }
     })
 }
 
-pub(super) fn check_default(checker: &mut Checker, value: &Value, ty: &Type, keywords: &Keywords, span: Span) {
+pub(super) fn check_default(
+    checker: &mut Checker,
+    value: &Value,
+    ty: &Type,
+    keywords: &Keywords,
+    span: Span,
+) {
     if let Some(cause) = misfit(&checker.types, value, ty, keywords) {
         let message = format!("the default does not fit `{}`: {cause}", checker.types.show(ty));
         checker.report.add(Code::BadDefault, span, message, "change the default, or the type");
@@ -39,11 +54,21 @@ pub(super) fn check_default(checker: &mut Checker, value: &Value, ty: &Type, key
 }
 
 /// Why the value does not fit, if it does not.
-pub(super) fn misfit(types: &Types, value: &Value, ty: &Type, keywords: &Keywords) -> Option<String> {
+pub(super) fn misfit(
+    types: &Types,
+    value: &Value,
+    ty: &Type,
+    keywords: &Keywords,
+) -> Option<String> {
     breach(value, &keywords.own).or_else(|| mismatch(types, value, ty, &keywords.items))
 }
 
-fn mismatch(types: &Types, value: &Value, ty: &Type, for_items: &Map<String, Value>) -> Option<String> {
+fn mismatch(
+    types: &Types,
+    value: &Value,
+    ty: &Type,
+    for_items: &Map<String, Value>,
+) -> Option<String> {
     match (ty, value) {
         (Type::Optional(_), Value::Null) => None,
         (Type::Optional(ty), _) => mismatch(types, value, ty, for_items),
@@ -62,7 +87,9 @@ fn mismatch(types: &Types, value: &Value, ty: &Type, for_items: &Map<String, Val
                 None => (!field.ty.is_optional()).then(|| format!("`{}` is missing", field.name)),
             })
         }
-        (Type::Enum(id), Value::String(text)) if types[*id].members.iter().all(|it| it.0 != *text) => {
+        (Type::Enum(id), Value::String(text))
+            if types[*id].members.iter().all(|it| it.0 != *text) =>
+        {
             Some(format!("{value} is not one of its values"))
         }
         (Type::Any | Type::Invalid, _)
@@ -95,12 +122,15 @@ fn breach(value: &Value, keywords: &Map<String, Value>) -> Option<String> {
             "minItems" => beyond(count, f64::lt),
             "maxItems" => beyond(count, f64::gt),
             "enum" if !value.is_null() => {
-                let same = |member: &Value| member == value || (number.is_some() && member.as_f64() == number);
+                let same = |member: &Value| {
+                    member == value || (number.is_some() && member.as_f64() == number)
+                };
                 bound.as_array().is_some_and(|members| !members.iter().any(same))
             }
             "pattern" => value.as_str().zip(bound.as_str()).is_some_and(|(text, pattern)| {
                 // Patterns beyond this small engine are left to the run's own check.
-                text.is_ascii() && regex_lite::Regex::new(pattern).is_ok_and(|it| !it.is_match(text))
+                text.is_ascii()
+                    && regex_lite::Regex::new(pattern).is_ok_and(|it| !it.is_match(text))
             }),
             _ => false,
         }
@@ -109,7 +139,9 @@ fn breach(value: &Value, keywords: &Map<String, Value>) -> Option<String> {
 }
 
 /// The pairs of bounds that leave no value between them.
-pub(super) fn contradictions(keywords: &Keywords) -> impl Iterator<Item = (&'static str, &'static str)> {
+pub(super) fn contradictions(
+    keywords: &Keywords,
+) -> impl Iterator<Item = (&'static str, &'static str)> {
     const PAIRS: [(&str, &str, bool); 6] = [
         ("minimum", "maximum", false),
         ("minimum", "exclusiveMaximum", true),
@@ -130,6 +162,11 @@ pub(super) fn text(checker: &mut Checker, value: &ast::Value) -> Option<String> 
     if let ValueKind::String(text) = &value.value {
         return Some(text.value.clone());
     }
-    checker.report.add(Code::BadArgument, value.span, "this must be a string", "put the text in double quotes");
+    checker.report.add(
+        Code::BadArgument,
+        value.span,
+        "this must be a string",
+        "put the text in double quotes",
+    );
     None
 }

@@ -71,7 +71,13 @@ impl Broken {
             "require" => self.requires = true,
             "system" | "transformer" => {}
             _ => {
-                *self = Self { parameters: true, components: true, sessions: true, vars: true, requires: true };
+                *self = Self {
+                    parameters: true,
+                    components: true,
+                    sessions: true,
+                    vars: true,
+                    requires: true,
+                };
             }
         }
     }
@@ -96,7 +102,8 @@ pub(super) fn declare<'a>(checker: &mut Checker<'a>, file: &'a ast::File) -> Dec
     } else if sessions.is_empty() && !checker.report.diagnostics.iter().any(Diagnostic::is_error) {
         declared.require_work(checker);
     }
-    (declared.sessions, declared.ancestors) = order::sort(checker, sessions, declared.broken.sessions);
+    (declared.sessions, declared.ancestors) =
+        order::sort(checker, sessions, declared.broken.sessions);
     declared.name_results(checker);
     declared
 }
@@ -105,7 +112,12 @@ impl<'a> Declared<'a> {
     fn add(&mut self, checker: &mut Checker, item: &'a Item) {
         match item {
             Item::System(text) => match self.system {
-                Some(first) => checker.report.duplicate("`system`", first.span, text.span, "join the two texts"),
+                Some(first) => checker.report.duplicate(
+                    "`system`",
+                    first.span,
+                    text.span,
+                    "join the two texts",
+                ),
                 None => self.system = Some(text),
             },
             Item::Set(set) => self.sets.push(set),
@@ -117,7 +129,12 @@ impl<'a> Declared<'a> {
             Item::Component(ast::Component::Prompt { name, text }) => {
                 if let Some(&first) = self.prompt_places.get(name.value.as_str()) {
                     let what = format!("the prompt component `{}`", name.value);
-                    checker.report.duplicate(&what, self.prompts[first].0.span, name.span, "rename one");
+                    checker.report.duplicate(
+                        &what,
+                        self.prompts[first].0.span,
+                        name.span,
+                        "rename one",
+                    );
                 } else {
                     self.prompt_places.insert(&name.value, self.prompts.len());
                     self.prompts.push((name, text));
@@ -156,7 +173,9 @@ impl<'a> Declared<'a> {
             if session.answer.is_some() {
                 add(&session.key, Some(number), false);
             }
-            for destination in session.parts.calls.iter().filter_map(|call| call.destination.as_ref()) {
+            for destination in
+                session.parts.calls.iter().filter_map(|call| call.destination.as_ref())
+            {
                 let name = &destination.name;
                 if is_output(destination) {
                     add(name, Some(number), true);

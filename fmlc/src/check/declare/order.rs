@@ -68,8 +68,11 @@ pub(super) fn sort<'a>(
 
 /// For each session, the places of its `after` sessions.
 fn resolve(checker: &mut Checker, sessions: &mut [Session], some_unnamed: bool) -> Vec<Vec<usize>> {
-    let places: HashMap<&str, usize> =
-        sessions.iter().enumerate().map(|(place, session)| (session.name.value.as_str(), place)).collect();
+    let places: HashMap<&str, usize> = sessions
+        .iter()
+        .enumerate()
+        .map(|(place, session)| (session.name.value.as_str(), place))
+        .collect();
     let mut edges = Vec::new();
     for place in 0..sessions.len() {
         let mut own = Vec::new();
@@ -95,18 +98,33 @@ fn unknown(checker: &mut Checker, name: &Name, sessions: &[Session], asker: usiz
     let diagnostic = Diagnostic::new(Code::UnknownSession, name.span, &message);
     if let Some(session) = sessions.iter().find(|session| session.key.value == name.value) {
         let meant = &session.name.value;
-        let diagnostic = checker.report.replace(diagnostic, name, meant).related(session.key.span, "this is a target");
-        checker.report.push(diagnostic.help(format!("`after` takes a session's name, never its target: write `after=\"{meant}\"`")));
+        let diagnostic = checker
+            .report
+            .replace(diagnostic, name, meant)
+            .related(session.key.span, "this is a target");
+        checker.report.push(diagnostic.help(format!(
+            "`after` takes a session's name, never its target: write `after=\"{meant}\"`"
+        )));
     } else if name.value.contains(',') || name.value.starts_with('[') {
-        checker.report.push(diagnostic.help("to wait for several sessions, repeat the argument: `after=\"a\", after=\"b\"`"));
+        checker.report.push(
+            diagnostic.help(
+                "to wait for several sessions, repeat the argument: `after=\"a\", after=\"b\"`",
+            ),
+        );
     } else {
         let others = sessions.iter().enumerate().filter(|&(place, _)| place != asker);
-        let choices = || others.map(|(_, session)| session.symbol(&checker.types, session.name)).collect();
+        let choices =
+            || others.map(|(_, session)| session.symbol(&checker.types, session.name)).collect();
         checker.report.unknown(Code::UnknownSession, name, message, "other sessions", choices);
     }
 }
 
-fn refuse_cycle(checker: &mut Checker, sessions: &[Session], edges: &[Vec<usize>], group: &[usize]) {
+fn refuse_cycle(
+    checker: &mut Checker,
+    sessions: &[Session],
+    edges: &[Vec<usize>],
+    group: &[usize],
+) {
     // Every member has an edge into the group, so this walk meets itself.
     let mut walk: Vec<usize> = Vec::new();
     let mut next = group.iter().min().copied();
@@ -114,15 +132,22 @@ fn refuse_cycle(checker: &mut Checker, sessions: &[Session], edges: &[Vec<usize>
         walk.push(place);
         next = edges[place].iter().copied().find(|earlier| group.contains(earlier));
     }
-    let cycle: Vec<&Session> = walk.iter().skip_while(|&&place| Some(place) != next).map(|&place| &sessions[place]).collect();
-    let mut links = cycle.iter().zip(cycle.iter().cycle().skip(1)).filter_map(|(session, earlier)| {
-        let link = session.after_names.iter().find(|name| name.value == earlier.name.value)?;
-        Some((link.span, format!("`{}` waits for `{}`", session.name.value, link.value)))
-    });
+    let cycle: Vec<&Session> = walk
+        .iter()
+        .skip_while(|&&place| Some(place) != next)
+        .map(|&place| &sessions[place])
+        .collect();
+    let mut links =
+        cycle.iter().zip(cycle.iter().cycle().skip(1)).filter_map(|(session, earlier)| {
+            let link = session.after_names.iter().find(|name| name.value == earlier.name.value)?;
+            Some((link.span, format!("`{}` waits for `{}`", session.name.value, link.value)))
+        });
     let Some((span, first)) = links.next() else { return };
     let related: Vec<_> = links.take(20).collect();
-    let chain: Vec<&str> = [first.as_str()].into_iter().chain(related.iter().map(|link| link.1.as_str())).collect();
+    let chain: Vec<&str> =
+        [first.as_str()].into_iter().chain(related.iter().map(|link| link.1.as_str())).collect();
     let message = format!("a cycle of `after` can never start: {}", chain.join(", "));
-    let diagnostic = Diagnostic::new(Code::Cycle, span, message).help("remove one `after` of the cycle");
+    let diagnostic =
+        Diagnostic::new(Code::Cycle, span, message).help("remove one `after` of the cycle");
     checker.report.push(Diagnostic { related, ..diagnostic });
 }

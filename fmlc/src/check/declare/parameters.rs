@@ -14,13 +14,22 @@ use crate::syntax::ast::{self, Item, ParameterValue, TypeKind};
 use crate::typed::{Field, Origin, PARAMS, Parameter, Type};
 
 /// Declares every parameter, and tells whether there is any.
-pub(super) fn declare<'a>(checker: &mut Checker, schemas: &mut Schemas<'a>, file: &'a ast::File) -> bool {
+pub(super) fn declare<'a>(
+    checker: &mut Checker,
+    schemas: &mut Schemas<'a>,
+    file: &'a ast::File,
+) -> bool {
     let mut seen = HashMap::new();
     for item in &file.items {
         let (name, (field, parameter)) = match item {
             Item::Parameter(written) => (&written.name, read(checker, schemas, written)),
-            Item::Broken(ast::Broken { keyword, name: Some(name), .. }) if keyword == "parameter" => {
-                (name, (Field::new(&name.value, Type::Invalid, Some(name.span)), Parameter::default()))
+            Item::Broken(ast::Broken { keyword, name: Some(name), .. })
+                if keyword == "parameter" =>
+            {
+                (
+                    name,
+                    (Field::new(&name.value, Type::Invalid, Some(name.span)), Parameter::default()),
+                )
             }
             _ => continue,
         };
@@ -30,7 +39,12 @@ pub(super) fn declare<'a>(checker: &mut Checker, schemas: &mut Schemas<'a>, file
             continue;
         }
         if name.value.is_empty() {
-            checker.report.add(Code::BadArgument, name.span, "a parameter needs a name", "write one between the quotes");
+            checker.report.add(
+                Code::BadArgument,
+                name.span,
+                "a parameter needs a name",
+                "write one between the quotes",
+            );
         }
         checker.report.mention(name, || Symbol::parameter(&checker.types, &field));
         checker.types[PARAMS].fields.push(field);
@@ -57,15 +71,27 @@ fn arguments<'a>(checker: &mut Checker, written: &'a ast::Parameter) -> Argument
             ("default", ParameterValue::Value(value)) => {
                 arguments.default = constants::constant(checker, value).map(|it| (it, value.span));
             }
-            ("title", ParameterValue::Value(value)) => arguments.title = constants::text(checker, value),
-            ("description", ParameterValue::Value(value)) => arguments.description = constants::text(checker, value),
-            _ => checker.report.unknown_key(&argument.key, "a parameter", &["type", "default", "title", "description", "enum"]),
+            ("title", ParameterValue::Value(value)) => {
+                arguments.title = constants::text(checker, value)
+            }
+            ("description", ParameterValue::Value(value)) => {
+                arguments.description = constants::text(checker, value)
+            }
+            _ => checker.report.unknown_key(
+                &argument.key,
+                "a parameter",
+                &["type", "default", "title", "description", "enum"],
+            ),
         }
     }
     arguments
 }
 
-fn read<'a>(checker: &mut Checker, schemas: &mut Schemas<'a>, written: &'a ast::Parameter) -> (Field, Parameter) {
+fn read<'a>(
+    checker: &mut Checker,
+    schemas: &mut Schemas<'a>,
+    written: &'a ast::Parameter,
+) -> (Field, Parameter) {
     let name = &written.name;
     let arguments = arguments(checker, written);
     let origin = Origin::Field(PARAMS, name.value.clone());
@@ -84,17 +110,25 @@ fn read<'a>(checker: &mut Checker, schemas: &mut Schemas<'a>, written: &'a ast::
     keywords.own.extend(arguments.title.map(|title| ("title".into(), title.into())));
     keywords.description = arguments.description.or(keywords.description);
 
-    let mut parameter = Parameter { default: keywords.own.shift_remove("default"), ..Parameter::default() };
+    let mut parameter =
+        Parameter { default: keywords.own.shift_remove("default"), ..Parameter::default() };
     if let Some((default, span)) = arguments.default {
         constants::check_default(checker, &default, &ty, &keywords, span);
         parameter.default = Some(default);
     }
     for annotation in &written.notes.annotations {
         if is_key(&annotation.key, "env") {
-            let is_name = |name: &&str| !name.contains(|c: char| c == '=' || c == '$' || c.is_whitespace() || c.is_control());
+            let is_name = |name: &&str| {
+                !name
+                    .contains(|c: char| c == '=' || c == '$' || c.is_whitespace() || c.is_control())
+            };
             match annotations::text(annotation).filter(is_name) {
                 Some(variable) => parameter.env = Some(variable.into()),
-                None => annotations::bad_value(checker, annotation, "the name of an environment variable"),
+                None => annotations::bad_value(
+                    checker,
+                    annotation,
+                    "the name of an environment variable",
+                ),
             }
         } else if is_key(&annotation.key, "secret") {
             match annotation.value {
@@ -118,7 +152,12 @@ fn type_of(default: &Value) -> Type {
 }
 
 /// Applies `enum=`: strings become a Rust enum, and for other types this gives the values allowed.
-fn restrict(checker: &mut Checker, ty: &mut Type, members: &ast::Type, origin: Origin) -> Option<Value> {
+fn restrict(
+    checker: &mut Checker,
+    ty: &mut Type,
+    members: &ast::Type,
+    origin: Origin,
+) -> Option<Value> {
     fn with_innermost(ty: &Type, innermost: Type) -> Type {
         match ty.element() {
             Some(element) => with_innermost(element, innermost).list(),
@@ -131,12 +170,21 @@ fn restrict(checker: &mut Checker, ty: &mut Type, members: &ast::Type, origin: O
             *ty = with_innermost(ty, add_enum(checker, members, origin));
             return None;
         }
-        let values: Vec<Value> = members.iter().map(|it| annotations::member(&it.name.value, target)).collect();
-        if values.iter().all(|it| constants::misfit(&checker.types, it, target, &Default::default()).is_none()) {
+        let values: Vec<Value> =
+            members.iter().map(|it| annotations::member(&it.name.value, target)).collect();
+        if values
+            .iter()
+            .all(|it| constants::misfit(&checker.types, it, target, &Default::default()).is_none())
+        {
             return Some(values.into());
         }
     }
     let message = format!("`enum` must list values of the type `{}`", checker.types.show(ty));
-    checker.report.add(Code::BadArgument, members.span, message, "write them as in `enum=low|high`");
+    checker.report.add(
+        Code::BadArgument,
+        members.span,
+        message,
+        "write them as in `enum=low|high`",
+    );
     None
 }

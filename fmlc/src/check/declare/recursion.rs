@@ -18,8 +18,14 @@ pub(super) fn lists(ty: &Type) -> usize {
 }
 
 pub(super) fn too_deep(checker: &mut Checker, span: Span) {
-    let message = format!("this type nests objects and lists more than {} deep", limits::TYPE_DEPTH);
-    checker.report.add(Code::TooLarge, span, message, "flatten it, or declare its deepest part as `any`");
+    let message =
+        format!("this type nests objects and lists more than {} deep", limits::TYPE_DEPTH);
+    checker.report.add(
+        Code::TooLarge,
+        span,
+        message,
+        "flatten it, or declare its deepest part as `any`",
+    );
 }
 
 fn struct_of(ty: &Type) -> Option<usize> {
@@ -31,7 +37,8 @@ fn struct_of(ty: &Type) -> Option<usize> {
 
 /// For each struct, the structs that `part` finds in its fields' types.
 fn edges(types: &Types, part: fn(&Type) -> &Type) -> Vec<Vec<usize>> {
-    let targets = |fields: &[Field]| fields.iter().filter_map(|it| struct_of(part(&it.ty))).collect();
+    let targets =
+        |fields: &[Field]| fields.iter().filter_map(|it| struct_of(part(&it.ty))).collect();
     types.structs.iter().map(|holder| targets(&holder.fields)).collect()
 }
 
@@ -64,7 +71,8 @@ fn mark_recursive(types: &mut Types) {
     let groups = group_numbers(&components(&edges(types, Type::present)));
     for (number, holder) in types.structs.iter_mut().enumerate() {
         for field in holder.fields.iter_mut().filter(|field| field.ty.is_optional()) {
-            field.recursive = struct_of(field.ty.present()).is_some_and(|held| groups[held] == groups[number]);
+            field.recursive =
+                struct_of(field.ty.present()).is_some_and(|held| groups[held] == groups[number]);
         }
     }
 }

@@ -37,13 +37,24 @@ enum State {
 
 impl<'a> Schemas<'a> {
     pub fn new(checker: &mut Checker, file: &'a ast::File, incomplete: bool) -> Self {
-        let mut schemas =
-            Self { components: Vec::new(), places: HashMap::new(), pending: VecDeque::new(), incomplete };
+        let mut schemas = Self {
+            components: Vec::new(),
+            places: HashMap::new(),
+            pending: VecDeque::new(),
+            incomplete,
+        };
         for item in &file.items {
-            let Item::Component(ast::Component::Schema { name, notes, ty }) = item else { continue };
+            let Item::Component(ast::Component::Schema { name, notes, ty }) = item else {
+                continue;
+            };
             if let Some(&first) = schemas.places.get(name.value.as_str()) {
                 let what = format!("the component `{}`", name.value);
-                checker.report.duplicate(&what, schemas.components[first].name.span, name.span, "rename one");
+                checker.report.duplicate(
+                    &what,
+                    schemas.components[first].name.span,
+                    name.span,
+                    "rename one",
+                );
                 continue;
             }
             schemas.places.insert(&name.value, schemas.components.len());
@@ -66,7 +77,12 @@ impl<'a> Schemas<'a> {
     }
 
     /// One struct of the fields of several blocks.
-    pub fn merge(&mut self, checker: &mut Checker, fields: Vec<&'a ast::Field>, origin: Origin) -> Type {
+    pub fn merge(
+        &mut self,
+        checker: &mut Checker,
+        fields: Vec<&'a ast::Field>,
+        origin: Origin,
+    ) -> Type {
         let ty = self.add_struct(checker, fields, origin);
         self.fill(checker);
         ty
@@ -125,7 +141,9 @@ impl<'a> Schemas<'a> {
     fn outline(&mut self, checker: &mut Checker, written: &'a ast::Type, origin: Origin) -> Type {
         let name = |value: &String| Name { value: value.clone(), span: written.span };
         match &written.value {
-            TypeKind::Word(word) => builtin(word).unwrap_or_else(|| self.unknown_word(checker, &name(word))),
+            TypeKind::Word(word) => {
+                builtin(word).unwrap_or_else(|| self.unknown_word(checker, &name(word)))
+            }
             TypeKind::Component(component) => self.reference(checker, &name(component)),
             TypeKind::Enum(members) => add_enum(checker, members, origin),
             TypeKind::Object(fields) => self.add_struct(checker, fields.iter().collect(), origin),
@@ -154,7 +172,8 @@ impl<'a> Schemas<'a> {
     }
 
     fn unknown_word(&self, checker: &mut Checker, word: &Name) -> Type {
-        let component = || nearest(&word.value, self.components.iter().map(|it| it.name.value.as_str()));
+        let component =
+            || nearest(&word.value, self.components.iter().map(|it| it.name.value.as_str()));
         let meant = match word.value.to_lowercase().as_str() {
             _ if self.places.contains_key(word.value.as_str()) => Some(format!("${}", word.value)),
             "number" | "double" | "decimal" | "real" | "f64" | "float64" => Some("float".into()),
@@ -166,9 +185,16 @@ impl<'a> Schemas<'a> {
                 .map(str::to_owned)
                 .or_else(|| component().map(|name| format!("${name}"))),
         };
-        let diagnostic = Diagnostic::new(Code::UnknownType, word.span, format!("there is no type `{}`", word.value));
+        let diagnostic = Diagnostic::new(
+            Code::UnknownType,
+            word.span,
+            format!("there is no type `{}`", word.value),
+        );
         let diagnostic = match meant {
-            Some(meant) => checker.report.replace(diagnostic, word, &meant).help(format!("did you mean `{meant}`?")),
+            Some(meant) => checker
+                .report
+                .replace(diagnostic, word, &meant)
+                .help(format!("did you mean `{meant}`?")),
             None => diagnostic.help(
                 "the types are `string`, `int`, `float`, `bool`, `any`, `T[]`, `{ … }`, `a|b` and \
                  `$Component`; for an enum of one value, put it in quotes",
@@ -179,9 +205,18 @@ impl<'a> Schemas<'a> {
         Type::Invalid
     }
 
-    fn add_struct(&mut self, checker: &mut Checker, fields: Vec<&'a ast::Field>, origin: Origin) -> Type {
+    fn add_struct(
+        &mut self,
+        checker: &mut Checker,
+        fields: Vec<&'a ast::Field>,
+        origin: Origin,
+    ) -> Type {
         let id = StructId(checker.types.structs.len());
-        checker.types.structs.push(Struct { origin, keywords: Keywords::default(), fields: Vec::new() });
+        checker.types.structs.push(Struct {
+            origin,
+            keywords: Keywords::default(),
+            fields: Vec::new(),
+        });
         self.pending.push_back((id, fields));
         Type::Struct(id)
     }
@@ -199,7 +234,8 @@ impl<'a> Schemas<'a> {
                 }
                 let ty = self.outline(checker, &field.ty, Origin::Field(id, name.value.clone()));
                 read.push((id, checker.types[id].fields.len(), field));
-                let typed = Field::new(&name.value, ty.optional_if(field.optional), Some(name.span));
+                let typed =
+                    Field::new(&name.value, ty.optional_if(field.optional), Some(name.span));
                 checker.types[id].fields.push(typed);
             }
         }
@@ -217,12 +253,19 @@ impl<'a> Schemas<'a> {
 
 impl Component<'_> {
     fn symbol(&self) -> Symbol {
-        Symbol::new(SymbolKind::Component, &self.name.value).at(self.name.span).described(&self.notes.description)
+        Symbol::new(SymbolKind::Component, &self.name.value)
+            .at(self.name.span)
+            .described(&self.notes.description)
     }
 }
 
 /// Puts the keywords on the struct or enum that `written` declares, or else gives them back.
-pub(super) fn attach(checker: &mut Checker, written: &ast::Type, ty: &Type, keywords: Keywords) -> Keywords {
+pub(super) fn attach(
+    checker: &mut Checker,
+    written: &ast::Type,
+    ty: &Type,
+    keywords: Keywords,
+) -> Keywords {
     match (&written.value, ty) {
         (TypeKind::Object(_), Type::Struct(id)) => checker.types[*id].keywords = keywords,
         (TypeKind::Enum(_), Type::Enum(id)) => checker.types.enums[id.0].keywords = keywords,
@@ -263,10 +306,17 @@ pub(super) fn add_enum(checker: &mut Checker, written: &[ast::Member], origin: O
     let mut members = Vec::new();
     for ast::Member { name, .. } in written {
         if let Some(first) = seen.insert(&name.value, name.span) {
-            checker.report.duplicate(&format!("the value `{}`", name.value), first, name.span, "remove one");
+            checker.report.duplicate(
+                &format!("the value `{}`", name.value),
+                first,
+                name.span,
+                "remove one",
+            );
             continue;
         }
-        checker.report.mention(name, || Symbol::new(SymbolKind::EnumMember, &name.value).at(name.span));
+        checker
+            .report
+            .mention(name, || Symbol::new(SymbolKind::EnumMember, &name.value).at(name.span));
         members.push((name.value.clone(), name.span));
     }
     checker.types.enums.push(Enum { origin, keywords: Keywords::default(), members });

@@ -55,7 +55,9 @@ pub(super) fn declare<'a>(
     for item in &file.items {
         let (name, block) = match item {
             Item::Session(block) => (&block.name, Some(block)),
-            Item::Broken(ast::Broken { keyword, name: Some(name), .. }) if keyword == "session" => (name, None),
+            Item::Broken(ast::Broken { keyword, name: Some(name), .. }) if keyword == "session" => {
+                (name, None)
+            }
             _ => continue,
         };
         let place = *places.entry(&name.value).or_insert(groups.len());
@@ -84,9 +86,20 @@ fn name_of(text: &Text) -> Name {
 }
 
 /// Fills a place that takes one value.
-fn once<'a, T>(checker: &mut Checker, place: &mut Option<&'a T>, value: &'a T, what: &str, span: fn(&T) -> Span) {
+fn once<'a, T>(
+    checker: &mut Checker,
+    place: &mut Option<&'a T>,
+    value: &'a T,
+    what: &str,
+    span: fn(&T) -> Span,
+) {
     match place {
-        Some(first) => checker.report.duplicate(what, span(first), span(value), "a session takes one; remove the other"),
+        Some(first) => checker.report.duplicate(
+            what,
+            span(first),
+            span(value),
+            "a session takes one; remove the other",
+        ),
         None => *place = Some(value),
     }
 }
@@ -94,14 +107,19 @@ fn once<'a, T>(checker: &mut Checker, place: &mut Option<&'a T>, value: &'a T, w
 impl<'a> Session<'a> {
     /// Whether it can end with no output.
     pub fn skippable(&self) -> bool {
-        !self.parts.expects.is_empty() || (self.settings.skip_on_error && self.parts.iterate.is_none())
+        !self.parts.expects.is_empty()
+            || (self.settings.skip_on_error && self.parts.iterate.is_none())
     }
 
     /// The session under `name`, which is its own or its target.
     pub fn symbol(&self, types: &crate::typed::Types, name: &Name) -> Symbol {
-        let symbol = Symbol::new(SymbolKind::Session, &name.value).at(name.span).described(&self.description);
+        let symbol = Symbol::new(SymbolKind::Session, &name.value)
+            .at(name.span)
+            .described(&self.description);
         match &self.answer {
-            Some(answer) => symbol.detailed(types.show(&answer.output.clone().optional_if(self.skippable()))),
+            Some(answer) => {
+                symbol.detailed(types.show(&answer.output.clone().optional_if(self.skippable())))
+            }
             None => symbol,
         }
     }
@@ -109,7 +127,8 @@ impl<'a> Session<'a> {
     /// A block of `None` has a syntax error.
     fn merge(checker: &mut Checker, name: &'a Name, blocks: &[Option<&'a ast::Session>]) -> Self {
         let notes = || blocks.iter().flatten().map(|block| &block.notes);
-        let (settings, asserts) = settings::read(checker, notes().flat_map(|notes| &notes.annotations));
+        let (settings, asserts) =
+            settings::read(checker, notes().flat_map(|notes| &notes.annotations));
         let mut session = Self {
             name,
             key: name.clone(),
@@ -128,7 +147,12 @@ impl<'a> Session<'a> {
         }
         session.key = session.parts.target.map_or(session.key, name_of);
         if let Some(empty) = [name, &session.key].into_iter().find(|it| it.value.is_empty()) {
-            checker.report.add(Code::BadArgument, empty.span, "this name is empty", "write one between the quotes");
+            checker.report.add(
+                Code::BadArgument,
+                empty.span,
+                "this name is empty",
+                "write one between the quotes",
+            );
         }
         session
     }
@@ -141,11 +165,23 @@ impl<'a> Session<'a> {
             "iterate" => once(checker, &mut self.parts.iterate, value, "`iterate`", |it| it.span),
             "target" => once(checker, &mut self.parts.target, value, "`target`", |it| it.span),
             "before" => {
-                let help = format!("write `after=\"{}\"` on the session `{}` instead", self.name.value, value.value);
-                checker.report.add(Code::BadArgument, key.span, "a session takes no `before`", help);
+                let help = format!(
+                    "write `after=\"{}\"` on the session `{}` instead",
+                    self.name.value, value.value
+                );
+                checker.report.add(
+                    Code::BadArgument,
+                    key.span,
+                    "a session takes no `before`",
+                    help,
+                );
             }
             _ => {
-                checker.report.unknown_key(key, "a session", &["after", "expect", "iterate", "target"]);
+                checker.report.unknown_key(
+                    key,
+                    "a session",
+                    &["after", "expect", "iterate", "target"],
+                );
                 self.incomplete = true;
             }
         }
@@ -158,7 +194,9 @@ impl<'a> Session<'a> {
             Statement::Resource(resource) => parts.resources.push(resource),
             Statement::Set(set) => parts.sets.push(set),
             Statement::Call(call) => parts.calls.push(call),
-            Statement::Context(context) => once(checker, &mut parts.context, context, "`context`", |it| it.span),
+            Statement::Context(context) => {
+                once(checker, &mut parts.context, context, "`context`", |it| it.span)
+            }
             Statement::PrePrompt(text) => parts.pre_prompts.push(text),
             Statement::Prompt(text) => parts.prompts.push(text),
             Statement::Schema(schema) => parts.schemas.push(schema),
@@ -186,7 +224,12 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn answer(&self, checker: &mut Checker, schemas: &mut Schemas<'a>, broken: bool) -> Option<Answer> {
+    fn answer(
+        &self,
+        checker: &mut Checker,
+        schemas: &mut Schemas<'a>,
+        broken: bool,
+    ) -> Option<Answer> {
         let parts = &self.parts;
         let calls_alone = !parts.calls.is_empty()
             && parts.prompts.is_empty()
@@ -199,7 +242,12 @@ impl<'a> Session<'a> {
         if calls_alone {
             if let Some(text) = parts.target.or(parts.asserts.first().copied()) {
                 let help = "remove this; `-> context:name` puts a call's result in the output";
-                checker.report.add(Code::BadArgument, text.span, "a session of calls alone has no answer", help);
+                checker.report.add(
+                    Code::BadArgument,
+                    text.span,
+                    "a session of calls alone has no answer",
+                    help,
+                );
             }
             return None;
         }
@@ -247,7 +295,9 @@ impl<'a> Session<'a> {
         let origin = Origin::Session(self.key.value.clone());
         let all = &self.parts.schemas;
         let mut ty = match merged_fields(checker, all) {
-            Some((fields, lists)) => (0..lists).fold(schemas.merge(checker, fields, origin), |ty, _| ty.list()),
+            Some((fields, lists)) => {
+                (0..lists).fold(schemas.merge(checker, fields, origin), |ty, _| ty.list())
+            }
             None => schemas.read(checker, &first.ty, origin),
         };
         let mut written = &first.ty;
@@ -256,10 +306,14 @@ impl<'a> Session<'a> {
                 Some(element) => ty = element.clone(),
                 None if ty == Type::Invalid => {}
                 None => checker.report.push(
-                    Diagnostic::new(Code::WrappedSchema, first.span, "the session gives a list, and its schema is not one")
-                        .related(iterate.span, "it runs once for each of these")
-                        .help("put `[]` after the schema; each run is asked for one element")
-                        .fix(Span::new(written.span.end, written.span.end), "[]"),
+                    Diagnostic::new(
+                        Code::WrappedSchema,
+                        first.span,
+                        "the session gives a list, and its schema is not one",
+                    )
+                    .related(iterate.span, "it runs once for each of these")
+                    .help("put `[]` after the schema; each run is asked for one element")
+                    .fix(Span::new(written.span.end, written.span.end), "[]"),
                 ),
             }
             if let TypeKind::List(element) = &written.value {
@@ -278,7 +332,10 @@ impl<'a> Session<'a> {
 }
 
 /// The fields of several schemas of one shape, and how many lists are around them.
-fn merged_fields<'a>(checker: &mut Checker, schemas: &[&'a ast::Schema]) -> Option<(Vec<&'a ast::Field>, usize)> {
+fn merged_fields<'a>(
+    checker: &mut Checker,
+    schemas: &[&'a ast::Schema],
+) -> Option<(Vec<&'a ast::Field>, usize)> {
     fn shape(ty: &ast::Type) -> Option<(&[ast::Field], usize)> {
         match &ty.value {
             TypeKind::Object(fields) => Some((fields, 0)),
@@ -291,7 +348,12 @@ fn merged_fields<'a>(checker: &mut Checker, schemas: &[&'a ast::Schema]) -> Opti
     for other in others {
         match (&mut merged, shape(&other.ty)) {
             (Some((all, lists)), Some((fields, same))) if *lists == same => all.extend(fields),
-            _ => checker.report.duplicate("`schema`", first.span, other.span, "only two objects can be merged; remove one"),
+            _ => checker.report.duplicate(
+                "`schema`",
+                first.span,
+                other.span,
+                "only two objects can be merged; remove one",
+            ),
         }
     }
     merged

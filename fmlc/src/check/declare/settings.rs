@@ -45,7 +45,10 @@ fn set(settings: &mut Settings, key: &str, annotation: &Annotation) -> Result<()
     match key {
         "model" => {
             let is_model = |choice: &str| {
-                choice.trim().split_once('/').is_some_and(|(provider, name)| !provider.is_empty() && !name.is_empty())
+                choice
+                    .trim()
+                    .split_once('/')
+                    .is_some_and(|(provider, name)| !provider.is_empty() && !name.is_empty())
             };
             if !text.split(',').all(is_model) {
                 return Err("`provider/name`, or several of those with commas between");
@@ -57,7 +60,8 @@ fn set(settings: &mut Settings, key: &str, annotation: &Annotation) -> Result<()
         "max_turns" => settings.max_turns = count()?,
         "timeout" => {
             let timeout = literals::duration(text).filter(|time| time.as_millis() > 0);
-            settings.timeout = Some(timeout.ok_or("a duration with its unit, such as `90s` or `2m`")?);
+            settings.timeout =
+                Some(timeout.ok_or("a duration with its unit, such as `90s` or `2m`")?);
         }
         "on_error" if matches!(text, "skip" | "fail") => settings.skip_on_error = text == "skip",
         "on_error" => return Err("`skip` or `fail`"),

@@ -41,7 +41,12 @@ pub(super) fn usage(checker: &mut Checker, written: &ast::ToolUse) -> Option<Too
 fn source(checker: &mut Checker, written: &ast::ToolUse) -> Option<ToolUse> {
     if written.kind == ToolKind::Apicp {
         let help = "offer the API through an MCP server, or call it with the `http` collection";
-        checker.report.add(Code::Unsupported, written.span, "`apicp` tools are not supported", help);
+        checker.report.add(
+            Code::Unsupported,
+            written.span,
+            "`apicp` tools are not supported",
+            help,
+        );
         return None;
     }
     checker.features.insert("tools");
@@ -58,7 +63,9 @@ pub(super) fn check_required(checker: &mut Checker, written: &ast::ToolUse, requ
     };
     if !requires.iter().any(|it| it.kind == written.kind && it.name == *name) {
         let message = format!("the plan uses `{name}` and does not `require` it");
-        let help = format!("add `require {word} {name}` at the top level, so that the plan states what it needs");
+        let help = format!(
+            "add `require {word} {name}` at the top level, so that the plan states what it needs"
+        );
         checker.report.add(Code::NotRequired, written.span, message, help);
     }
 }
@@ -69,10 +76,15 @@ const TRIGGERS: [(&str, Trigger); 3] = [
     ("onResource", Trigger::Resource),
 ];
 
-pub(super) fn transformer(checker: &mut Checker, written: &ast::Transformer) -> Option<Transformer> {
+pub(super) fn transformer(
+    checker: &mut Checker,
+    written: &ast::Transformer,
+) -> Option<Transformer> {
     let reported = checker.report.diagnostics.len();
     let (mut triggers, mut parser, mut jmespath) = (Vec::new(), None, None);
-    for ast::Entry { key, value } in checker.report.distinct(&written.body.entries, |entry| &entry.key) {
+    for ast::Entry { key, value } in
+        checker.report.distinct(&written.body.entries, |entry| &entry.key)
+    {
         let Some(text) = constants::text(checker, value) else { continue };
         match (key.value.as_str(), text.as_str()) {
             ("parser", "json") => parser = Some(Parser::Json),
@@ -82,7 +94,12 @@ pub(super) fn transformer(checker: &mut Checker, written: &ast::Transformer) -> 
             }
             ("parser", _) => {
                 let message = format!("there is no parser `{text}`");
-                checker.report.add(Code::BadTransformer, value.span, message, "the parsers are `json` and `csv`");
+                checker.report.add(
+                    Code::BadTransformer,
+                    value.span,
+                    message,
+                    "the parsers are `json` and `csv`",
+                );
             }
             ("jmesPath", query) => {
                 checker.check_jmespath(query, value.span);
@@ -91,7 +108,8 @@ pub(super) fn transformer(checker: &mut Checker, written: &ast::Transformer) -> 
             (word, _) => match TRIGGERS.into_iter().find(|trigger| trigger.0 == word) {
                 Some((_, trigger)) => triggers.push((key.span, trigger, text)),
                 None => {
-                    let keys = [&TRIGGERS.map(|trigger| trigger.0)[..], &["parser", "jmesPath"]].concat();
+                    let keys =
+                        [&TRIGGERS.map(|trigger| trigger.0)[..], &["parser", "jmesPath"]].concat();
                     checker.report.unknown_key(key, "a transformer", &keys);
                 }
             },
@@ -102,9 +120,16 @@ pub(super) fn transformer(checker: &mut Checker, written: &ast::Transformer) -> 
         return None;
     }
     let name = &written.name;
-    let mistake = |span, message: &str| Diagnostic::new(Code::BadTransformer, span, format!("the transformer `{}` {message}", name.value));
+    let mistake = |span, message: &str| {
+        Diagnostic::new(
+            Code::BadTransformer,
+            span,
+            format!("the transformer `{}` {message}", name.value),
+        )
+    };
     let mistake = match triggers.as_slice() {
-        [] => mistake(name.span, "has no trigger").help("add `onFunctionInput`, `onFunctionOutput` or `onResource`"),
+        [] => mistake(name.span, "has no trigger")
+            .help("add `onFunctionInput`, `onFunctionOutput` or `onResource`"),
         [first, second, ..] => mistake(second.0, "has two triggers")
             .related(first.0, "the first is here")
             .help("write one transformer for each"),

@@ -1,0 +1,68 @@
+//! The whole compiler: bytes in, Rust and diagnostics out.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::TokenStream;
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::on_large_stack;
+use crate::syntax::Span;
+
+/// What to make of a plan.
+#[derive(Debug, Clone, Copy)]
+pub struct Options<'a> {
+    /// The plan's file name without its extension.
+    pub name: &'a str,
+    /// The plan's file name, which errors at run time cite.
+    pub file: &'a str,
+    /// Whether to add a `main`.
+    pub main: bool,
+}
+
+/// What came of compiling a plan.
+#[derive(Debug)]
+pub struct Compilation {
+    /// In source order.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Present unless there is an error.
+    pub program: Option<Program>,
+}
+
+/// A plan as Rust.
+#[derive(Debug)]
+pub struct Program {
+    /// The items of one module.
+    pub tokens: TokenStream,
+    /// The runtime's cargo features that the plan needs.
+    pub features: BTreeSet<&'static str>,
+}
+
+impl Program {
+    /// The Rust, laid out for reading.
+    pub fn pretty(&self) -> String {
+        on_large_stack(|| match syn::parse2(self.tokens.clone()) {
+            Ok(file) => prettyplease::unparse(&file),
+            // A fault of ours, which rustc will explain better than we could.
+            Err(_) => self.tokens.to_string(),
+        })
+    }
+}
+
+/// The plan's text. The diagnostic's span is a place in the lossy reading of the bytes.
+pub fn decode(bytes: &[u8]) -> Result<&str, Box<Diagnostic>> {
+    std::str::from_utf8(bytes).map_err(|error| {
+        let start = error.valid_up_to();
+        let span = Span::new(start, start + char::REPLACEMENT_CHARACTER.len_utf8());
+        let diagnostic = Diagnostic::new(Code::NotUtf8, span, "the plan is not UTF-8 text");
+        Box::new(diagnostic.help("save the file with the encoding UTF-8, not UTF-16 or ANSI"))
+    })
+}
+
+/// Parses and checks a plan, and generates its Rust.
+pub fn compile(bytes: &[u8], _options: &Options) -> Compilation {
+    let diagnostic = match decode(bytes) {
+        Ok(_) => Diagnostic::new(Code::Unsupported, Span::default(), "no code is generated yet"),
+        Err(diagnostic) => *diagnostic,
+    };
+    Compilation { diagnostics: vec![diagnostic], program: None }
+}
