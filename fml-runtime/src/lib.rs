@@ -3,4 +3,7 @@
 #[doc(hidden)]
 pub mod generated;
 
+mod env;
 mod plan;
+mod schema;
+mod stop;
