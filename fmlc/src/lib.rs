@@ -4,10 +4,14 @@
 pub mod compile;
 #[doc(hidden)]
 pub mod diagnostic;
+mod embed;
+#[doc(hidden)]
+pub mod plan_file;
 mod stack;
 #[doc(hidden)]
 pub mod syntax;
 #[doc(hidden)]
 pub mod typed;
 
+pub use embed::{BuildError, build_plan, module_name};
 use stack::{on_large_stack, with_more_stack};

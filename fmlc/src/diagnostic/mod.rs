@@ -1,9 +1,12 @@
 //! What the compiler tells a plan's author, as data.
 
 mod code;
+mod lines;
+mod render;
 mod suggest;
 
 pub use code::Code;
+pub use render::Renderer;
 pub use suggest::nearest;
 
 use crate::syntax::Span;

@@ -1,0 +1,178 @@
+//! Diagnostics as text for people and as JSON for programs.
+
+use std::ops::Range;
+
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Snippet};
+use serde_json::json;
+
+use super::Diagnostic;
+use super::lines::Lines;
+use crate::syntax::Span;
+
+/// An excerpt has at most this many bytes on each side of its span, however long the line is.
+const MARGIN: usize = 160;
+/// Of a span that is longer than this, only the start is underlined.
+const LONGEST_SPAN: usize = 400;
+
+/// Renders the diagnostics of one file, each in a time that does not depend on the file's size.
+pub struct Renderer<'a> {
+    file: &'a str,
+    text: &'a str,
+    lines: Lines<'a>,
+}
+
+impl<'a> Renderer<'a> {
+    /// A renderer for `text`, which is called `file`.
+    pub fn new(file: &'a str, text: &'a str) -> Self {
+        Self { file, text, lines: Lines::new(text) }
+    }
+
+    /// The message, place, excerpt and help.
+    pub fn plain(&self, diagnostic: &Diagnostic) -> String {
+        annotate_snippets::Renderer::plain().render(&[self.group(diagnostic)])
+    }
+
+    /// The same with a terminal's colours.
+    pub fn coloured(&self, diagnostic: &Diagnostic) -> String {
+        annotate_snippets::Renderer::styled().render(&[self.group(diagnostic)])
+    }
+
+    /// One line of JSON.
+    pub fn json(&self, diagnostic: &Diagnostic) -> String {
+        let related = diagnostic.related.iter().map(|(span, message)| {
+            let (line, column) = self.position(*span);
+            json!({ "message": message, "line": line, "column": column })
+        });
+        let (line, column) = self.position(diagnostic.span);
+        let object = json!({
+            "severity": if diagnostic.is_error() { "error" } else { "warning" },
+            "code": diagnostic.code.id(),
+            "message": diagnostic.message,
+            "help": diagnostic.help,
+            "file": self.file,
+            "line": line,
+            "column": column,
+            "related": related.collect::<Vec<_>>(),
+        });
+        object.to_string()
+    }
+
+    fn position(&self, span: Span) -> (usize, usize) {
+        (self.lines.line(span.start), self.lines.column(span.start))
+    }
+
+    fn group<'d>(&'d self, diagnostic: &'d Diagnostic) -> Group<'d> {
+        let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
+        let (line, column) = self.position(diagnostic.span);
+        level
+            .primary_title(&diagnostic.message)
+            .id(diagnostic.code.id())
+            .element(Origin::path(self.file).line(line).char_column(column))
+            .elements(self.excerpts(diagnostic))
+            .elements(diagnostic.help.iter().map(|help| Level::HELP.message(help)))
+    }
+
+    /// The places of a diagnostic in source order. Those that touch share an excerpt.
+    fn excerpts<'d>(&'d self, diagnostic: &'d Diagnostic) -> Vec<Snippet<'d, Annotation<'d>>> {
+        let related = diagnostic.related.iter().map(|(span, label)| (*span, Some(label.as_str())));
+        let mut marks: Vec<_> = related.chain([(diagnostic.span, None)]).collect();
+        marks.sort();
+
+        let mut excerpts: Vec<(Range<usize>, Vec<Annotation>)> = Vec::new();
+        for (span, label) in marks {
+            let underlined = self.underlined(span);
+            let mut shown = self.shown(&underlined);
+            let mut annotations = Vec::new();
+            if let Some(last) = excerpts.pop_if(|(last, _)| shown.start <= last.end + "\r\n".len())
+            {
+                (shown, annotations) = (last.0.start..last.0.end.max(shown.end), last.1);
+            }
+            let kind =
+                if label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
+            let within = underlined.start - shown.start..underlined.end - shown.start;
+            annotations.push(kind.span(within).label(label));
+            excerpts.push((shown, annotations));
+        }
+        let snippet = |(shown, annotations): (Range<usize>, _)| {
+            let line = self.lines.line(shown.start);
+            Snippet::source(&self.text[shown]).line_start(line).annotations(annotations)
+        };
+        excerpts.into_iter().map(snippet).collect()
+    }
+
+    fn underlined(&self, span: Span) -> Range<usize> {
+        let first_line = self.lines.around(span.start);
+        let start = self.lines.clamp(span.start).min(first_line.end);
+        let end = match span.end.saturating_sub(start) {
+            ..=LONGEST_SPAN => self.lines.clamp(span.end).max(start),
+            _ => self.lines.clamp(start + LONGEST_SPAN).min(first_line.end),
+        };
+        start..start + self.text[start..end].trim_end_matches(['\r', '\n']).len()
+    }
+
+    fn shown(&self, underlined: &Range<usize>) -> Range<usize> {
+        let start = self.lines.clamp(underlined.start.saturating_sub(MARGIN));
+        let end = self.lines.clamp(underlined.end + MARGIN);
+        start.max(self.lines.around(underlined.start).start)
+            ..end.min(self.lines.around(underlined.end).end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnostic::Code;
+
+    fn at(text: &str, word: &str) -> Span {
+        let start = text.rfind(word).unwrap();
+        Span::new(start, start + word.len())
+    }
+
+    #[test]
+    fn shows_both_places_and_the_help() {
+        let text = "\u{feff}set é = 1\r\n\r\n\r\nset é = 2\r\n";
+        let diagnostic = Diagnostic::new(Code::Duplicate, at(text, "é"), "`é` is set twice")
+            .related(Span::new(7, 9), "first set here")
+            .help("rename one");
+        insta::assert_snapshot!(Renderer::new("a.fml", text).plain(&diagnostic), @"
+        error[E0201]: `é` is set twice
+         --> a.fml:4:5
+          |
+         ::: 
+        1 | set é = 1
+          |     - first set here
+          |
+         ::: 
+        4 | set é = 2
+          |     ^
+          |
+          = help: rename one
+        ");
+    }
+
+    #[test]
+    fn counts_columns_in_characters_on_a_huge_line_and_shows_only_part_of_it() {
+        let text = format!("\u{feff}{}here{}", "é".repeat(500_000), "x".repeat(500_000));
+        let diagnostic = Diagnostic::new(Code::Syntax, at(&text, "here"), "odd");
+        let rendered = Renderer::new("a.fml", &text).plain(&diagnostic);
+        assert!(rendered.contains("a.fml:1:500001") && rendered.contains("here"), "{rendered}");
+        assert!(rendered.len() < 1000);
+    }
+
+    #[test]
+    fn renders_any_span_of_any_text() {
+        let pieces = ["a", "é", "🦀", "\n", "\r\n", "\r", "\t", " ", "\u{feff}", "\u{301}", "\0"];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let mut text = String::new();
+            for _ in 0..random.usize(..8) {
+                let times = if random.bool() { 1 } else { random.usize(..200) };
+                text += &random.choice(pieces).unwrap().repeat(times);
+            }
+            let mut span =
+                || Span::new(random.usize(..text.len() + 3), random.usize(..text.len() + 3));
+            let diagnostic = Diagnostic::new(Code::Syntax, span(), "odd").related(span(), "too");
+            assert!(Renderer::new("a.fml", &text).plain(&diagnostic).contains("a.fml:"));
+        }
+    }
+}
