@@ -1,0 +1,115 @@
+//! The cargo project around a plan's Rust.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+use fmlc::compile::Program;
+use heck::ToKebabCase;
+
+use super::runtime;
+use crate::files;
+
+/// The first line of a manifest that we wrote, and so may replace.
+const MARK: &str = "# Written by fmlc. Emitting the plan again replaces this project.";
+const RUNTIME_FOLDER: &str = "fml-runtime";
+/// The name of the package in the cache.
+pub(super) const PACKAGE: &str = "fml-plan";
+/// The variable through which cargo is told which source it builds.
+pub(super) const SOURCE_VARIABLE: &str = "FMLC_SOURCE";
+
+/// A part of the runtime that no plan's text asks for.
+#[derive(Debug, Clone, Copy, Hash, ValueEnum)]
+pub enum Feature {
+    /// `--serve` and `--mcp`
+    Serve,
+    /// Export of traces over OTLP
+    Otel,
+}
+
+/// A plan's `main.rs`, and the features of the runtime that it links.
+pub struct Project {
+    pub(super) main: String,
+    features: BTreeSet<&'static str>,
+}
+
+impl Project {
+    pub fn new(program: &Program, extras: &[Feature]) -> Self {
+        let extras = extras.iter().map(|feature| match feature {
+            Feature::Serve => "serve",
+            Feature::Otel => "otel",
+        });
+        let features = program.features.iter().copied().chain(extras).chain(["cli"]).collect();
+        Self { main: program.pretty(), features }
+    }
+
+    /// Writes a project for the user to keep. It replaces nothing but an earlier export.
+    pub fn export(&self, plan: &str, folder: &Path) -> Result<()> {
+        let is_ours =
+            fs::read(folder.join("Cargo.toml")).is_ok_and(|it| it.starts_with(MARK.as_bytes()));
+        let paths =
+            ["Cargo.toml", "Cargo.lock", "src/main.rs", RUNTIME_FOLDER].map(|it| folder.join(it));
+        if !is_ours && let Some(path) = paths.iter().find(|path| path.exists()) {
+            bail!("`{}` was not written by fmlc; give `--crate` a new folder", path.display());
+        }
+        files::write(&folder.join("Cargo.toml"), self.manifest(&package_name(plan)))?;
+        files::write(&folder.join("Cargo.lock"), runtime::lock_file())?;
+        files::write(&folder.join("src/main.rs"), &self.main)?;
+        runtime::unpack(&folder.join(RUNTIME_FOLDER))
+    }
+
+    /// Makes the cache's project into this one, and leaves alone what cargo need not look at again.
+    pub(super) fn stage(&self, folder: &Path) -> Result<()> {
+        let (manifest, manifest_path) = (self.manifest(PACKAGE), folder.join("Cargo.toml"));
+        // The manifest comes last, so a folder that has one is whole.
+        let old = fs::read_to_string(&manifest_path).ok();
+        if old.is_none() {
+            runtime::unpack(&folder.join(RUNTIME_FOLDER))?;
+        }
+        if old.as_ref() != Some(&manifest) {
+            files::write(&folder.join("Cargo.lock"), runtime::lock_file())?;
+            files::write(&manifest_path, manifest)?;
+        }
+        // Cargo tells a changed file by its time, which a coarse clock hides. It also compares the
+        // variables that a crate reads, and those it cannot miss.
+        let main = format!("{}\nconst _: &str = ::std::env!(\"{SOURCE_VARIABLE}\");\n", self.main);
+        let main_path = folder.join("src/main.rs");
+        if fs::read_to_string(&main_path).ok().as_ref() != Some(&main) {
+            files::write(&main_path, main)?;
+        }
+        Ok(())
+    }
+
+    fn manifest(&self, package: &str) -> String {
+        let features = Vec::from_iter(&self.features);
+        format!(
+            r#"{MARK}
+[package]
+name = "{package}"
+version = "0.0.0"
+edition = "2024"
+publish = false
+
+[dependencies]
+fml-runtime = {{ path = "{RUNTIME_FOLDER}", default-features = false, features = {features:?} }}
+
+[workspace]
+exclude = ["{RUNTIME_FOLDER}"]
+
+{}"#,
+            include_str!("profiles.toml")
+        )
+    }
+}
+
+/// The plan's name as cargo will take it, for a package and for a binary.
+fn package_name(plan: &str) -> String {
+    let name = deunicode::deunicode(plan).to_kebab_case();
+    let is_taken = matches!(&*name, "build" | "deps" | "examples" | "incremental" | "fml-runtime");
+    match name.starts_with(|first: char| first.is_ascii_alphabetic()) && !is_taken {
+        true => name,
+        false => format!("plan-{name}").trim_end_matches('-').to_owned(),
+    }
+}

@@ -1,0 +1,40 @@
+//! The command line: one file for each subcommand.
+
+mod build;
+mod check;
+mod clean;
+mod completions;
+mod emit;
+pub mod output;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Compiles FML plans to Rust
+#[derive(Parser)]
+#[command(name = "fmlc", version)]
+enum Command {
+    Check(check::Check),
+    Run(run::Run),
+    Build(build::Build),
+    Emit(emit::Emit),
+    Clean(clean::Clean),
+    Completions(completions::Completions),
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Check(command) => command.execute(),
+        Command::Run(command) => command.execute(),
+        Command::Build(command) => command.execute(),
+        Command::Emit(command) => command.execute(),
+        Command::Clean(command) => command.execute(),
+        Command::Completions(command) => command.execute(),
+    };
+    outcome.unwrap_or_else(|error| {
+        output::error(&error);
+        ExitCode::FAILURE
+    })
+}

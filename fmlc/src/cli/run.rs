@@ -1,0 +1,81 @@
+//! `fmlc run`
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueHint};
+use fmlc::plan_file::PlanFile;
+
+use super::output;
+use crate::build::{Cache, Feature, Project, Settings};
+use crate::files::folder_of;
+
+/// Build a plan for quick turnaround, and run it
+#[derive(Args)]
+#[command(override_usage = "fmlc run [OPTIONS] <PLAN> [ARGS]...")]
+pub struct Run {
+    /// Add these to the binary
+    #[arg(long, value_name = "F", value_enum, value_delimiter = ',')]
+    features: Vec<Feature>,
+    /// The plan, then its arguments, which `fmlc run PLAN --help` lists
+    // One list, or clap would take a `--help` that follows the plan as its own.
+    #[arg(value_name = "PLAN", required = true, trailing_var_arg = true)]
+    #[arg(value_hint = ValueHint::FilePath)]
+    words: Vec<OsString>,
+}
+
+impl Run {
+    pub fn execute(mut self) -> Result<ExitCode> {
+        let plan = PlanFile::read(Path::new(&self.words.remove(0)))?;
+        let mut arguments = self.words;
+        if arguments.first().is_some_and(|first| first == "--") {
+            arguments.remove(0);
+        }
+        if has_flag(&arguments, "--serve") || has_flag(&arguments, "--mcp") {
+            self.features.push(Feature::Serve);
+        }
+        if !has_flag(&arguments, "--resources") {
+            let mut resources = OsString::from("--resources=");
+            resources.push(folder_of(&plan.path));
+            arguments.insert(0, resources);
+        }
+
+        // A plan with warnings is kept under another key, so that they are printed on every run.
+        let cache = Cache::locate()?;
+        let place = |warns: bool| cache.binary(&plan, (&self.features, warns));
+        if let Ok(status) = start(&place(false)?, &arguments) {
+            return Ok(status);
+        }
+        let compiled = output::compile(&plan, true)?;
+        let binary = place(compiled.has_warnings)?;
+        if let Ok(status) = start(&binary, &arguments) {
+            return Ok(status);
+        }
+        let project = Project::new(&compiled.program, &self.features);
+        let lock = cache.lock()?;
+        // Another process may have built it while this one waited.
+        if !binary.exists() {
+            lock.keep(&lock.build(&project, &Settings::default())?, &binary)?;
+        }
+        drop(lock);
+        start(&binary, &arguments).with_context(|| format!("cannot start `{}`", binary.display()))
+    }
+}
+
+fn has_flag(arguments: &[OsString], flag: &str) -> bool {
+    arguments.iter().any(|argument| argument.to_string_lossy().split('=').next() == Some(flag))
+}
+
+/// Runs a binary of the cache. On Unix it takes this process's place, and so its signals.
+fn start(binary: &Path, arguments: &[OsString]) -> io::Result<ExitCode> {
+    Cache::mark_used(binary);
+    let mut command = Command::new(binary);
+    command.args(arguments);
+    #[cfg(unix)]
+    return Err(std::os::unix::process::CommandExt::exec(&mut command));
+    #[cfg(not(unix))]
+    return command.status().map(|status| status.code().map_or(1, |code| code as u8).into());
+}
