@@ -5,3 +5,6 @@ pub use serde::{self, Deserialize, Serialize};
 pub use serde_json::{self, Value as Any, json};
 
 pub use crate::plan::outline::*;
+
+pub mod features;
+pub use crate::__needs as needs;
