@@ -1,1 +1,10 @@
 //! Scripted servers and helpers for the end-to-end tests.
+
+mod folder;
+
+pub use folder::{Folder, Outcome};
+
+/// A module for each `tests/plans/AREA/NAME.fml`, as `plans::AREA::NAME`.
+pub mod plans {
+    include!(concat!(env!("OUT_DIR"), "/plans.rs"));
+}

@@ -1,0 +1,58 @@
+//! Compiles each `plans/AREA/NAME.fml` once, to serve both as a module and as a program.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::{env, fs, process};
+
+use fmlc::compile::Program;
+use fmlc::module_name;
+use fmlc::plan_file::PlanFile;
+use quote::quote;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=plans");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let (mut areas, mut starts) = (Vec::new(), Vec::new());
+    for folder in entries(Path::new("plans"))?.into_iter().filter(|path| path.is_dir()) {
+        let area = folder.file_name().unwrap_or_default().to_string_lossy();
+        let area_module = module_name(&area);
+        let mut modules = Vec::new();
+        for path in entries(&folder)? {
+            if path.extension().is_none_or(|extension| extension != "fml") {
+                continue;
+            }
+            let plan = PlanFile::read(&path)?;
+            let (module, id) = (module_name(&plan.name()), format!("{area}/{}", plan.name()));
+            let file = format!("{area}.{}.rs", plan.name());
+            fs::write(out.join(&file), rust(&plan))?;
+            modules.push(quote! { pub mod #module { include!(#file); } });
+            starts.push(quote! { (#id, #area_module::#module::start_program) });
+        }
+        areas.push(quote! { pub mod #area_module { #(#modules)* } });
+    }
+    let index = quote! {
+        #(#areas)*
+        pub const ALL: &[(&str, fn() -> std::process::ExitCode)] = &[#(#starts),*];
+    };
+    Ok(fs::write(out.join("plans.rs"), index.to_string())?)
+}
+
+fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let paths = fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path()));
+    let mut paths = paths.collect::<Result<Vec<_>, _>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// The items of the plan's module.
+fn rust(plan: &PlanFile) -> String {
+    let compilation = plan.compile(true);
+    let Some(Program { tokens, features }) = compilation.program else {
+        let errors = plan.render(&compilation.diagnostics, |renderer, each| renderer.plain(each));
+        eprintln!("{}", errors.join("\n\n"));
+        process::exit(1);
+    };
+    let tokens = quote! { #tokens pub fn start_program() -> ::std::process::ExitCode { main() } };
+    // `include!` takes no inner attributes, so the items stand in a module of their own.
+    Program { tokens: quote! { pub use self::items::*; mod items { #tokens } }, features }.pretty()
+}

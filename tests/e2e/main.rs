@@ -1,0 +1,3 @@
+//! The end-to-end tests: one binary, with a module for each topic.
+
+mod support;
