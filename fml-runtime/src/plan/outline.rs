@@ -26,6 +26,8 @@ pub struct Outline {
     pub calls: &'static [&'static str],
     /// In source order.
     pub transformers: &'static [Transformer],
+    /// Whether anything in it calls `now`, so that a journal must hold the time.
+    pub reads_clock: bool,
 }
 
 impl Outline {
@@ -39,6 +41,7 @@ impl Outline {
         requires: &[],
         calls: &[],
         transformers: &[],
+        reads_clock: false,
     };
 }
 
@@ -49,13 +52,15 @@ pub struct Parameter {
     pub name: &'static str,
     /// `@env`. Such a parameter is an `Option` in `Params` until the run fills it in.
     pub env: Option<&'static str>,
+    /// Whether an `@env` parameter has no default, which its schema cannot say.
+    pub required: bool,
     /// `@secret`.
     pub secret: bool,
 }
 
 impl Parameter {
     /// A parameter with no annotations.
-    pub const DEFAULT: Self = Self { name: "", env: None, secret: false };
+    pub const DEFAULT: Self = Self { name: "", env: None, required: false, secret: false };
 }
 
 /// One key of the plan's output.
@@ -96,6 +101,8 @@ pub struct Session {
     pub max_tokens: Option<u32>,
     /// `@max_turns`.
     pub max_turns: Option<u32>,
+    /// `@on_error = skip`.
+    pub skip_on_error: bool,
     /// Whether it has an `iterate`.
     pub iterates: bool,
     /// Every `use` but `use search`.
@@ -119,6 +126,7 @@ impl Session {
         timeout: None,
         max_tokens: None,
         max_turns: None,
+        skip_on_error: false,
         iterates: false,
         uses: &[],
         search: false,
