@@ -1,9 +1,23 @@
 //! From text to syntax trees: plans, and the templates and expressions inside them.
+//!
+//! Each language has a pest grammar, which gives a concrete tree (`concrete.rs`); a lowering from that
+//! to `ast` or `expr`; and a `slips.rs`, which puts a failure into words.
 
 pub mod ast;
+pub(crate) mod concrete;
 pub mod expr;
+mod expression;
+mod limits;
+mod literal;
+pub(crate) mod plan;
 mod span;
+mod template;
 mod text;
+mod wording;
 
+pub use expression::expression;
+pub use limits::{MAX_FILE_BYTES, MAX_NESTING};
+pub use plan::parse;
 pub use span::{Span, Spanned};
+pub use template::template;
 pub use text::Text;

@@ -1,0 +1,90 @@
+//! Why an expression does not parse, in words.
+
+use super::Rule;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::syntax::Span;
+use crate::syntax::wording::Spot;
+
+/// The error's spans are offsets into `source`.
+pub(super) fn explain(source: &str, at: usize, expected: &[Rule]) -> Diagnostic {
+    let spot = Spot::new(source, at);
+    spot.typographic(Code::ExprSyntax).or_else(|| slip(spot)).unwrap_or_else(|| {
+        let mut choices: Vec<_> = expected.iter().filter_map(|&rule| describe(rule)).collect();
+        choices.sort_by_key(|choice| choice.starts_with('`'));
+        let help = if choices.contains(&"a value") {
+            "write a name such as `params.topic`, a literal or a call here"
+        } else if spot.rest.is_empty() {
+            "finish the expression, and close every bracket"
+        } else {
+            "join values with an operator, and write a call as `len(x)`"
+        };
+        let message = spot.expected(choices, "the end of the expression");
+        Diagnostic::new(Code::ExprSyntax, spot.span, message).help(help)
+    })
+}
+
+fn slip(spot: Spot) -> Option<Diagnostic> {
+    let error = |message: &str, help: &str| {
+        Some(Diagnostic::new(Code::ExprSyntax, spot.span, message).help(help))
+    };
+    let replace = |message: &str, plain: &str| {
+        error(message, &format!("write `{plain}`")).map(|error| error.fix(spot.span, plain))
+    };
+    let before = spot.before.trim_end();
+    match spot.token {
+        "" if before.is_empty() => {
+            error("the expression is empty", "write one, such as `len(params.items) > 0`")
+        }
+        quote @ ("\"" | "'" | "`") if !spot.rest[1..].contains(quote) => {
+            error("this string is never closed", &format!("end it with {quote}"))
+        }
+        "\"" | "'" if spot.before.rsplit(|c: char| !c.is_alphanumeric()).next() == Some("b") => {
+            error("byte strings are not supported", "remove the `b` to make it a string")
+        }
+        "/" if spot.rest.starts_with("/*") => {
+            error("this comment is never closed", "end it with `*/`")
+        }
+        "=" if before.ends_with("==") || before.ends_with("!=") => {
+            error("equality is written `==` and `!=`", "remove this `=`")
+                .map(|error| error.fix(spot.span, ""))
+        }
+        "=" if spot.rest.starts_with("=>") => error(
+            "a predicate has no `=>`",
+            "use `#` for the element, as in `filter(list, #.score > 3)`",
+        ),
+        "=" => replace("a single `=` does not compare", "=="),
+        ">" if before.ends_with('<') => {
+            let span = Span::new(before.len() - 1, spot.span.end);
+            error("`<>` is not an operator", "write `!=`").map(|error| error.fix(span, "!="))
+        }
+        "&" => replace("a single `&` is not an operator", "&&"),
+        word @ ("AND" | "OR" | "IN") => {
+            replace("operators are written in lower case", &word.to_lowercase())
+        }
+        "is" => error("`is` is not an operator", "write `== null` or `!= null`"),
+        _ if before.ends_with('|') && !before.ends_with("||") => error(
+            "a `|` must be followed by a call",
+            "write `list | first()` to pipe a value, or `||` for \"or\"",
+        ),
+        _ => None,
+    }
+}
+
+fn describe(rule: Rule) -> Option<&'static str> {
+    Some(match rule {
+        Rule::sequence | Rule::chain | Rule::operand | Rule::prefix | Rule::entry | Rule::whole => {
+            "a value"
+        }
+        Rule::infix | Rule::operator => "an operator",
+        Rule::word | Rule::name => "a name",
+        Rule::assign => "`=`",
+        Rule::else_word => "`else`",
+        Rule::colon => "`:`",
+        Rule::comma => "`,`",
+        Rule::open_brace => "`{`",
+        Rule::close_brace => "`}`",
+        Rule::close_paren => "`)`",
+        Rule::close_bracket => "`]`",
+        _ => return None,
+    })
+}

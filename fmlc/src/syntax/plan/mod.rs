@@ -1,0 +1,70 @@
+//! Plans: first a concrete tree for each block, which the formatter reads too, and then `ast`.
+
+mod annotation;
+mod blocks;
+mod lower;
+mod notes;
+pub(crate) mod prompt;
+mod slips;
+mod types;
+mod values;
+
+pub(crate) use blocks::Document;
+
+use super::ast::{File, Item};
+use super::concrete::{self, Grammar};
+use crate::diagnostic::Diagnostic;
+use crate::on_large_stack;
+
+#[derive(pest_derive::Parser)]
+#[grammar = "syntax/plan/grammar.pest"]
+pub(crate) struct Parser;
+
+impl Grammar for Rule {
+    type Parser = Parser;
+
+    fn nests(self) -> bool {
+        use Rule::*;
+        matches!(self, fields | list | object | literal_list | literal_object)
+    }
+
+    fn floats(self) -> bool {
+        self == Self::COMMENT
+    }
+}
+
+pub(crate) type Node = concrete::Node<Rule>;
+
+pub(crate) const BLANK: [char; 2] = [' ', '\t'];
+pub(crate) const LINE_ENDS: [char; 2] = ['\n', '\r'];
+
+/// Parses a plan. A block with a syntax error is `Broken`, and the others are kept.
+pub fn parse(source: &str) -> (File, Vec<Diagnostic>) {
+    on_large_stack(|| {
+        let Document { blocks, comments, errors } = Document::read(source);
+        let mut lowering = lower::Lowering::new(source, &comments, errors);
+        let mut file = File::default();
+        let is_whole = blocks.iter().all(Result::is_ok);
+        for block in blocks {
+            match block {
+                Ok(block) => lowering.block(&block, &mut file.items),
+                Err(broken) => file.items.push(Item::Broken(broken)),
+            }
+        }
+        if is_whole {
+            lowering.report_stray_annotations();
+        }
+        (file, lowering.errors)
+    })
+}
+
+/// Whether only an indent stands before the offset `at` on its line.
+pub(crate) fn starts_line(source: &str, at: usize) -> bool {
+    let before = source[..at].trim_end_matches(BLANK);
+    before.ends_with(LINE_ENDS) || matches!(before, "" | "\u{feff}")
+}
+
+/// How many lines end in `text`, whichever way they end.
+pub(crate) fn line_ends(text: &str) -> usize {
+    text.matches(LINE_ENDS).count() - text.matches("\r\n").count()
+}

@@ -1,0 +1,305 @@
+//! Why a block does not parse, in words.
+
+use super::blocks::{KEYWORDS, block_keyword};
+use super::{BLANK, LINE_ENDS, Rule, starts_line};
+use crate::diagnostic::{Code, Diagnostic, nearest};
+use crate::syntax::wording::{self, Spot};
+use crate::syntax::{Span, concrete};
+
+const STATEMENTS: [&str; 6] = ["schema", "context", "use", "call", "set", "resource"];
+
+struct Failed<'a> {
+    source: &'a str,
+    /// The start of the block, up to its name.
+    heading: Span,
+    spot: Spot<'a>,
+    expected: &'a [Rule],
+    /// The word just before the spot, if there is one.
+    previous: &'a str,
+    /// Where that word starts.
+    previous_start: usize,
+}
+
+/// The error for the block that starts with `heading`.
+pub(super) fn explain(source: &str, heading: Span, at: usize, expected: &[Rule]) -> Diagnostic {
+    let spot = Spot::new(source, at);
+    let before = spot.before.trim_end_matches(BLANK);
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    let previous_start =
+        before.trim_end_matches(is_word).len().max(heading.start).min(before.len());
+    let previous = &before[previous_start..];
+    let failed = Failed { source, heading, spot, expected, previous, previous_start };
+    let slips =
+        [Failed::unsupported, Failed::unclosed, Failed::misplaced, Failed::habit, Failed::misspelt];
+    let slip =
+        spot.typographic(Code::Syntax).or_else(|| slips.iter().find_map(|slip| slip(&failed)));
+    slip.unwrap_or_else(|| failed.unexpected())
+}
+
+impl Failed<'_> {
+    fn expects(&self, rule: Rule) -> bool {
+        self.expected.contains(&rule)
+    }
+
+    fn at_top(&self) -> bool {
+        self.spot.span.start == self.heading.start
+    }
+
+    fn error(&self, message: &str, help: &str) -> Diagnostic {
+        Diagnostic::new(Code::Syntax, self.spot.span, message).help(help)
+    }
+
+    /// Replaces the first `length` bytes from the spot.
+    fn mend(&self, message: &str, length: usize, replacement: &str) -> Diagnostic {
+        let span = Span::new(self.spot.span.start, self.spot.span.start + length);
+        let help = format!("write `{replacement}`");
+        Diagnostic::new(Code::Syntax, span, message).help(help).fix(span, replacement)
+    }
+
+    fn unsupported(&self) -> Option<Diagnostic> {
+        let Spot { token, rest, span, .. } = self.spot;
+        if token == "(" {
+            let end = self.previous_start + self.previous.len();
+            return wording::unsupported(self.previous, Span::new(self.previous_start, end));
+        }
+        wording::unsupported(token, span)
+            .filter(|_| rest[token.len()..].trim_start().starts_with('('))
+    }
+
+    fn unclosed(&self) -> Option<Diagnostic> {
+        let Spot { token, rest, span, .. } = self.spot;
+        let fails = |rule| concrete::parse(rule, self.source, span.start).is_err();
+        let (message, help) = match token {
+            "\"" if fails(Rule::string) => (
+                "this string is not closed on its line",
+                "end it with `\"`; text of several lines goes between backticks",
+            ),
+            "`" if fails(Rule::string) => ("this string is never closed", "end it with a backtick"),
+            "$" if rest.starts_with("$(") && fails(Rule::wrapped) => {
+                ("this `$(` is never closed", "close each bracket and string in it, then add `)`")
+            }
+            "(" if self.previous == "code" && fails(Rule::script) => (
+                "this `code(` is never closed",
+                "close each bracket and string in the script, then add `)`",
+            ),
+            _ => return self.unclosed_block(),
+        };
+        Some(self.error(message, help))
+    }
+
+    fn unclosed_block(&self) -> Option<Diagnostic> {
+        let Spot { token, rest, span, .. } = self.spot;
+        let starts_block = |at: usize| {
+            at > self.heading.start
+                && starts_line(self.source, at)
+                && block_keyword(&self.source[at..]).is_some()
+        };
+        let here = (rest.is_empty() || starts_block(span.start)) && self.expects(Rule::close_brace);
+        // Among fields or arguments, the next block's keyword has been read as a name.
+        let as_name = token == "(" && starts_block(self.previous_start);
+        if !(here || as_name) {
+            return None;
+        }
+        let keyword =
+            self.source[self.heading.start..].split(|c: char| !c.is_alphabetic()).next()?;
+        let help = match keyword {
+            "session" => {
+                "add the missing `}`; one on a prompt's line, or indented deeper than its `-`, \
+                 is part of the prompt"
+            }
+            "parameter" => "add the missing `)` or `}`",
+            _ => "add the missing `}`",
+        };
+        let message = format!("this `{keyword}` is never closed");
+        let error = Diagnostic::new(Code::Syntax, self.heading, message).help(help);
+        Some(error.related(span, "it is still open here"))
+    }
+
+    /// Something that is right in another place.
+    fn misplaced(&self) -> Option<Diagnostic> {
+        let Spot { token, rest, span, .. } = self.spot;
+        let in_body = self.expects(Rule::context) || self.expects(Rule::context_word);
+        let first_on_line = starts_line(self.source, span.start);
+        let is_marker = matches!(token, "+" | "-") && !rest.starts_with("->");
+        let (message, help) = if self.at_top() && (is_marker || STATEMENTS.contains(&token)) {
+            let what = if is_marker { "a prompt".to_owned() } else { format!("`{token}`") };
+            let help = match token {
+                "use" => "write `require` here, and `use` in each session that needs the tool",
+                "schema" => "move it into a session, or a named one into `components { … }`",
+                _ => "move it inside `session(\"name\") { … }`",
+            };
+            (format!("{what} cannot stand outside a session"), help)
+        } else if self.at_top() && token == "}" {
+            ("this `}` closes nothing".to_owned(), "remove it")
+        } else if !in_body {
+            return None;
+        } else if is_marker && !first_on_line {
+            let message = format!("a prompt's `{token}` must stand first on its line");
+            (message, "start a new line for it, and another for what follows the prompt")
+        } else if is_marker {
+            let message = format!("a prompt's `{token}` must be followed by a space");
+            return Some(self.error(&message, "add one").fix(span, format!("{token} ")));
+        } else if KEYWORDS.contains(&token) {
+            (format!("`{token}` cannot stand inside a session"), "move it to the top level")
+        } else if matches!(token, "after" | "expect" | "iterate" | "target") {
+            let help = "write it after the name, as in `session(\"b\", after=\"a\") {`";
+            (format!("`{token}` is an argument of a session, not a statement"), help)
+        } else {
+            return None;
+        };
+        Some(self.error(&message, help))
+    }
+
+    /// The way that another language writes it.
+    fn habit(&self) -> Option<Diagnostic> {
+        let Spot { token, rest, before, span } = self.spot;
+        let line = rest.split(LINE_ENDS).next().unwrap_or_default();
+        let wants_type = self.expects(Rule::type_of);
+        Some(match token {
+            "/" if rest.starts_with("//") => self.mend("a comment starts with `#`", 2, "#"),
+            "/" if rest.starts_with("/*") => {
+                self.error("a comment starts with `#`", "put `#` at the start of each of its lines")
+            }
+            ";" => self.error("FML has no `;`", "remove it").fix(span, ""),
+            "'" => {
+                let (inside, _) = line[1..].split_once('\'')?;
+                let string = format!("\"{}\"", inside.replace('"', "\\\""));
+                self.mend("a string stands between `\"` or backticks", inside.len() + 2, &string)
+            }
+            ":" if self.expects(Rule::equals) => self.mend("a value is given with `=`", 1, "="),
+            "=" if rest.starts_with("=>") => self.mend("a result is sent on with `->`", 2, "->"),
+            "=" if self.expects(Rule::colon) => self.mend("a field's type follows a `:`", 1, ":"),
+            "?" if before
+                .trim_end()
+                .ends_with(|c: char| c.is_alphanumeric() || "]}".contains(c)) =>
+            {
+                self.error("`?` follows a field's name, not its type", "write `name?: type`")
+            }
+            "[" if wants_type => self.error("a list's `[]` follows its type", "write `string[]`"),
+            "<" if self.expects(Rule::list_of) || self.expects(Rule::open_bracket) => self
+                .error("a type takes no `<…>`", "write a list as `string[]`, and a map as `any`"),
+            "{" if rest.starts_with("{{") || before.ends_with('{') => self.error(
+                "a template must stand inside a string",
+                "write \"{{ .params.x }}\" for text, or `$(params.x)` for the value itself",
+            ),
+            "." if matches!(self.previous, "params" | "vars" | "context" | "it") => {
+                let end = line.find(|c: char| !(c.is_alphanumeric() || "._".contains(c)));
+                let span = Span::new(self.previous_start, span.start + end.unwrap_or(line.len()));
+                let mend = format!("$({})", &self.source[span.start..span.end]);
+                Diagnostic::new(Code::Syntax, span, "an expression must stand inside `$(…)` here")
+                    .help(format!("write `{mend}`"))
+                    .fix(span, mend)
+            }
+            _ if self.expected.iter().all(|it| matches!(it, Rule::string | Rule::COMMENT))
+                && before.trim_end().ends_with('(')
+                && token.starts_with(char::is_alphabetic) =>
+            {
+                let end = line.find([')', ',']).unwrap_or(line.len());
+                let name = line[..end].trim_end();
+                self.mend("a name stands in quotes here", name.len(), &format!("\"{name}\""))
+            }
+            _ => return None,
+        })
+    }
+
+    fn misspelt(&self) -> Option<Diagnostic> {
+        let words = self.expected.iter().flat_map(|&rule| describe(rule));
+        let keywords = words.filter_map(|word| word.strip_prefix('`')?.strip_suffix('`'));
+        let token = self.spot.token;
+        let alias = match token {
+            "param" | "input" => Some("parameter"),
+            "let" | "var" | "const" => Some("set"),
+            _ => None,
+        };
+        let keywords: Vec<&str> = keywords.filter(|it| it.len() > 2).collect();
+        let meant = alias.filter(|it| keywords.contains(it)).or_else(|| nearest(token, keywords));
+        let meant = meant.filter(|&meant| meant != token)?;
+        let error = self
+            .error(&format!("there is no keyword `{token}`"), &format!("did you mean `{meant}`?"));
+        Some(error.fix(self.spot.span, meant))
+    }
+
+    fn unexpected(&self) -> Diagnostic {
+        let mut choices: Vec<&str> =
+            self.expected.iter().flat_map(|&it| describe(it)).copied().collect();
+        choices.sort_by_key(|choice| choice.starts_with('`'));
+        if choices.contains(&"a value") {
+            choices.retain(|choice| choice.starts_with('`') || *choice == "a value");
+        }
+        let has = |choice| choices.contains(&choice);
+        let help = if self.at_top() {
+            "a plan is made of blocks such as `session(\"name\") { … }`; start a comment with `#`"
+        } else if has("a prompt") {
+            "a prompt starts with `- ` or `+ `, and its further lines are indented deeper than that"
+        } else if has("a type") {
+            "write one such as `string`, `int[]`, `low|high`, `{ a: string }` or `$Address`"
+        } else if has("a value") {
+            "write a string, a number, `true`, `false`, `null`, `[…]`, `{…}` or `$(…)`"
+        } else if has("a field") || has("`:`") {
+            "a field is `name: type`; put a name or an enum's value in quotes unless it is one ASCII word"
+        } else if has("`mcp`") {
+            "write the kind of tool and then its name, as in `mcp crm`"
+        } else {
+            self.example()
+        };
+        self.error(&self.spot.expected(choices, "the end of the file"), help)
+    }
+
+    fn example(&self) -> &'static str {
+        let heading = &self.source[self.heading.start..self.heading.end];
+        let keyword = heading.split(|c: char| !c.is_alphabetic()).next();
+        match keyword.unwrap_or_default() {
+            "system" => "write `system(\"…\")`",
+            "parameter" => "write `parameter(\"name\", type=int, default=5)`",
+            "set" => "write `set name = value`",
+            "require" => "write `require mcp name`",
+            "transformer" => "write `transformer(\"name\") { onFunctionOutput = \"tool\" … }`",
+            "components" => {
+                "write `components { schema(\"Name\") { … }  prompt(\"name\") { \"…\" } }`"
+            }
+            "session" if !self.spot.before[self.heading.start..].contains('{') => {
+                "write `session(\"name\", after=\"other\") { … }`"
+            }
+            "session" => {
+                "statements look like `set n = 5`, `resource \"path\"` and `call(\"tool\") -> x { n = 5 }`"
+            }
+            _ => "write `call(\"tool\") -> name { key = value }`",
+        }
+    }
+}
+
+fn describe(rule: Rule) -> &'static [&'static str] {
+    use Rule::*;
+    match rule {
+        session | session_word => &["`session`"],
+        parameter | parameter_word => &["`parameter`"],
+        set | set_word => &["`set`"],
+        require | require_word => &["`require`"],
+        call | call_word => &["`call`"],
+        system | system_word => &["`system`"],
+        transformer | transformer_word => &["`transformer`"],
+        components | components_word => &["`components`"],
+        schema | schema_word | schema_component => &["`schema`"],
+        prompt_word | prompt_component => &["`prompt`"],
+        use_tool | use_word => &["`use`"],
+        resource | resource_word => &["`resource`"],
+        context | context_word => &["`context`"],
+        search_word => &["`search`"],
+        tool_kind => &["`mcp`", "`collection`", "`function`"],
+        prompt => &["a prompt"],
+        type_of => &["a type"],
+        field => &["a field"],
+        argument | entry | parameter_argument | session_argument => &["`key = value`"],
+        null | bare_expression | piece | choices => &["a value"],
+        word => &["a name"],
+        string => &["a string"],
+        open_paren => &["`(`"],
+        close_paren => &["`)`"],
+        close_brace => &["`}`"],
+        close_bracket => &["`]`"],
+        open_brace | statements => &["`{`"],
+        colon => &["`:`"],
+        equals => &["`=`"],
+        _ => &[],
+    }
+}
