@@ -1,0 +1,125 @@
+//! `tools.json`.
+//!
+//! It is read by hand rather than by serde, whose messages quote the value that they refuse, and
+//! that value may be a key.
+
+// Only the back ends read an entry's settings.
+#[cfg_attr(not(feature = "tools"), allow(dead_code))]
+mod entry;
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+pub(super) use self::entry::{Entry, Secrets};
+use super::ToolError;
+use super::source::{Kind, SourceId};
+use crate::env::Env;
+use crate::resource::{read_limited, text};
+
+const DEFAULT_FILE: &str = "tools.json";
+
+/// The file, checked as far as its sections. An entry is read when a plan needs it.
+pub(super) struct Config {
+    /// The file's name, for messages.
+    pub(super) file: String,
+    exists: bool,
+    root: Map<String, Value>,
+    env: Env,
+}
+
+impl Config {
+    /// Reads `file`, else `tools.json` if there is one.
+    pub(super) fn load(file: Option<&Path>, env: Env) -> Result<Self, ToolError> {
+        let path = file.unwrap_or(Path::new(DEFAULT_FILE));
+        let mut config =
+            Self { file: path.display().to_string(), exists: false, root: Map::new(), env };
+        let text = match File::open(path).and_then(read_limited).and_then(text) {
+            Err(error) if error.kind() == ErrorKind::NotFound && file.is_none() => {
+                return Ok(config);
+            }
+            read => read.map_err(|error| config.fault(format!("cannot be read: {error}")))?,
+        };
+        config.exists = true;
+        config.root = match serde_json::from_str(&text) {
+            Ok(Value::Object(root)) => root,
+            Ok(_) => return Err(config.fault("must hold a JSON object")),
+            Err(error) => {
+                let hint = "JSON has double quotes, no comments and no comma before `}` or `]`; \
+                            a backslash is written twice";
+                return Err(config.fault(format!("is not JSON: {error}")).with_hint(hint));
+            }
+        };
+        config.check()?;
+        Ok(config)
+    }
+
+    fn fault(&self, complaint: impl AsRef<str>) -> ToolError {
+        ToolError::configuration(format!("{} {}", self.file, complaint.as_ref()))
+    }
+
+    fn top(&self) -> Entry<'_> {
+        Entry::new(&self.file, &self.root, &self.env)
+    }
+
+    fn check(&self) -> Result<(), ToolError> {
+        let top = self.top();
+        top.refuse_misspellings(&["mcpServers", "collections", "search"])?;
+        for kind in [Kind::Mcp, Kind::Collection] {
+            let section = top.object(kind.section())?;
+            for name in section.keys() {
+                section.object(name)?.flag("disabled")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The entries that are not disabled.
+    pub(super) fn sources(&self) -> impl Iterator<Item = SourceId> {
+        [Kind::Collection, Kind::Mcp].into_iter().flat_map(|kind| {
+            let entries = self.root.get(kind.section()).and_then(Value::as_object);
+            let enabled = entries.into_iter().flatten().filter(|(_, it)| it["disabled"] != true);
+            enabled.map(move |(name, _)| SourceId::new(kind, name))
+        })
+    }
+
+    pub(super) fn entry(&self, id: &SourceId) -> Result<Entry<'_>, ToolError> {
+        let section = self.top().object(id.kind.section())?;
+        if !section.keys().any(|name| name == id.name) {
+            return Err(self.missing(id));
+        }
+        let entry = section.object(&id.name)?;
+        if entry.flag("disabled")? {
+            return Err(self
+                .fault(format!("disables {id}"))
+                .with_hint("remove `\"disabled\": true` from its entry"));
+        }
+        Ok(entry)
+    }
+
+    fn missing(&self, id: &SourceId) -> ToolError {
+        let Self { file, .. } = self;
+        if !self.exists {
+            return ToolError::configuration(format!(
+                "the plan needs {id}, and there is no {file}"
+            ))
+            .with_hint("put one in the working directory, or name one with `--tools FILE`");
+        }
+        let error = self.fault(format!("has no {} `{}`", id.kind, id.name));
+        if let Some(other) = self.sources().find(|other| other.name == id.name) {
+            let word = if other.kind == Kind::Mcp { "mcp" } else { "collection" };
+            return error.with_hint(format!("it has {other}: write `{word} {}`", id.name));
+        }
+        let others = self.sources().filter(|other| other.kind == id.kind).map(|other| other.name);
+        error
+            .with_hint(format!("add it under `{}`", id.kind.section()))
+            .with_choices(&id.name, &others.collect::<Vec<_>>())
+    }
+
+    /// The tool that stands in for a provider's web search.
+    pub(super) fn search(&self) -> Result<Option<String>, ToolError> {
+        self.top().text("search")
+    }
+}

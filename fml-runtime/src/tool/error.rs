@@ -1,0 +1,105 @@
+//! Why a tool or a resource could not be had.
+
+use std::fmt;
+
+use crate::schema::nearest;
+
+/// How many names a hint lists.
+const MAX_LISTED: usize = 40;
+
+/// A failure to find, reach or run a tool, or to read a resource.
+#[derive(Debug, Clone)]
+pub(crate) struct ToolError {
+    configuration: bool,
+    message: String,
+    hint: Option<String>,
+}
+
+impl ToolError {
+    /// A fault in the set-up, which every run would meet.
+    pub(crate) fn configuration(message: impl Into<String>) -> Self {
+        Self { configuration: true, message: message.into(), hint: None }
+    }
+
+    /// A fault of one call.
+    pub(crate) fn failed(message: impl Into<String>) -> Self {
+        Self { configuration: false, message: message.into(), hint: None }
+    }
+
+    pub(crate) fn feature_off(what: &str, feature: &str) -> Self {
+        Self::configuration(format!("{what} needs the `{feature}` feature, which is off"))
+            .with_hint(format!("add \"{feature}\" to the features of fml-runtime in Cargo.toml"))
+    }
+
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Hints at the choice that `name` nearly is. With none, keeps the hint.
+    pub(crate) fn with_near_miss(self, name: &str, choices: &[impl AsRef<str>]) -> Self {
+        match nearest(name, choices.iter().map(AsRef::as_ref)) {
+            Some(near) => self.with_hint(format!("did you mean `{near}`?")),
+            None => self,
+        }
+    }
+
+    /// Hints at the near miss for `name`, else at what is on offer. With neither, keeps the hint.
+    pub(crate) fn with_choices(self, name: &str, choices: &[impl AsRef<str>]) -> Self {
+        if choices.is_empty() {
+            return self;
+        }
+        let offer = listing(choices.iter().map(AsRef::as_ref));
+        self.with_hint(format!("on offer: {offer}")).with_near_miss(name, choices)
+    }
+
+    pub(crate) fn into_configuration(self) -> Self {
+        Self { configuration: true, ..self }
+    }
+
+    /// Puts what was being done ahead of the message.
+    pub(crate) fn within(self, doing: impl fmt::Display) -> Self {
+        Self { message: format!("{doing}: {}", self.message), ..self }
+    }
+
+    pub(crate) fn is_configuration(&self) -> bool {
+        self.configuration
+    }
+
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+
+    pub(crate) fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+}
+
+impl fmt::Display for ToolError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for ToolError {}
+
+/// Names in backticks, cut short if there are very many.
+pub(super) fn listing(names: impl ExactSizeIterator<Item = impl fmt::Display>) -> String {
+    let more = names.len().saturating_sub(MAX_LISTED);
+    let listed = names.take(MAX_LISTED).map(|name| format!("`{name}`")).collect::<Vec<_>>();
+    match more {
+        0 => listed.join(", "),
+        _ => format!("{} and {more} more", listed.join(", ")),
+    }
+}
+
+/// An error with its causes, which is where network errors keep what happened.
+pub(super) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
