@@ -1,0 +1,108 @@
+//! What went wrong between us and a server, in a user's words rather than rmcp's.
+
+use reqwest::Error as HttpError;
+use rmcp::service::{ClientInitializeError, ServiceError};
+use rmcp::transport::DynamicTransportError;
+use rmcp::transport::streamable_http_client::StreamableHttpError;
+
+use super::Address;
+use crate::tool::config::Secrets;
+use crate::tool::error::with_causes;
+use crate::tool::source::SourceId;
+use crate::tool::{ToolError, too_large};
+
+/// The request that asks a server for its era.
+const PROBE: &str = "server/discover";
+const HANGUP: &str = "the server closed the connection";
+/// An error page can be long.
+const MAX_MESSAGE_CHARS: usize = 600;
+
+pub(super) struct Fault {
+    pub(super) message: String,
+    /// The connection is gone, so the process has probably ended.
+    pub(super) is_hangup: bool,
+    /// The server may be an old one that was upset by [`PROBE`], and would take the handshake.
+    pub(super) blames_the_probe: bool,
+}
+
+impl Fault {
+    pub(super) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), is_hangup: false, blames_the_probe: false }
+    }
+
+    pub(super) fn hangup(message: impl Into<String>) -> Self {
+        Self { is_hangup: true, ..Self::new(message) }
+    }
+
+    fn after_probe(message: impl Into<String>) -> Self {
+        Self { blames_the_probe: true, ..Self::new(message) }
+    }
+
+    pub(super) fn add_last_words(&mut self, last_words: &str) {
+        self.blames_the_probe |= last_words.contains(PROBE);
+        self.message.push_str(last_words);
+    }
+
+    pub(super) fn into_error(
+        self,
+        id: &SourceId,
+        address: &Address,
+        secrets: &Secrets,
+    ) -> ToolError {
+        let (failure, settings) = match address {
+            Address::Stdio(_) => (format!("cannot start {id}"), "`command`, `args` and `env`"),
+            Address::Http(remote) => (
+                format!("cannot reach {id} at {}", remote.origin()),
+                "`url`, `token` and `headers`",
+            ),
+        };
+        ToolError::configuration(secrets.hide(&format!("{failure}: {}", self.message)))
+            .with_hint(format!("check its {settings} in the tools file"))
+    }
+}
+
+impl From<ClientInitializeError> for Fault {
+    fn from(error: ClientInitializeError) -> Self {
+        match error {
+            ClientInitializeError::LegacyFallbackFailed { fallback, .. } => {
+                Self { blames_the_probe: false, ..Self::from(*fallback) }
+            }
+            ClientInitializeError::ConnectionClosed(_) => Self::hangup(HANGUP),
+            ClientInitializeError::TransportError { error, .. } => error.into(),
+            ClientInitializeError::JsonRpcError(error) => Self::new(error.message),
+            other => Self::after_probe(other.to_string()),
+        }
+    }
+}
+
+impl From<ServiceError> for Fault {
+    fn from(error: ServiceError) -> Self {
+        match error {
+            ServiceError::McpError(error) => Self::new(error.message),
+            ServiceError::TransportClosed => Self::hangup(HANGUP),
+            ServiceError::TransportSend(error) => error.into(),
+            ServiceError::ResponseTooLarge { .. } => Self::new(too_large("its answer")),
+            other => Self::new(other.to_string()),
+        }
+    }
+}
+
+impl From<DynamicTransportError> for Fault {
+    fn from(error: DynamicTransportError) -> Self {
+        let Ok(error) = error.error.downcast::<StreamableHttpError<HttpError>>() else {
+            return Self::hangup(HANGUP);
+        };
+        match *error {
+            // A URL may hold a key.
+            StreamableHttpError::Client(error) => Self::new(with_causes(&error.without_url())),
+            StreamableHttpError::AuthRequired(_) => Self::new("it wants a valid token (HTTP 401)"),
+            StreamableHttpError::InsufficientScope(_) => {
+                Self::new("the token does not allow this (HTTP 403)")
+            }
+            StreamableHttpError::ResponseBodyTooLarge { .. } => Self::new(too_large("its answer")),
+            other => Self::after_probe(
+                with_causes(&other).chars().take(MAX_MESSAGE_CHARS).collect::<String>(),
+            ),
+        }
+    }
+}
