@@ -8,3 +8,8 @@ pub use crate::plan::outline::*;
 
 pub mod features;
 pub use crate::__needs as needs;
+
+#[cfg(feature = "regex")]
+pub use crate::value::Pattern;
+pub use crate::value::{At, Budget, Data, Fault, Json, Record, Value, expr, go, items};
+pub use crate::{__members as members, __record as record};

@@ -7,3 +7,4 @@ mod env;
 mod plan;
 mod schema;
 mod stop;
+mod value;
