@@ -10,9 +10,19 @@ use super::lines::Lines;
 use crate::syntax::Span;
 
 /// An excerpt has at most this many bytes on each side of its span, however long the line is.
-const MARGIN: usize = 160;
+const MARGIN: usize = 1000;
+/// Places with no more bytes than this between them are shown together.
+const NEAR: usize = 4000;
 /// Of a span that is longer than this, only the start is underlined.
 const LONGEST_SPAN: usize = 400;
+
+/// A stretch of the text, and what is marked in it.
+#[derive(Default)]
+struct Excerpt<'a> {
+    shown: Range<usize>,
+    annotations: Vec<Annotation<'a>>,
+    is_primary: bool,
+}
 
 /// Renders the diagnostics of one file, each in a time that does not depend on the file's size.
 pub struct Renderer<'a> {
@@ -63,41 +73,50 @@ impl<'a> Renderer<'a> {
 
     fn group<'d>(&'d self, diagnostic: &'d Diagnostic) -> Group<'d> {
         let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
-        let (line, column) = self.position(diagnostic.span);
-        level
-            .primary_title(&diagnostic.message)
-            .id(diagnostic.code.id())
-            .element(Origin::path(self.file).line(line).char_column(column))
-            .elements(self.excerpts(diagnostic))
-            .elements(diagnostic.help.iter().map(|help| Level::HELP.message(help)))
+        let mut group =
+            Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code.id()));
+        for Excerpt { shown, annotations, is_primary } in self.excerpts(diagnostic) {
+            let (line, column) = self.position(Span::new(shown.start, shown.end));
+            let snippet = Snippet::source(&self.text[shown]).line_start(line);
+            let snippet = snippet.annotations(annotations);
+            // The library counts columns from the excerpt's start, which may be inside a line.
+            if column == 1 {
+                group = group.element(snippet.path(self.file));
+                continue;
+            }
+            if is_primary {
+                let (line, column) = self.position(diagnostic.span);
+                group = group.element(Origin::path(self.file).line(line).char_column(column));
+            }
+            group = group.element(snippet);
+        }
+        group.elements(diagnostic.help.iter().map(|help| Level::HELP.message(help)))
     }
 
-    /// The places of a diagnostic in source order. Those that touch share an excerpt.
-    fn excerpts<'d>(&'d self, diagnostic: &'d Diagnostic) -> Vec<Snippet<'d, Annotation<'d>>> {
+    /// The places of a diagnostic, its own first. Those that are near share an excerpt.
+    fn excerpts<'d>(&'d self, diagnostic: &'d Diagnostic) -> Vec<Excerpt<'d>> {
         let related = diagnostic.related.iter().map(|(span, label)| (*span, Some(label.as_str())));
         let mut marks: Vec<_> = related.chain([(diagnostic.span, None)]).collect();
         marks.sort();
 
-        let mut excerpts: Vec<(Range<usize>, Vec<Annotation>)> = Vec::new();
+        let mut excerpts: Vec<Excerpt> = Vec::new();
         for (span, label) in marks {
             let underlined = self.underlined(span);
-            let mut shown = self.shown(&underlined);
-            let mut annotations = Vec::new();
-            if let Some(last) = excerpts.pop_if(|(last, _)| shown.start <= last.end + "\r\n".len())
-            {
-                (shown, annotations) = (last.0.start..last.0.end.max(shown.end), last.1);
-            }
+            let shown = self.shown(&underlined);
+            let near = excerpts.pop_if(|last| shown.start <= last.shown.end + NEAR);
+            let mut excerpt =
+                near.unwrap_or(Excerpt { shown: shown.clone(), ..Excerpt::default() });
+            excerpt.shown.end = excerpt.shown.end.max(shown.end);
+            excerpt.is_primary |= label.is_none();
             let kind =
                 if label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
-            let within = underlined.start - shown.start..underlined.end - shown.start;
-            annotations.push(kind.span(within).label(label));
-            excerpts.push((shown, annotations));
+            let start = excerpt.shown.start;
+            let within = underlined.start - start..underlined.end - start;
+            excerpt.annotations.push(kind.span(within).label(label));
+            excerpts.push(excerpt);
         }
-        let snippet = |(shown, annotations): (Range<usize>, _)| {
-            let line = self.lines.line(shown.start);
-            Snippet::source(&self.text[shown]).line_start(line).annotations(annotations)
-        };
-        excerpts.into_iter().map(snippet).collect()
+        excerpts.sort_by_key(|excerpt| !excerpt.is_primary);
+        excerpts
     }
 
     fn underlined(&self, span: Span) -> Range<usize> {
@@ -138,11 +157,9 @@ mod tests {
         error[E0201]: `é` is set twice
          --> a.fml:4:5
           |
-         ::: 
         1 | set é = 1
           |     - first set here
-          |
-         ::: 
+        ...
         4 | set é = 2
           |     ^
           |
@@ -163,10 +180,10 @@ mod tests {
     fn renders_any_span_of_any_text() {
         let pieces = ["a", "é", "🦀", "\n", "\r\n", "\r", "\t", " ", "\u{feff}", "\u{301}", "\0"];
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..3000 {
+        for _ in 0..1000 {
             let mut text = String::new();
             for _ in 0..random.usize(..8) {
-                let times = if random.bool() { 1 } else { random.usize(..200) };
+                let times = if random.bool() { 1 } else { random.usize(..1500) };
                 text += &random.choice(pieces).unwrap().repeat(times);
             }
             let mut span =
