@@ -1,0 +1,42 @@
+//! Answers Chat Completions on loopback, as cheaply as it can, since it shares the client's cores.
+//!
+//! A prompt that holds `id=7 wait=100` is answered with that id after that many milliseconds.
+//! The server prints its base URL, then runs until it is ended.
+
+use std::io;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use axum::routing::post;
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> io::Result<()> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    println!("http://{}/v1", listener.local_addr()?);
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let routes = Router::new().route("/v1/chat/completions", post(complete));
+    axum::serve(listener, routes.layer(DefaultBodyLimit::disable())).await
+}
+
+async fn complete(request: String) -> Result<impl IntoResponse, StatusCode> {
+    let (id, wait) = (number_after("id=", &request)?, number_after("wait=", &request)?);
+    if wait > 0 {
+        tokio::time::sleep(Duration::from_millis(wait)).await;
+    }
+    let reply = format!(
+        r#"{{"id":"bench","object":"chat.completion","created":0,"model":"bench","choices":[{{"index":0,"finish_reason":"stop","message":{{"role":"assistant","content":"{{\"id\":{id},\"label\":\"billing\",\"reason\":\"It asks about an invoice.\"}}"}}}}],"usage":{{"prompt_tokens":20,"completion_tokens":20,"total_tokens":40}}}}"#
+    );
+    Ok(([(CONTENT_TYPE, "application/json")], reply))
+}
+
+fn number_after(key: &str, request: &str) -> Result<u64, StatusCode> {
+    let (_, rest) = request.rsplit_once(key).ok_or(StatusCode::BAD_REQUEST)?;
+    let digits = rest.split(|next: char| !next.is_ascii_digit()).next().unwrap_or_default();
+    digits.parse().map_err(|_| StatusCode::BAD_REQUEST)
+}
