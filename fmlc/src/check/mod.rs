@@ -50,6 +50,8 @@ struct Checker<'a> {
     features: BTreeSet<&'static str>,
     /// How many expressions have been checked, against `limits::EXPRESSIONS`.
     expressions: usize,
+    /// Whether a limit on expressions has been reported.
+    too_large: bool,
 }
 
 fn run(source: &str, index: Option<Index>) -> Analysis {
@@ -60,6 +62,7 @@ fn run(source: &str, index: Option<Index>) -> Analysis {
         parameters: Vec::new(),
         features: BTreeSet::new(),
         expressions: 0,
+        too_large: false,
     };
     let declared = declare::declare(&mut checker, &file);
     let (prelude, sessions) = body::check(&mut checker, &declared);

@@ -78,6 +78,11 @@ impl<'a> Report<'a> {
         items.iter().filter(|item| is_first(key(item))).collect()
     }
 
+    /// Whether it is still worth looking for what a name may have meant.
+    pub fn suggests(&self) -> bool {
+        self.diagnostics.len() < MOST_SUGGESTIONS
+    }
+
     /// Reports a key that `owner` does not take.
     pub fn unknown_key(&mut self, key: &Name, owner: &str, keys: &[&str]) {
         let message = format!("{owner} takes no `{}`", key.value);
@@ -94,7 +99,7 @@ impl<'a> Report<'a> {
         choices: impl FnOnce() -> Vec<Symbol>,
     ) {
         let mut diagnostic = Diagnostic::new(code, name.span, message);
-        if self.diagnostics.len() < MOST_SUGGESTIONS {
+        if self.suggests() {
             let choices = choices();
             let names = || choices.iter().map(|choice| choice.name.as_str());
             diagnostic = match nearest(&name.value, names()) {

@@ -85,7 +85,7 @@ pub enum Order {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Call {
     /// Its path in `fml_runtime::generated`.
-    pub function: &'static str,
+    pub function: String,
     pub arguments: Vec<Argument>,
     /// Whether it gives a Rust `bool` rather than a dynamic value.
     pub is_test: bool,
@@ -173,13 +173,13 @@ impl Expr {
     }
 
     /// A call of the runtime that gives a dynamic value.
-    pub fn call(function: &'static str, arguments: Vec<Argument>, ty: Type, span: Span) -> Self {
-        Self::new(Kind::Call(Call { function, arguments, is_test: false }), ty, span)
+    pub fn call(function: &str, arguments: Vec<Argument>, ty: Type, span: Span) -> Self {
+        Self::new(Kind::Call(Call { function: function.into(), arguments, is_test: false }), ty, span)
     }
 
     /// A call of the runtime that gives a `bool`.
-    pub fn call_test(function: &'static str, arguments: Vec<Argument>, span: Span) -> Self {
-        Self::test(Kind::Call(Call { function, arguments, is_test: true }), span)
+    pub fn call_test(function: &str, arguments: Vec<Argument>, span: Span) -> Self {
+        Self::test(Kind::Call(Call { function: function.into(), arguments, is_test: true }), span)
     }
 
     #[must_use]

@@ -13,7 +13,7 @@ mod tools;
 use std::collections::HashMap;
 
 pub(super) use order::Ancestors;
-pub(super) use sessions::Session;
+pub(super) use sessions::{Parts, Session};
 
 use super::{Checker, limits};
 use crate::diagnostic::{Code, Diagnostic};

@@ -25,6 +25,8 @@ pub(in crate::check) struct Session<'a> {
     pub parts: Parts<'a>,
     /// Whether a mistake may hide some of what it comes after or provides.
     pub incomplete: bool,
+    /// Whether one of its blocks has a syntax error.
+    pub broken: bool,
 }
 
 #[derive(Default)]
@@ -69,7 +71,7 @@ pub(super) fn declare<'a>(
     let sessions = groups.into_iter().map(|(name, blocks)| {
         let mut session = Session::merge(checker, name, &blocks);
         session.check_tools(checker, declared);
-        session.answer = session.answer(checker, schemas, blocks.contains(&None));
+        session.answer = session.answer(checker, schemas);
         for block in blocks.into_iter().flatten() {
             checker.report.mention(&block.name, || session.symbol(&checker.types, name));
         }
@@ -140,6 +142,7 @@ impl<'a> Session<'a> {
             answer: None,
             parts: Parts { asserts, ..Parts::default() },
             incomplete: blocks.contains(&None),
+            broken: blocks.contains(&None),
         };
         for block in blocks.iter().flatten() {
             block.arguments.iter().for_each(|argument| session.add_argument(checker, argument));
@@ -228,7 +231,6 @@ impl<'a> Session<'a> {
         &self,
         checker: &mut Checker,
         schemas: &mut Schemas<'a>,
-        broken: bool,
     ) -> Option<Answer> {
         let parts = &self.parts;
         let calls_alone = !parts.calls.is_empty()
@@ -236,7 +238,7 @@ impl<'a> Session<'a> {
             && parts.pre_prompts.is_empty()
             && parts.context.is_none()
             && parts.schemas.is_empty();
-        if broken {
+        if self.broken {
             return Some(Answer { reply: Type::Invalid, schema: None, output: Type::Invalid });
         }
         if calls_alone {

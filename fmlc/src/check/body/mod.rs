@@ -1,0 +1,233 @@
+//! The second pass: what the top level and each session do, in the order in which they do it.
+
+mod access;
+mod expression;
+mod functions;
+mod guards;
+mod operators;
+mod requirements;
+mod scopes;
+mod slips;
+mod statements;
+mod template;
+mod values;
+mod vars;
+
+use std::collections::HashMap;
+
+use guards::Path;
+use scopes::Scope;
+use vars::{Global, Var};
+
+use super::declare::Declared;
+use super::{Checker, limits};
+use crate::diagnostic::Code;
+use crate::syntax::Span;
+use crate::syntax::ast::Name;
+use crate::typed::{self, Expr, Kind, Language, Local, Prelude, Statement, Type};
+
+pub(super) fn check<'a>(
+    checker: &mut Checker<'a>,
+    declared: &Declared<'a>,
+) -> (Prelude, Vec<typed::Session>) {
+    let mut earlier = Earlier::default();
+    let mut prelude = Body::new(checker, declared, &mut earlier, None).prelude();
+    let mut sessions = Vec::new();
+    for number in 0..declared.sessions.len() {
+        let session = Body::new(checker, declared, &mut earlier, Some(number)).session(number);
+        prelude.body.statements.extend(statements::resource_checks(number, &session));
+        sessions.push(session);
+    }
+    // A component that nothing uses has no scope to be checked in, but must still parse.
+    for (_, text) in &declared.prompts {
+        checker.report.diagnostics.extend(crate::syntax::template(text).1);
+    }
+    (prelude, sessions)
+}
+
+/// What the bodies that have been checked leave for the later ones.
+#[derive(Default)]
+struct Earlier {
+    /// By `var_key` or `output_key`.
+    globals: HashMap<String, Global>,
+    /// For each session, what is known not to be null if it ran.
+    guarded: Vec<Vec<Path>>,
+}
+
+/// Checks one session, or the top level.
+struct Body<'c, 'a> {
+    checker: &'c mut Checker<'a>,
+    declared: &'c Declared<'a>,
+    earlier: &'c mut Earlier,
+    session: Option<usize>,
+    phase: Phase,
+    locals: Vec<Variable>,
+    statements: Vec<Statement>,
+    /// Its own `set`s, resources and calls, by `var_key` or `output_key`.
+    vars: HashMap<String, Var<'a>>,
+    /// `it` and `index`.
+    item: Option<(Local, Local)>,
+    frame: Frame,
+    /// What is known not to be null here.
+    facts: Vec<Path>,
+    /// How many of `facts` hold for the whole body.
+    lasting_facts: usize,
+    /// The prompt components that are being filled in.
+    components: Vec<usize>,
+    depth: usize,
+}
+
+/// Which part of a body is being checked.
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// `expect` or `iterate`, which run before there is a body.
+    Header(&'static str),
+    Preparation,
+    /// Text that the model is sent.
+    Prompts,
+    /// With the variable that holds `reply`.
+    Assert(Local),
+}
+
+struct Variable {
+    name: String,
+    ty: Type,
+    /// What it is another name for, so that a guard on one covers both.
+    alias: Option<Path>,
+}
+
+/// The names that one template or expression has bound.
+#[derive(Clone)]
+struct Frame {
+    language: Language,
+    names: Vec<(Name, Bound)>,
+    /// `.` or `#`.
+    dot: Option<Bound>,
+    template: template::State,
+}
+
+#[derive(Clone, Copy)]
+enum Bound {
+    Scope(Scope),
+    Local(Local),
+}
+
+/// A scope is no value until it is used whole, so that reading one name depends on that one alone.
+enum Operand {
+    Scope(Scope, Span),
+    Value(Expr),
+}
+
+impl Frame {
+    fn new(language: Language) -> Self {
+        Self { language, names: Vec::new(), dot: None, template: template::State::default() }
+    }
+}
+
+impl<'c, 'a> Body<'c, 'a> {
+    fn new(
+        checker: &'c mut Checker<'a>,
+        declared: &'c Declared<'a>,
+        earlier: &'c mut Earlier,
+        session: Option<usize>,
+    ) -> Self {
+        Self {
+            checker,
+            declared,
+            earlier,
+            session,
+            phase: Phase::Preparation,
+            locals: Vec::new(),
+            statements: Vec::new(),
+            vars: HashMap::new(),
+            item: None,
+            frame: Frame::new(Language::Expr),
+            facts: Vec::new(),
+            lasting_facts: 0,
+            components: Vec::new(),
+            depth: 0,
+        }
+    }
+
+    fn local(&mut self, name: &str, ty: Type) -> Local {
+        self.locals.push(Variable { name: name.into(), ty, alias: None });
+        Local(self.locals.len() - 1)
+    }
+
+    /// A variable that holds this value for good.
+    fn local_for(&mut self, name: &str, value: &Expr) -> Local {
+        let local = self.local(name, value.ty.clone());
+        self.locals[local.0].alias = self.path(value);
+        local
+    }
+
+    fn read(&self, local: Local, span: Span) -> Expr {
+        self.narrowed(Expr::new(Kind::Local(local), self.locals[local.0].ty.clone(), span))
+    }
+
+    fn bound(&self, bound: Bound, span: Span) -> Operand {
+        match bound {
+            Bound::Scope(scope) => Operand::Scope(scope, span),
+            Bound::Local(local) => Operand::Value(self.read(local, span)),
+        }
+    }
+
+    fn in_frame<T>(&mut self, frame: Frame, check: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.frame, frame);
+        let checked = check(self);
+        self.frame = outer;
+        checked
+    }
+
+    /// Forgets afterwards what `check` binds and learns.
+    fn in_block<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+        let (names, dot, facts) = (self.frame.names.len(), self.frame.dot, self.facts.len());
+        let checked = check(self);
+        self.frame.names.truncate(names);
+        self.frame.dot = dot;
+        self.facts.truncate(facts);
+        checked
+    }
+
+    /// Goes one level deeper, unless that passes a limit.
+    fn nested<T>(&mut self, span: Span, check: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.checker.expressions += 1;
+        if self.checker.expressions > limits::EXPRESSIONS || self.depth == limits::DEPTH {
+            if !std::mem::replace(&mut self.checker.too_large, true) {
+                let message = format!(
+                    "with its components and `set`s filled in, the plan has more than {} expressions, or nests them more than {} deep",
+                    limits::EXPRESSIONS,
+                    limits::DEPTH
+                );
+                self.report(Code::TooLarge, span, message, "use fewer components or `set`s inside each other");
+            }
+            return None;
+        }
+        self.depth += 1;
+        let checked = check(self);
+        self.depth -= 1;
+        Some(checked)
+    }
+
+    fn report(&mut self, code: Code, span: Span, message: impl Into<String>, help: impl Into<String>) {
+        self.checker.report.add(code, span, message, help);
+    }
+
+    /// Reports an error, and gives the value that stands in for it.
+    fn refuse(&mut self, code: Code, span: Span, message: impl Into<String>, help: impl Into<String>) -> Expr {
+        self.report(code, span, message, help);
+        Expr::invalid(span)
+    }
+
+    fn show(&self, ty: &Type) -> String {
+        self.checker.types.show(ty)
+    }
+
+    fn quote(&self, span: Span) -> String {
+        self.checker.report.quote(span)
+    }
+
+    fn in_template(&self) -> bool {
+        self.frame.language == Language::Template
+    }
+}

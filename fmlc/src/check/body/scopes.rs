@@ -1,0 +1,328 @@
+//! `params`, `context`, `it` and prompt components: what each name means where it is read.
+
+use super::guards::Step;
+use super::{Body, Operand, Phase};
+use crate::check::declare::Output;
+use crate::check::{Symbol, SymbolKind};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::syntax::Span;
+use crate::syntax::ast::Name;
+use crate::typed::{Expr, Field, Input, Kind, PARAMS, Parameter, Type, output_key};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scope {
+    /// A template's first `.`, and Expr's `$env`.
+    Root,
+    Context,
+    Vars,
+    Components,
+    Prompts,
+}
+
+impl Body<'_, '_> {
+    pub(super) fn member(&mut self, scope: Scope, name: &Name, span: Span) -> Operand {
+        Operand::Value(match scope {
+            Scope::Root => return self.root_member(name, span),
+            Scope::Context => self.context_member(name, span),
+            Scope::Vars => self.var(name, span),
+            Scope::Components if matches!(name.value.as_str(), "Prompts" | "prompts") => {
+                return Operand::Scope(Scope::Prompts, span);
+            }
+            Scope::Components => {
+                let message = format!("`components` has no `{}`", name.value);
+                self.unknown(Code::UnknownName, name, message, "choices", |_| Symbol::keywords(["Prompts"]))
+            }
+            Scope::Prompts => self.prompt_component(name, span),
+        })
+    }
+
+    /// The whole scope as one object.
+    pub(super) fn whole(&mut self, scope: Scope, span: Span) -> Expr {
+        let declared = self.declared;
+        let fields = match scope {
+            Scope::Context => {
+                let visible: Vec<_> = declared.outputs.iter().filter(|it| self.follows(it.typed.session)).collect();
+                visible.into_iter().map(|it| (it.typed.key.clone(), self.output(it, span))).collect()
+            }
+            Scope::Vars => self.members(scope, self.var_symbols(), span),
+            Scope::Root => self.members(scope, self.root_symbols(false), span),
+            Scope::Components | Scope::Prompts => {
+                let help = "insert one, as in `{{ .components.Prompts.tone }}`";
+                return self.refuse(Code::Mismatch, span, "the components are not a value", help);
+            }
+        };
+        self.checker.expressions += fields.len();
+        self.object(fields, span)
+    }
+
+    fn members(&mut self, scope: Scope, symbols: Vec<Symbol>, span: Span) -> Vec<(String, Expr)> {
+        let member = |symbol: Symbol| {
+            let name = Name { value: symbol.name, span };
+            let member = self.member(scope, &name, span);
+            (name.value, self.value_of(member))
+        };
+        symbols.into_iter().map(member).collect()
+    }
+
+    /// Reports a name that is none of `choices`.
+    pub(super) fn unknown(
+        &mut self,
+        code: Code,
+        name: &Name,
+        message: String,
+        plural: &str,
+        choices: impl FnOnce(&Self) -> Vec<Symbol>,
+    ) -> Expr {
+        let choices = if self.checker.report.suggests() { choices(self) } else { Vec::new() };
+        if !self.dashed(name, &choices) {
+            self.checker.report.unknown(code, name, message, plural, || choices);
+        }
+        Expr::invalid(name.span)
+    }
+
+    fn root_member(&mut self, name: &Name, span: Span) -> Operand {
+        let member = match (name.value.as_str(), self.item, self.phase) {
+            ("params", ..) => Operand::Value(Expr::new(Kind::Input(Input::Params), Type::Struct(PARAMS), span)),
+            ("context", ..) => Operand::Scope(Scope::Context, span),
+            ("vars", ..) => Operand::Scope(Scope::Vars, span),
+            ("components", ..) => Operand::Scope(Scope::Components, span),
+            ("it", Some((it, _)), _) => Operand::Value(self.read(it, span)),
+            ("index", Some((_, index)), _) => Operand::Value(self.read(index, span)),
+            ("reply", _, Phase::Assert(reply)) => Operand::Value(self.read(reply, span)),
+            _ => return Operand::Value(self.unknown_root(name)),
+        };
+        let types = &self.checker.types;
+        self.checker.report.mention(name, || match &member {
+            Operand::Value(value) => Symbol::new(SymbolKind::Scope, &name.value).detailed(types.show(&value.ty)),
+            Operand::Scope(..) => Symbol::new(SymbolKind::Scope, &name.value),
+        });
+        member
+    }
+
+    fn root_symbols(&self, with_components: bool) -> Vec<Symbol> {
+        let mut names = vec!["params", "context", "vars"];
+        names.extend(self.item.map(|_| ["it", "index"]).into_iter().flatten());
+        names.extend(matches!(self.phase, Phase::Assert(_)).then_some("reply"));
+        names.extend(with_components.then_some("components"));
+        names.into_iter().map(|name| Symbol::new(SymbolKind::Scope, name)).collect()
+    }
+
+    fn unknown_root(&mut self, name: &Name) -> Expr {
+        let word = name.value.as_str();
+        let message = format!("there is no `{word}` here");
+        let session = self.session.map(|number| &self.declared.sessions[number]);
+        let help = match (word, self.phase) {
+            ("it" | "index", Phase::Header(header)) if session.is_some_and(|it| it.parts.iterate.is_some()) => {
+                let message = format!("`{header}` is evaluated once, before there is any `{word}`");
+                let help = "to leave out some items, write `iterate=\"filter(LIST, .field > 0)\"`";
+                return self.refuse(Code::NotYetAvailable, name.span, message, help);
+            }
+            ("it" | "index", _) if !self.lineage_is_unsure() => "only a session with `iterate=\"LIST\"` has a current element",
+            ("it" | "index", _) => return Expr::invalid(name.span),
+            ("reply", _) => "only an `@assert` can read the reply; later sessions read it from `context`",
+            ("db", _) => {
+                let help = "keep the result with `-> vars:name`, and read it as `vars.name`";
+                return self.refuse(Code::Unsupported, name.span, "the `db` scope is not supported", help);
+            }
+            _ => {
+                let Some(scope) = self.scope_that_has(word) else {
+                    let choices = |body: &Self| {
+                        let bound = body.frame.names.iter().filter(|_| !body.in_template());
+                        let bound = bound.map(|(name, _)| Symbol::new(SymbolKind::Variable, &name.value));
+                        body.root_symbols(body.in_template()).into_iter().chain(bound).collect()
+                    };
+                    return self.unknown(Code::UnknownName, name, message, "names", choices);
+                };
+                let dot = if self.in_template() { "." } else { "" };
+                let diagnostic = Diagnostic::new(Code::UnknownName, name.span, message);
+                let diagnostic = self.checker.report.replace(diagnostic, name, &format!("{scope}.{word}"));
+                self.checker.report.push(diagnostic.help(format!("did you mean `{dot}{scope}.{word}`?")));
+                return Expr::invalid(name.span);
+            }
+        };
+        self.refuse(Code::UnknownName, name.span, message, help)
+    }
+
+    fn scope_that_has(&self, word: &str) -> Option<&'static str> {
+        let has = |ty: &Type| self.checker.types.fields(ty).is_some_and(|all| all.iter().any(|it| it.name == word));
+        let holders = [
+            ("it", self.item.is_some_and(|(it, _)| has(&self.locals[it.0].ty))),
+            ("reply", matches!(self.phase, Phase::Assert(reply) if has(&self.locals[reply.0].ty))),
+            ("params", has(&Type::Struct(PARAMS))),
+            ("context", self.declared.output_places.contains_key(word)),
+            ("vars", self.has_var(word)),
+        ];
+        holders.into_iter().find_map(|(scope, has)| has.then_some(scope))
+    }
+
+    /// Declares a parameter by its use, in a plan that declares none.
+    pub(super) fn imply_parameter(&mut self, name: &Name) {
+        self.checker.types[PARAMS].fields.push(Field::new(&name.value, Type::String, None));
+        self.checker.parameters.push(Parameter::default());
+        self.report(
+            Code::UndeclaredParameter,
+            name.span,
+            format!("the parameter `{}` is not declared, so it is a required string", name.value),
+            format!("add `parameter({:?}, type=string)` at the top level", name.value),
+        );
+    }
+
+    /// Whether this body comes after that session, directly or through others.
+    pub(super) fn follows(&self, session: Option<usize>) -> bool {
+        self.session.zip(session).is_some_and(|(own, other)| self.declared.ancestors[own].contains(other))
+    }
+
+    /// Whether a mistake that has been reported may hide what this session comes after.
+    pub(super) fn lineage_is_unsure(&self) -> bool {
+        self.session.is_some_and(|own| self.declared.ancestors[own].incomplete)
+    }
+
+    fn context_member(&mut self, name: &Name, span: Span) -> Expr {
+        let declared = self.declared;
+        let Some(output) = declared.output_places.get(&name.value).map(|&place| &declared.outputs[place]) else {
+            return self.unknown_output(name);
+        };
+        let symbol = self.checker.report.index.is_some().then(|| self.output_symbol(output));
+        symbol.into_iter().for_each(|symbol| self.checker.report.mention(name, || symbol));
+        if let Some(near) = self.own_or_global(&output_key(&name.value), name, span) {
+            return near;
+        }
+        match output.typed.session {
+            Some(session) if !self.follows(Some(session)) => self.missing_after(name, session, output.span),
+            _ => self.output(output, span),
+        }
+    }
+
+    fn output_symbol(&self, output: &Output) -> Symbol {
+        match output.typed.session.filter(|_| !output.typed.from_call) {
+            Some(number) => {
+                let session = &self.declared.sessions[number];
+                session.symbol(&self.checker.types, &session.key)
+            }
+            None => Symbol::new(SymbolKind::Variable, &output.typed.key).detailed("any").at(output.span),
+        }
+    }
+
+    /// What an earlier session put in the plan's output.
+    fn output(&self, output: &Output, span: Span) -> Expr {
+        let Some(number) = output.typed.session else { return Expr::invalid(span) };
+        match &self.declared.sessions[number].answer {
+            Some(answer) if !output.typed.from_call => {
+                self.result_of(number, Input::Answer(number), answer.output.clone(), span)
+            }
+            _ => self.kept(number, output_key(&output.typed.key), span),
+        }
+    }
+
+    /// The result of one of an earlier session's calls.
+    pub(super) fn kept(&self, session: usize, key: String, span: Span) -> Expr {
+        let iterates = self.declared.sessions[session].parts.iterate.is_some();
+        let ty = if iterates { Type::Any.list() } else { Type::Any };
+        self.result_of(session, Input::Kept(session, key), ty, span)
+    }
+
+    fn result_of(&self, session: usize, input: Input, ty: Type, span: Span) -> Expr {
+        let skipped = self.declared.sessions[session].skippable() && !self.knows(&[Step::Session(session)]);
+        self.narrowed(Expr::new(Kind::Input(input), ty.optional_if(skipped), span))
+    }
+
+    pub(super) fn missing_after(&mut self, name: &Name, provider: usize, declaration: Span) -> Expr {
+        let (word, other) = (&name.value, &self.declared.sessions[provider].name.value);
+        let (message, help) = match self.session {
+            Some(own) if own == provider => (
+                format!("`{word}` is this session's own answer, which does not exist yet"),
+                "read it in a session that comes `after` this one, or as `reply` in an `@assert`".to_owned(),
+            ),
+            _ if self.lineage_is_unsure() => return Expr::invalid(name.span),
+            Some(own) if self.declared.ancestors[provider].contains(own) => (
+                format!("`{word}` comes from `{other}`, which runs after this session"),
+                "turn the `after` around, or read it in a later session".to_owned(),
+            ),
+            Some(_) => (
+                format!("`{word}` comes from `{other}`, and this session does not wait for that one"),
+                format!("add `after={other:?}` to this session's arguments"),
+            ),
+            None => (
+                format!("`{word}` comes from `{other}`, and the top level runs before every session"),
+                format!("move this into a session with `after={other:?}`"),
+            ),
+        };
+        let mut diagnostic = Diagnostic::new(Code::MissingAfter, name.span, message).related(declaration, "it is given here");
+        if let Some(own) = self.session.filter(|&own| own != provider && !self.declared.ancestors[provider].contains(own)) {
+            let end = self.declared.sessions[own].name.span.end;
+            diagnostic = diagnostic.fix(Span::new(end, end), format!(", after={other:?}"));
+        }
+        self.checker.report.push(diagnostic.help(help));
+        Expr::invalid(name.span)
+    }
+
+    fn unknown_output(&mut self, name: &Name) -> Expr {
+        let declared = self.declared;
+        let message = format!("`context` has no `{}`", name.value);
+        let diagnostic = Diagnostic::new(Code::UnknownName, name.span, &message);
+        let diagnostic = match declared.session_numbers.get(name.value.as_str()).map(|&it| &declared.sessions[it]) {
+            Some(session) if session.answer.is_none() => diagnostic
+                .related(session.name.span, "this session asks no model")
+                .help("a session of calls alone has no output; read its calls' results from `vars`"),
+            Some(session) if session.key.value == name.value => return Expr::invalid(name.span),
+            Some(session) => self
+                .checker
+                .report
+                .replace(diagnostic, name, &session.key.value)
+                .related(session.key.span, "the session's output goes under this target")
+                .help(format!("did you mean `{}`?", session.key.value)),
+            None if declared.broken.sessions || declared.broken.vars => return Expr::invalid(name.span),
+            None if self.follows_broken_session() => return Expr::invalid(name.span),
+            None if self.has_var(&name.value) => diagnostic.help(format!("did you mean `vars.{}`?", name.value)),
+            None => {
+                return self.unknown(Code::UnknownName, name, message, "outputs that it holds", |body| {
+                    let visible = |it: &&Output| it.typed.session.is_none() || body.follows(it.typed.session);
+                    let foreign = |it: &&Output| it.typed.session != body.session;
+                    let any_visible = declared.outputs.iter().any(|it| visible(&it));
+                    let outputs = declared.outputs.iter().filter(|it| if any_visible { visible(it) } else { foreign(it) });
+                    outputs.map(|output| body.output_symbol(output)).collect()
+                });
+            }
+        };
+        self.checker.report.push(diagnostic);
+        Expr::invalid(name.span)
+    }
+
+    /// Whether this session, or one that it comes after, has a block that did not parse.
+    pub(super) fn follows_broken_session(&self) -> bool {
+        let mut sessions = self.declared.sessions.iter().enumerate();
+        self.lineage_is_unsure()
+            && sessions.any(|(number, it)| it.broken && (self.session == Some(number) || self.follows(Some(number))))
+    }
+
+    fn prompt_component(&mut self, name: &Name, span: Span) -> Expr {
+        let declared = self.declared;
+        let symbol = |name: &Name| Symbol::new(SymbolKind::Component, &name.value).at(name.span);
+        let Some(&place) = declared.prompt_places.get(name.value.as_str()) else {
+            if declared.broken.components {
+                return Expr::invalid(span);
+            }
+            let message = format!("there is no prompt component `{}`", name.value);
+            let choices = |_: &Self| declared.prompts.iter().map(|(name, _)| symbol(name)).collect();
+            return self.unknown(Code::UnknownName, name, message, "prompt components", choices);
+        };
+        let (declaration, text) = declared.prompts[place];
+        for mention in [name, declaration] {
+            self.checker.report.mention(mention, || symbol(declaration).described(&Some(text.value.clone())));
+        }
+        if self.components.contains(&place) {
+            let message = format!("the prompt component `{}` inserts itself", name.value);
+            return self.refuse(Code::Cycle, name.span, message, "remove one of the insertions that lead back to it");
+        }
+        let reported = self.checker.report.diagnostics.len();
+        self.components.push(place);
+        let filled = self.template(text);
+        self.components.pop();
+        for diagnostic in self.checker.report.diagnostics.iter_mut().skip(reported) {
+            if self.components.is_empty() && text.span.to(diagnostic.span) == text.span {
+                diagnostic.related.push((span, "the component is inserted here".into()));
+            }
+        }
+        Expr { span, ..filled }
+    }
+}

@@ -1,0 +1,247 @@
+//! The statements of a body, in the order in which they run.
+
+use super::guards::Step;
+use super::scopes::Scope;
+use super::vars::{Global, State};
+use super::{Body, Phase};
+use crate::check::declare::{Parts, is_output};
+use crate::diagnostic::Code;
+use crate::syntax::Text;
+use crate::syntax::ast::{self, Destination};
+use crate::typed::{
+    self, Expr, FanOut, Input, Kind, Prelude, Prompt, Statement, ToolCall, Trigger, Type, Write, output_key, var_key,
+};
+
+impl<'a> Body<'_, 'a> {
+    pub(super) fn prelude(mut self) -> Prelude {
+        let declared = self.declared;
+        self.declare_vars(&declared.sets, &[], &declared.calls);
+        declared.calls.iter().for_each(|call| self.call(call));
+        self.evaluate_sets(&declared.sets);
+        if let Some(text) = declared.system {
+            let text = self.template(text);
+            self.statements.push(Statement::System(text));
+        }
+        let mut vars: Vec<_> = self.vars.drain().collect();
+        vars.sort_by_key(|(_, var)| var.name.span);
+        let mut exports = Vec::new();
+        for (key, var) in vars {
+            let State::Ready(local) = var.state else { continue };
+            let global = Global { place: exports.len(), ty: self.locals[local.0].ty.clone(), span: var.name.span };
+            self.earlier.globals.insert(key, global);
+            exports.push(local);
+        }
+        Prelude { body: self.finish(), exports }
+    }
+
+    pub(super) fn session(mut self, number: usize) -> typed::Session {
+        let session = &self.declared.sessions[number];
+        let parts = &session.parts;
+        self.declare_vars(&parts.sets, &parts.resources, &parts.calls);
+        let gates = self.gates(&parts.expects);
+        let shared = self.facts.iter().filter(|fact| matches!(fact.first(), Some(Step::Session(_) | Step::Input(_))));
+        self.earlier.guarded.push(shared.cloned().collect());
+        let fan_out = parts.iterate.map(|text| self.fan_out(text));
+        self.lasting_facts = self.facts.len();
+
+        self.phase = Phase::Preparation;
+        parts.resources.iter().for_each(|resource| self.resource(resource));
+        parts.calls.iter().for_each(|call| self.call(call));
+        self.phase = Phase::Prompts;
+        self.context(session.after_names.is_empty(), parts);
+        self.prompts(parts, session.answer.as_ref().map_or(Type::Invalid, |answer| answer.reply.clone()));
+        // A `set` that nothing reads is checked, and never evaluated.
+        let needed = self.statements.len();
+        self.evaluate_sets(&parts.sets);
+        self.statements.truncate(needed);
+
+        typed::Session {
+            name: session.name.value.clone(),
+            description: session.description.clone(),
+            after: session.after.clone(),
+            settings: session.settings.clone(),
+            gates,
+            fan_out,
+            uses: session.uses.clone(),
+            answer: session.answer.clone(),
+            skippable: session.skippable(),
+            body: self.finish(),
+        }
+    }
+
+    fn finish(self) -> typed::Body {
+        typed::Body { locals: self.locals.into_iter().map(|local| local.name).collect(), statements: self.statements }
+    }
+
+    fn declare_vars(&mut self, sets: &[&'a ast::Set], resources: &[&'a ast::Resource], calls: &[&'a ast::Call]) {
+        for set in sets {
+            self.declare_var(var_key(&set.name.value), &set.name, State::Unread(&set.value));
+        }
+        let fetched = resources.iter().map(|it| &it.destination).chain(calls.iter().map(|it| &it.destination));
+        for destination in fetched.flatten() {
+            self.declare_var(key_of(destination), &destination.name, State::Later);
+        }
+    }
+
+    fn evaluate_sets(&mut self, sets: &[&'a ast::Set]) {
+        for ast::Set { name, .. } in sets {
+            self.own_or_global(&var_key(&name.value), name, name.span);
+        }
+    }
+
+    fn gates(&mut self, expects: &[&Text]) -> Vec<Expr> {
+        self.phase = Phase::Header("expect");
+        self.assume_twins_ran(expects);
+        let gate = |text: &&Text| {
+            let value = self.bare_expression(text, "expect");
+            let gate = self.condition(value, "`expect`");
+            self.assume(&gate, true);
+            gate
+        };
+        expects.iter().map(gate).collect()
+    }
+
+    /// An earlier session ran if every `expect` of its is also one of ours.
+    fn assume_twins_ran(&mut self, expects: &[&Text]) {
+        let is_ours = |text: &&Text| expects.iter().any(|own| own.value.trim() == text.value.trim());
+        let earlier = self.declared.sessions.iter().enumerate().take_while(|_| !expects.is_empty());
+        for (number, other) in earlier {
+            let theirs = &other.parts.expects;
+            let fails_quietly = other.settings.skip_on_error && other.parts.iterate.is_none();
+            if self.follows(Some(number)) && !theirs.is_empty() && !fails_quietly && theirs.iter().all(is_ours) {
+                self.facts.push(vec![Step::Session(number)]);
+            }
+        }
+    }
+
+    fn fan_out(&mut self, text: &Text) -> FanOut {
+        self.phase = Phase::Header("iterate");
+        let items = self.bare_expression(text, "iterate");
+        let ty = match items.ty.present() {
+            Type::List(element) if **element == Type::Never => Type::Any,
+            Type::List(element) => Type::clone(element),
+            Type::Any | Type::Never => Type::Any,
+            Type::Invalid => Type::Invalid,
+            _ => self.mismatch(&items, "`iterate` takes a list", "name a list, or a range such as `1..3`").ty,
+        };
+        self.assume(&items, true);
+        let (element, index) = (self.local("it", ty), self.local("index", Type::Int));
+        self.item = Some((element, index));
+        FanOut { items, element, index, source: text.value.clone() }
+    }
+
+    fn check_destination(&mut self, destination: &Destination, owner: &str, scopes: &[&str]) {
+        match &destination.scope {
+            Some(scope) if scope.value == "db" => {
+                let help = "keep the result with `-> vars:name`, or write it with the `postgres` collection";
+                self.report(Code::Unsupported, scope.span, "the `db:` destination is not supported", help);
+            }
+            Some(scope) if !scopes.contains(&scope.value.as_str()) => self.checker.report.unknown_key(scope, owner, scopes),
+            _ => {}
+        }
+    }
+
+    fn resource(&mut self, resource: &ast::Resource) {
+        let path = self.template(&resource.path);
+        if path.literal().is_some_and(|path| path.trim().is_empty()) {
+            self.report(Code::BadArgument, resource.path.span, "this path is empty", "name a file between the quotes");
+        }
+        let local = resource.destination.as_ref().map(|destination| {
+            self.check_destination(destination, "a resource's destination", &["vars"]);
+            let transformed = self.declared.transformers.iter().any(|it| it.trigger == Trigger::Resource);
+            let local = self.local(&destination.name.value, if transformed { Type::Any } else { Type::String });
+            self.provide(&key_of(destination), &destination.name, local);
+            local
+        });
+        self.statements.push(Statement::Resource(path, local));
+    }
+
+    fn call(&mut self, call: &ast::Call) {
+        let arguments = self.entries(&call.body.entries, call.span, true);
+        let code = self.checker.script(&call.body);
+        // A script reaches tools only through `runFunction`.
+        if code.as_ref().is_none_or(|code| code.contains("runFunction")) {
+            self.checker.features.insert("tools");
+        }
+        if call.name.value.is_empty() && code.is_none() {
+            self.report(Code::BadTool, call.name.span, "this call names no tool", "write its name between the quotes");
+        }
+        let destination = call.destination.as_ref();
+        let result = self.local(destination.map_or(&call.name.value, |it| &it.name.value), Type::Any);
+        if let Some(destination) = destination {
+            self.check_destination(destination, "a call's destination", &["vars", "context"]);
+            self.provide(&key_of(destination), &destination.name, result);
+        }
+        let asks_model = self.session.is_some_and(|number| self.declared.sessions[number].answer.is_some());
+        let shown = asks_model && destination.is_none_or(|it| it.scope.is_none());
+        let name = call.name.value.clone();
+        self.statements.push(Statement::Call(ToolCall { name, code, arguments, result, shown, kept: destination.map(key_of) }));
+    }
+
+    fn context(&mut self, comes_first: bool, parts: &Parts) {
+        let Some(context) = parts.context else { return };
+        let text = match &context.value {
+            ast::Context::All(false) => return,
+            ast::Context::All(true) if comes_first && !self.lineage_is_unsure() => self.refuse(
+                Code::MissingAfter,
+                context.span,
+                "`context true` passes on the outputs of earlier sessions, and this one comes after none",
+                "add `after=\"NAME\"` to the session's arguments, or remove this line",
+            ),
+            ast::Context::All(true) => {
+                let all = self.whole(Scope::Context, context.span);
+                Expr::new(Kind::Json(Box::new(all)), Type::String, context.span)
+            }
+            ast::Context::Template(text) => self.template(text),
+        };
+        self.statements.push(Statement::Context(text));
+    }
+
+    fn prompts(&mut self, parts: &Parts, reply: Type) {
+        for text in parts.pre_prompts.iter().chain(&parts.prompts) {
+            self.check_prompt_text(text, parts);
+        }
+        for text in &parts.pre_prompts {
+            let text = self.template(text);
+            self.statements.push(Statement::PrePrompt(text));
+        }
+        let texts: Vec<Expr> = parts.prompts.iter().map(|text| self.template(text)).collect();
+        let reply = self.local("reply", reply);
+        self.phase = Phase::Assert(reply);
+        let assert = |text: &&Text| {
+            let value = self.bare_expression(text, "@assert");
+            let condition = self.condition(value, "`@assert`");
+            self.assume(&condition, true);
+            (condition, text.value.clone())
+        };
+        let asserts = parts.asserts.iter().map(assert).collect();
+        if let Some(text) = texts.into_iter().next() {
+            self.statements.push(Statement::Prompt(Prompt { text, reply, asserts }));
+        }
+    }
+}
+
+fn key_of(destination: &Destination) -> String {
+    let name = &destination.name.value;
+    if is_output(destination) { output_key(name) } else { var_key(name) }
+}
+
+/// Checks for the files that a session is sure to read, and whose paths are known at the start.
+pub(super) fn resource_checks(number: usize, session: &typed::Session) -> impl Iterator<Item = Statement> {
+    fn known_at_start(value: &Expr) -> bool {
+        match &value.kind {
+            Kind::Input(input) => matches!(input, Input::Params | Input::Global(_)),
+            Kind::Field(of, _) => known_at_start(of),
+            Kind::Template(template) => template.writes.iter().all(|write| match write {
+                Write::Print(value) => known_at_start(value),
+                other => matches!(other, Write::Text(_)),
+            }),
+            _ => false,
+        }
+    }
+    let is_sure = !session.skippable && session.fan_out.is_none();
+    session.body.statements.iter().filter_map(move |statement| match statement {
+        Statement::Resource(path, _) if is_sure && known_at_start(path) => Some(Statement::CheckResource(number, path.clone())),
+        _ => None,
+    })
+}
