@@ -1,0 +1,160 @@
+//! Expr's operators, and the comparisons that templates share with them.
+
+use super::requirements::Takes;
+use super::{Body, Operand};
+use crate::check::unify::{comparable, ordered, unify};
+use crate::syntax::ast::Name;
+use crate::syntax::expr::{self as syntax, Binary, Unary};
+use crate::syntax::{Span, Spanned};
+use crate::typed::{Argument, Expr, Kind, Order, Type};
+
+impl Body<'_, '_> {
+    pub(super) fn unary(&mut self, operator: Unary, operand: &syntax::Expr, span: Span) -> Expr {
+        let operand = self.expression(operand);
+        let (function, user) = match (operator, &operand.kind) {
+            (Unary::Not, _) => return Expr { span, ..self.condition(operand, "`not`").negated() },
+            (Unary::Negate, &Kind::Int(n)) if n != i64::MIN => return Expr { kind: Kind::Int(-n), span, ..operand },
+            (Unary::Negate, &Kind::Float(n)) => return Expr { kind: Kind::Float(-n), span, ..operand },
+            (Unary::Negate, _) => ("expr::negate", "`-`"),
+            (Unary::Plus, _) => ("expr::plus", "`+`"),
+        };
+        let takes = if *operand.ty.present() == Type::Duration { Takes::Duration } else { Takes::Number };
+        self.require(&operand, takes, user);
+        let ty = operand.ty.present().clone();
+        Expr::call(function, vec![Argument::Required(operand)], ty, span)
+    }
+
+    pub(super) fn binary(&mut self, operator: &Spanned<Binary>, left: &syntax::Expr, right: &syntax::Expr, span: Span) -> Expr {
+        let user = self.quote(operator.span);
+        let left = self.expression(left);
+        match operator.value {
+            Binary::And | Binary::Or => return self.logical(operator.value == Binary::And, left, right, &user, span),
+            Binary::In => return self.membership(left, right, span),
+            _ => {}
+        }
+        let right = self.expression(right);
+        let (function, takes) = match operator.value {
+            Binary::Coalesce => {
+                let ty = unify(left.ty.present(), &right.ty);
+                return Expr::new(Kind::Coalesce(Box::new(left), Box::new(right)), ty, span);
+            }
+            Binary::Equal => return self.equal(left, right, span),
+            Binary::NotEqual => return self.equal(left, right, span).negated(),
+            Binary::Less => return self.compare(Order::Less, left, right, span),
+            Binary::LessOrEqual => return self.compare(Order::LessOrEqual, left, right, span),
+            Binary::Greater => return self.compare(Order::Greater, left, right, span),
+            Binary::GreaterOrEqual => return self.compare(Order::GreaterOrEqual, left, right, span),
+            Binary::Matches => ("expr::matches", Takes::Text),
+            Binary::Contains if left.ty.element().is_some() => {
+                return self.mismatch(&left, "`contains` takes a string", "to look in a list, write `ELEMENT in LIST`");
+            }
+            Binary::Contains => ("expr::contains", Takes::Text),
+            Binary::StartsWith => ("expr::starts_with", Takes::Text),
+            Binary::EndsWith => ("expr::ends_with", Takes::Text),
+            Binary::Range => ("expr::range", Takes::Int),
+            Binary::Remainder => ("expr::remainder", Takes::Int),
+            Binary::Divide => ("expr::divide", Takes::Number),
+            Binary::Power => ("expr::power", Takes::Number),
+            Binary::Add => ("expr::add", Takes::Value),
+            Binary::Subtract => ("expr::subtract", Takes::Value),
+            _ => ("expr::multiply", Takes::Value),
+        };
+        self.require(&left, takes, &user);
+        self.require(&right, takes, &user);
+        if operator.value == Binary::Matches {
+            self.checker.features.insert("regex");
+            if let Some(pattern) = right.literal() {
+                self.checker.check_regex(pattern, right.span);
+                return Expr::test(Kind::Matches(Box::new(left), pattern.into()), span);
+            }
+        }
+        let ty = match (operator.value, takes) {
+            (_, Takes::Text) => return Expr::call_test(function, vec![Argument::Required(left), Argument::Required(right)], span),
+            (Binary::Range, _) => Type::Int.list(),
+            (_, Takes::Int) => Type::Int,
+            (_, Takes::Number) => Type::Float,
+            (operator, _) => arithmetic(operator, left.ty.present(), right.ty.present()).unwrap_or_else(|| {
+                self.unlike(function.trim_start_matches("expr::"), &left, &right, span);
+                Type::Invalid
+            }),
+        };
+        Expr::call(function, vec![Argument::Required(left), Argument::Required(right)], ty, span)
+    }
+
+    fn logical(&mut self, is_and: bool, left: Expr, right: &syntax::Expr, user: &str, span: Span) -> Expr {
+        let left = self.condition(left, user);
+        let right = self.in_block(|body| {
+            body.assume(&left, is_and);
+            let right = body.expression(right);
+            body.condition(right, user)
+        });
+        let mut operands = match left.kind {
+            Kind::All(operands) if is_and => operands,
+            Kind::Either(operands) if !is_and => operands,
+            _ => vec![left],
+        };
+        operands.push(right);
+        Expr::test(if is_and { Kind::All(operands) } else { Kind::Either(operands) }, span)
+    }
+
+    pub(super) fn equal(&mut self, left: Expr, right: Expr, span: Span) -> Expr {
+        self.check_comparable(&left, &right, span);
+        Expr::test(Kind::Equal(Box::new(left), Box::new(right)), span)
+    }
+
+    pub(super) fn compare(&mut self, order: Order, left: Expr, right: Expr, span: Span) -> Expr {
+        if let Some(unordered) = [&left, &right].into_iter().find(|it| !ordered(&it.ty)) {
+            let help = if unordered.ty.element().is_some() { "compare its length, which `len` gives" } else { "compare it for equality, or compare one of its fields" };
+            self.mismatch(unordered, "only numbers, strings, times and durations have an order", help);
+        } else if !comparable(&left.ty, &right.ty) {
+            self.unlike("compare", &left, &right, span);
+        }
+        Expr::test(Kind::Compare(order, self.frame.language, Box::new(left), Box::new(right)), span)
+    }
+
+    fn membership(&mut self, member: Expr, whole: &syntax::Expr, span: Span) -> Expr {
+        let key = member.literal().map(|key| Name { value: key.into(), span: member.span });
+        let whole = match (self.operand(whole), &key) {
+            // A skipped session is null in its scope, and has no key in the output.
+            (scope @ Operand::Scope(..), Some(key)) => {
+                let value = self.field(scope, key, span);
+                let value = self.value_of(value);
+                return self.equal(value, Expr::null(span), span).negated();
+            }
+            (whole, _) => self.value_of(whole),
+        };
+        match (whole.ty.present(), &key) {
+            (Type::List(element), _) => {
+                if let Kind::List(items) = &whole.kind {
+                    items.iter().for_each(|item| self.check_member(&member.ty, item));
+                }
+                self.check_comparable(&member, &Expr::new(Kind::Null, Type::clone(element), whole.span), span);
+            }
+            (Type::Struct(_), Some(key)) => drop(self.declared_field(Expr::new(Kind::Null, whole.ty.clone(), whole.span), key, span)),
+            (Type::Map(keys, _), _) => self.check_member(keys, &member),
+            (Type::Struct(_) | Type::Object(_), _) if !member.ty.is_text() && !member.ty.is_open() => {
+                self.mismatch(&member, "an object's keys are strings", "`in` asks whether an object has a field");
+            }
+            (ty, _) if ty.is_open() || ty.is_object() => {}
+            _ => drop(self.mismatch(&whole, "`in` looks in a list or an object", "to look in a string, write `TEXT contains PART`")),
+        }
+        Expr::call_test("expr::is_in", vec![Argument::Required(member), Argument::Required(whole)], span)
+    }
+}
+
+/// The type of a sum, difference or product, if there is one.
+fn arithmetic(operator: Binary, left: &Type, right: &Type) -> Option<Type> {
+    use Type::{Duration, Time};
+    let could_serve = |ty: &Type| ty.is_open() || ty.is_number() || matches!(ty, Time | Duration) || (operator == Binary::Add && ty.is_text());
+    Some(match (operator, left, right) {
+        (_, Type::Invalid, _) | (_, _, Type::Invalid) => Type::Invalid,
+        _ if !could_serve(left) || !could_serve(right) => return None,
+        _ if left.is_number() && right.is_number() => unify(left, right),
+        _ if [left, right].iter().all(|it| it.is_text() || it.is_open()) && (left.is_text() || right.is_text()) => Type::String,
+        _ if left.is_open() || right.is_open() => Type::Any,
+        (Binary::Add | Binary::Subtract, Time, Duration) | (Binary::Add, Duration, Time) => Time,
+        (Binary::Add | Binary::Subtract, Duration, Duration) | (Binary::Subtract, Time, Time) => Duration,
+        (Binary::Multiply, Duration, number) | (Binary::Multiply, number, Duration) if number.is_number() => Duration,
+        _ => return None,
+    })
+}
