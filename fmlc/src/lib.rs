@@ -1,6 +1,8 @@
 //! The FML compiler.
 
 #[doc(hidden)]
+pub mod check;
+#[doc(hidden)]
 pub mod compile;
 #[doc(hidden)]
 pub mod diagnostic;

@@ -139,6 +139,26 @@ impl<'a> Report<'a> {
         }
     }
 
+    /// The present moment, for `forget`.
+    pub fn mark(&self) -> [usize; 3] {
+        let (mentions, gaps) = self.index.as_ref().map_or((0, 0), |it| (it.mentions.len(), it.gaps.len()));
+        [self.diagnostics.len(), mentions, gaps]
+    }
+
+    /// Takes back what was said of this text since the mark, so that it can be checked again.
+    pub fn forget(&mut self, [diagnostics, mentions, gaps]: [usize; 3], text: Span) {
+        fn remove<T>(all: &mut Vec<T>, from: usize, unwanted: impl Fn(&T) -> bool) {
+            all.extract_if(from.min(all.len()).., |it| unwanted(it)).for_each(drop);
+        }
+        let inside = |span: Span| text.to(span) == text;
+        // A limit is reported only once.
+        remove(&mut self.diagnostics, diagnostics, |it| inside(it.span) && it.code != Code::TooLarge);
+        if let Some(index) = &mut self.index {
+            remove(&mut index.mentions, mentions, |it| inside(it.0));
+            remove(&mut index.gaps, gaps, |it| inside(it.0));
+        }
+    }
+
     /// The diagnostics in source order. Text that is checked more than once is reported once.
     pub fn finish(mut self) -> (Vec<Diagnostic>, Index) {
         let mut seen = HashSet::new();

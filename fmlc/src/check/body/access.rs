@@ -151,7 +151,9 @@ impl Body<'_, '_> {
         let mut arguments = vec![Argument::Required(of)];
         for bound in bounds {
             let bound = bound.map(|it| self.expression(it));
-            bound.iter().for_each(|it| self.require(it, Takes::Int, "a slice's bound"));
+            if let Some(bound) = &bound {
+                self.require(bound, Takes::Int, "a slice's bound");
+            }
             arguments.push(Argument::Optional(bound));
         }
         Expr::call("expr::slice", arguments, ty, span)

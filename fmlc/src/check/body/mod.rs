@@ -97,7 +97,6 @@ struct Variable {
 }
 
 /// The names that one template or expression has bound.
-#[derive(Clone)]
 struct Frame {
     language: Language,
     names: Vec<(Name, Bound)>,
@@ -116,6 +115,15 @@ enum Bound {
 enum Operand {
     Scope(Scope, Span),
     Value(Expr),
+}
+
+impl Operand {
+    fn span(&self) -> Span {
+        match self {
+            Self::Scope(_, span) => *span,
+            Self::Value(value) => value.span,
+        }
+    }
 }
 
 impl Frame {

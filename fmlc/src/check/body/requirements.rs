@@ -31,15 +31,17 @@ pub(super) enum Takes {
     Sequence,
     Time,
     Duration,
+    /// A time zone, or its name.
+    Zone,
 }
 
 impl Takes {
-    fn admits(self, ty: &Type) -> bool {
+    pub fn admits(self, ty: &Type) -> bool {
         let elements = |test: fn(&Type) -> bool| ty.element().is_some_and(|it| it.is_open() || test(it));
         ty.is_open()
             || match self {
                 Self::Anything | Self::Value => true,
-                Self::Text => ty.is_text(),
+                Self::Text | Self::Zone => ty.is_text(),
                 Self::Int => *ty.present() == Type::Int,
                 Self::Number => ty.is_number(),
                 Self::Numeral => ty.is_number() || ty.is_text(),
@@ -71,6 +73,7 @@ impl Takes {
             Self::Sequence => "a list or a string",
             Self::Time => "a time",
             Self::Duration => "a duration",
+            Self::Zone => "a time zone",
         }
     }
 
@@ -87,11 +90,13 @@ impl Takes {
 }
 
 impl Body<'_, '_> {
-    /// Holds a value against what `user` takes.
-    pub(super) fn require(&mut self, value: &Expr, takes: Takes, user: &str) {
+    /// Holds a value against what `user` takes, and tells whether it fits.
+    pub(super) fn require(&mut self, value: &Expr, takes: Takes, user: &str) -> bool {
         if !takes.admits(&value.ty) {
             self.mismatch(value, &format!("{user} takes {}", takes.describe()), takes.mend(&value.ty));
-        } else if takes != Takes::Anything {
+            return false;
+        }
+        if takes != Takes::Anything {
             self.require_present(value, user);
         }
         let reads_elements = matches!(takes, Takes::Texts | Takes::Summable | Takes::Numbers | Takes::Sortable);
@@ -99,6 +104,7 @@ impl Body<'_, '_> {
             let message = format!("{} may hold nulls, on which {user} fails", self.quote(value.span));
             self.report(Code::MaybeNull, value.span, message, "leave them out with `filter(LIST, # != null)`");
         }
+        true
     }
 
     pub(super) fn require_present(&mut self, value: &Expr, user: &str) {

@@ -143,7 +143,7 @@ impl Body<'_, '_> {
         self.refuse(Code::UnknownName, name.span, message, help)
     }
 
-    fn scope_that_has(&self, word: &str) -> Option<&'static str> {
+    pub(super) fn scope_that_has(&self, word: &str) -> Option<&'static str> {
         let has = |ty: &Type| self.checker.types.fields(ty).is_some_and(|all| all.iter().any(|it| it.name == word));
         let holders = [
             ("it", self.item.is_some_and(|(it, _)| has(&self.locals[it.0].ty))),

@@ -1,0 +1,130 @@
+//! The functions that Go gives its templates, and `json`.
+
+use crate::check::body::access::sliced;
+use crate::check::body::requirements::Takes;
+use crate::check::body::{Body, Operand};
+use crate::check::unify::unify_all;
+use crate::syntax::Span;
+use crate::syntax::ast::Name;
+use crate::syntax::expr as syntax;
+use crate::typed::{Argument, Expr, Kind, Order, Type};
+
+pub(super) const SIGNATURES: &[&str] = &[
+    "json(value)",
+    "and(value, more…)",
+    "or(value, more…)",
+    "not(value)",
+    "eq(value, other, more…)",
+    "ne(a, b)",
+    "lt(a, b)",
+    "le(a, b)",
+    "gt(a, b)",
+    "ge(a, b)",
+    "index(value, keys…)",
+    "slice(value, from?, to?, capacity?)",
+    "printf(format, values…)",
+    "print(values…)",
+    "println(values…)",
+    "html(values…)",
+    "js(values…)",
+    "urlquery(values…)",
+];
+
+impl Body<'_, '_> {
+    /// The call, if it is one of these.
+    pub(super) fn go_function(&mut self, name: &Name, arguments: &[syntax::Expr], span: Span) -> Option<Operand> {
+        let word = name.value.as_str();
+        Some(Operand::Value(match (word, arguments) {
+            ("json", [value]) => Expr::new(Kind::Json(Box::new(self.expression(value))), Type::String, span),
+            ("and" | "or", _) => self.first(word == "or", arguments, span),
+            ("not", [value]) => Expr { span, ..truthy(self.expression(value)).negated() },
+            ("eq", [value, others @ ..]) => self.equal_to_one(value, others, span),
+            ("ne", [value, others @ ..]) => self.equal_to_one(value, others, span).negated(),
+            ("lt" | "le" | "gt" | "ge", [a, b]) => {
+                let order = match word {
+                    "lt" => Order::Less,
+                    "le" => Order::LessOrEqual,
+                    "gt" => Order::Greater,
+                    _ => Order::GreaterOrEqual,
+                };
+                let (a, b) = (self.expression(a), self.expression(b));
+                self.compare(order, a, b, span)
+            }
+            ("index", [value, keys @ ..]) => {
+                let mut operand = self.operand(value);
+                for (place, key) in keys.iter().enumerate() {
+                    let key = self.expression(key);
+                    let so_far = if place + 1 == keys.len() { span } else { name.span.to(key.span) };
+                    operand = self.index(operand, key, so_far);
+                }
+                return Some(operand);
+            }
+            ("slice", [value, bounds @ ..]) => {
+                let (value, bounds) = (self.expression(value), self.expressions(bounds));
+                self.require(&value, Takes::Sequence, "`slice`");
+                for bound in &bounds {
+                    self.require(bound, Takes::Int, "`slice`, for a bound,");
+                }
+                let ty = sliced(&value.ty);
+                Expr::call("go::slice", vec![Argument::Required(value), Argument::Rest(bounds)], ty, span)
+            }
+            ("printf", [format, values @ ..]) => {
+                let format = self.expression(format);
+                self.require(&format, Takes::Text, "`printf`, for its format,");
+                let arguments = vec![Argument::Required(format), self.printed(values)];
+                Expr::call("go::printf", arguments, Type::String, span)
+            }
+            ("print" | "println" | "html" | "js" | "urlquery", values) => {
+                Expr::call(&format!("go::{word}"), vec![self.printed(values)], Type::String, span)
+            }
+            _ => return None,
+        }))
+    }
+
+    fn printed(&mut self, values: &[syntax::Expr]) -> Argument {
+        let values = self.expressions(values);
+        values.iter().for_each(|value| self.warn_of_null(value, "and then a placeholder such as `<nil>` is printed"));
+        Argument::Rest(values)
+    }
+
+    /// The first value whose truth is `sought`, or else the last.
+    fn first(&mut self, sought: bool, written: &[syntax::Expr], span: Span) -> Expr {
+        let values: Vec<Expr> = self.in_block(|body| {
+            let value = |it| {
+                let value = body.expression(it);
+                body.assume(&value, !sought);
+                value
+            };
+            written.iter().map(value).collect()
+        });
+        let is_last = |place: usize| place + 1 == values.len();
+        let types = values.iter().enumerate().map(|(place, it)| if sought && !is_last(place) { it.ty.present() } else { &it.ty });
+        let ty = unify_all(types);
+        Expr::new(Kind::First(sought, values), ty, span)
+    }
+
+    fn equal_to_one(&mut self, value: &syntax::Expr, others: &[syntax::Expr], span: Span) -> Expr {
+        let (value, others) = (self.expression(value), self.expressions(others));
+        let is_scalar = |it: &Expr| !it.ty.is_open() && !it.ty.is_structure();
+        let others = match <[Expr; 1]>::try_from(others) {
+            Ok([other]) if (is_scalar(&value) && is_scalar(&other)) || other.kind == Kind::Null => {
+                return self.equal(value, other, span);
+            }
+            Ok(one) => one.into(),
+            Err(several) => several,
+        };
+        others.iter().for_each(|other| self.check_comparable(&value, other, span));
+        Expr::call_test("go::eq", vec![Argument::Required(value), Argument::Rest(others)], span)
+    }
+}
+
+/// The value as a template's condition.
+pub(in crate::check::body) fn truthy(value: Expr) -> Expr {
+    let span = value.span;
+    let kind = match value.kind {
+        Kind::First(true, values) => Kind::Either(values.into_iter().map(truthy).collect()),
+        Kind::First(false, values) => Kind::All(values.into_iter().map(truthy).collect()),
+        _ => Kind::Truthy(Box::new(value)),
+    };
+    Expr::test(kind, span)
+}
