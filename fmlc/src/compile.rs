@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use proc_macro2::TokenStream;
 
+use crate::check::{Analysis, check};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::generate::generate;
 use crate::on_large_stack;
 use crate::syntax::Span;
 
@@ -59,10 +61,17 @@ pub fn decode(bytes: &[u8]) -> Result<&str, Box<Diagnostic>> {
 }
 
 /// Parses and checks a plan, and generates its Rust.
-pub fn compile(bytes: &[u8], _options: &Options) -> Compilation {
-    let diagnostic = match decode(bytes) {
-        Ok(_) => Diagnostic::new(Code::Unsupported, Span::default(), "no code is generated yet"),
-        Err(diagnostic) => *diagnostic,
+pub fn compile(bytes: &[u8], options: &Options) -> Compilation {
+    let source = match decode(bytes) {
+        Ok(source) => source,
+        Err(diagnostic) => return Compilation { diagnostics: vec![*diagnostic], program: None },
     };
-    Compilation { diagnostics: vec![diagnostic], program: None }
+    on_large_stack(|| {
+        let Analysis { diagnostics, plan, .. } = check(source);
+        let program = plan.map(|plan| Program {
+            tokens: generate(&plan, source, options),
+            features: plan.features,
+        });
+        Compilation { diagnostics, program }
+    })
 }

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
-use heck::ToSnakeCase;
 use quote::quote;
 
 use crate::compile::Program;
+use crate::generate::names::module_name;
 use crate::plan_file::PlanFile;
 
 /// Compiles a plan from a build script, and gives the path of the file that it wrote.
@@ -66,13 +66,3 @@ impl fmt::Debug for BuildError {
 }
 
 impl std::error::Error for BuildError {}
-
-/// The module for a plan of this name.
-#[doc(hidden)]
-pub fn module_name(plan: &str) -> syn::Ident {
-    let name = deunicode::deunicode(plan).to_snake_case();
-    let fallback = || quote::format_ident!("plan_{name}");
-    syn::parse_str(&name)
-        .or_else(|_| syn::parse_str(&format!("r#{name}")))
-        .unwrap_or_else(|_| fallback())
-}

@@ -9,11 +9,14 @@ pub mod diagnostic;
 mod embed;
 #[doc(hidden)]
 pub mod plan_file;
+mod generate;
 mod stack;
 #[doc(hidden)]
 pub mod syntax;
 #[doc(hidden)]
 pub mod typed;
 
-pub use embed::{BuildError, build_plan, module_name};
+pub use embed::{BuildError, build_plan};
+#[doc(hidden)]
+pub use generate::names::module_name;
 use stack::{on_large_stack, with_more_stack};

@@ -28,7 +28,9 @@ impl Checker<'_> {
         // Its parser, which the runtime uses too, recurses for each of these.
         const MOST_OPERATORS: usize = 256;
         self.features.insert("jmespath");
-        if query.matches(['(', '[', '{', '.', '!', '|', '&', '*', '<', '>', '=']).count() > MOST_OPERATORS {
+        if query.matches(['(', '[', '{', '.', '!', '|', '&', '*', '<', '>', '=']).count()
+            > MOST_OPERATORS
+        {
             let message = format!("this JMESPath has more than {MOST_OPERATORS} operators");
             self.report.add(Code::TooLarge, span, message, "split it over several transformers");
         } else if let Err(error) = jmespath::parse(query) {

@@ -49,7 +49,13 @@ impl<'a> Report<'a> {
         }
     }
 
-    pub fn add(&mut self, code: Code, span: Span, message: impl Into<String>, help: impl Into<String>) {
+    pub fn add(
+        &mut self,
+        code: Code,
+        span: Span,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
         self.push(Diagnostic::new(code, span, message).help(help));
     }
 
@@ -86,7 +92,9 @@ impl<'a> Report<'a> {
     /// Reports a key that `owner` does not take.
     pub fn unknown_key(&mut self, key: &Name, owner: &str, keys: &[&str]) {
         let message = format!("{owner} takes no `{}`", key.value);
-        self.unknown(Code::BadArgument, key, message, "choices", || Symbol::keywords(keys.iter().copied()));
+        self.unknown(Code::BadArgument, key, message, "choices", || {
+            Symbol::keywords(keys.iter().copied())
+        });
     }
 
     /// Reports a name that is none of `choices`, with the near miss and the real ones.
@@ -103,8 +111,12 @@ impl<'a> Report<'a> {
             let choices = choices();
             let names = || choices.iter().map(|choice| choice.name.as_str());
             diagnostic = match nearest(&name.value, names()) {
-                Some(near) => self.replace(diagnostic, name, near).help(format!("did you mean `{near}`?")),
-                None if choices.is_empty() => diagnostic.help(format!("there are no {plural} here")),
+                Some(near) => {
+                    self.replace(diagnostic, name, near).help(format!("did you mean `{near}`?"))
+                }
+                None if choices.is_empty() => {
+                    diagnostic.help(format!("there are no {plural} here"))
+                }
                 None => diagnostic.help(format!("the {plural} are {}", listing(names()))),
             };
             self.gap(name, || choices);
@@ -141,7 +153,8 @@ impl<'a> Report<'a> {
 
     /// The present moment, for `forget`.
     pub fn mark(&self) -> [usize; 3] {
-        let (mentions, gaps) = self.index.as_ref().map_or((0, 0), |it| (it.mentions.len(), it.gaps.len()));
+        let (mentions, gaps) =
+            self.index.as_ref().map_or((0, 0), |it| (it.mentions.len(), it.gaps.len()));
         [self.diagnostics.len(), mentions, gaps]
     }
 
@@ -152,7 +165,9 @@ impl<'a> Report<'a> {
         }
         let inside = |span: Span| text.to(span) == text;
         // A limit is reported only once.
-        remove(&mut self.diagnostics, diagnostics, |it| inside(it.span) && it.code != Code::TooLarge);
+        remove(&mut self.diagnostics, diagnostics, |it| {
+            inside(it.span) && it.code != Code::TooLarge
+        });
         if let Some(index) = &mut self.index {
             remove(&mut index.mentions, mentions, |it| inside(it.0));
             remove(&mut index.gaps, gaps, |it| inside(it.0));

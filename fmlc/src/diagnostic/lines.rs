@@ -7,14 +7,14 @@ use std::ops::Range;
 const BLOCK: usize = 512;
 
 /// An index of a text's lines.
-pub(super) struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     text: &'a str,
     starts: Vec<usize>,
     characters_before_block: Vec<usize>,
 }
 
 impl<'a> Lines<'a> {
-    pub(super) fn new(text: &'a str) -> Self {
+    pub(crate) fn new(text: &'a str) -> Self {
         let first = text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len();
         let mut starts = vec![first];
         starts.extend(text.match_indices('\n').map(|(at, _)| at + 1));
@@ -27,24 +27,24 @@ impl<'a> Lines<'a> {
     }
 
     /// The nearest offset that is in the text, after its byte-order mark and between characters.
-    pub(super) fn clamp(&self, offset: usize) -> usize {
+    pub(crate) fn clamp(&self, offset: usize) -> usize {
         self.text.floor_char_boundary(offset).max(self.starts[0])
     }
 
     /// The line of an offset, from 1.
-    pub(super) fn line(&self, offset: usize) -> usize {
+    pub(crate) fn line(&self, offset: usize) -> usize {
         let offset = self.clamp(offset);
         self.starts.partition_point(|&start| start <= offset)
     }
 
     /// The column of an offset, in characters from 1.
-    pub(super) fn column(&self, offset: usize) -> usize {
+    pub(crate) fn column(&self, offset: usize) -> usize {
         let start = self.around(offset).start;
         self.characters_before(self.clamp(offset)) - self.characters_before(start) + 1
     }
 
     /// The line that holds an offset, without its ending.
-    pub(super) fn around(&self, offset: usize) -> Range<usize> {
+    pub(crate) fn around(&self, offset: usize) -> Range<usize> {
         let line = self.line(offset);
         let start = self.starts[line - 1];
         let text =

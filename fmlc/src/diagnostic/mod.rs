@@ -5,6 +5,7 @@ mod lines;
 mod render;
 mod suggest;
 
+pub(crate) use lines::Lines;
 pub use code::Code;
 pub use render::Renderer;
 pub use suggest::nearest;

@@ -187,3 +187,8 @@ pub fn output_key(name: &str) -> String {
 pub fn var_key(name: &str) -> String {
     format!("vars:{name}")
 }
+
+/// The name in a key that `output_key` made.
+pub fn output_name(key: &str) -> Option<&str> {
+    key.strip_prefix("context:")
+}

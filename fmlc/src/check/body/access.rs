@@ -25,7 +25,9 @@ impl Body<'_, '_> {
         let ty = match of.ty.present().clone() {
             Type::Invalid => return Expr::invalid(span),
             Type::Struct(_) | Type::Object(_) => return self.declared_field(of, name, span),
-            Type::Time | Type::Duration if self.in_template() => return self.method(of, name, Vec::new(), span),
+            Type::Time | Type::Duration if self.in_template() => {
+                return self.method(of, name, Vec::new(), span);
+            }
             Type::Any | Type::Never => Type::Any.optional_if(of.ty.is_optional()),
             Type::Map(key, value) => {
                 self.check_member(&key, &Expr::string(&name.value, name.span));
@@ -33,12 +35,19 @@ impl Body<'_, '_> {
             }
             _ => return self.no_fields(&of, name),
         };
-        Expr::call("expr::field", vec![Argument::Required(of), Argument::Name(name.value.clone())], ty, span)
+        Expr::call(
+            "expr::field",
+            vec![Argument::Required(of), Argument::Name(name.value.clone())],
+            ty,
+            span,
+        )
     }
 
     pub(super) fn declared_field(&mut self, of: Expr, name: &Name, span: Span) -> Expr {
         let is_params = *of.ty.present() == Type::Struct(PARAMS);
-        let place = |body: &Self| body.checker.types.fields(&of.ty)?.iter().position(|it| it.name == name.value);
+        let place = |body: &Self| {
+            body.checker.types.fields(&of.ty)?.iter().position(|it| it.name == name.value)
+        };
         if is_params && self.declared.implicit_parameters && place(self).is_none() {
             self.imply_parameter(name);
         }
@@ -55,7 +64,12 @@ impl Body<'_, '_> {
             };
             return self.unknown(Code::UnknownField, name, message, plural, |body| {
                 let types = &body.checker.types;
-                types.fields(&of.ty).into_iter().flatten().map(|field| symbol(types, field)).collect()
+                types
+                    .fields(&of.ty)
+                    .into_iter()
+                    .flatten()
+                    .map(|field| symbol(types, field))
+                    .collect()
             });
         };
         self.checker.report.mention(name, || symbol(types, field));
@@ -77,14 +91,18 @@ impl Body<'_, '_> {
     /// Reports `.params` inside a `range` or `with`, and tells whether it did.
     fn hidden_by_dot(&mut self, of: &Expr, name: &Name) -> bool {
         let word = name.value.as_str();
-        if !(self.is_dot(of) && matches!(word, "params" | "context" | "vars" | "it" | "index" | "components")) {
+        if !(self.is_dot(of)
+            && matches!(word, "params" | "context" | "vars" | "it" | "index" | "components"))
+        {
             return false;
         }
         let message = format!("`.` is the current element here, and has no field `{word}`");
         let meant = if self.in_template() { format!("$.{word}") } else { word.to_owned() };
         let span = Span::new(name.span.end.saturating_sub(word.len() + 1), name.span.end);
         let diagnostic = Diagnostic::new(Code::UnknownField, name.span, message);
-        self.checker.report.push(diagnostic.help(format!("write `{meant}` to reach the plan's scope")).fix(span, meant));
+        self.checker.report.push(
+            diagnostic.help(format!("write `{meant}` to reach the plan's scope")).fix(span, meant),
+        );
         true
     }
 
@@ -94,15 +112,24 @@ impl Body<'_, '_> {
         }
         let word = name.value.as_str();
         let help = match (of.ty.present(), self.in_template()) {
-            _ if matches!(word, "length" | "len" | "size" | "count") && of.ty.element().is_some() => {
+            _ if matches!(word, "length" | "len" | "size" | "count")
+                && of.ty.element().is_some() =>
+            {
                 "its length is given by the function `len`".to_owned()
             }
-            (Type::List(_), true) => format!("go through it with `{{{{ range LIST }}}}{{{{ .{word} }}}}{{{{ end }}}}`, or take one with `(index LIST 0).{word}`"),
-            (Type::List(_), false) => format!("take it from each element with `map(LIST, .{word})`, or from one with `LIST[0].{word}`"),
-            (Type::Time | Type::Duration, _) => format!("a method is called with parentheses: `.{word}()`"),
+            (Type::List(_), true) => format!(
+                "go through it with `{{{{ range LIST }}}}{{{{ .{word} }}}}{{{{ end }}}}`, or take one with `(index LIST 0).{word}`"
+            ),
+            (Type::List(_), false) => format!(
+                "take it from each element with `map(LIST, .{word})`, or from one with `LIST[0].{word}`"
+            ),
+            (Type::Time | Type::Duration, _) => {
+                format!("a method is called with parentheses: `.{word}()`")
+            }
             _ => "only an object has fields; a session with no schema gives a `string`".to_owned(),
         };
-        let message = format!("{} is `{}`, which has no field `{word}`", self.owner(of), self.show(&of.ty));
+        let message =
+            format!("{} is `{}`, which has no field `{word}`", self.owner(of), self.show(&of.ty));
         self.refuse(Code::UnknownField, name.span, message, help)
     }
 
@@ -122,14 +149,32 @@ impl Body<'_, '_> {
             Type::List(element) => (Type::clone(element), Takes::Int),
             Type::String | Type::Enum(_) => (Type::Any, Takes::Int),
             Type::Map(_, value) => (Type::clone(value).optional(), Takes::Anything),
-            Type::Struct(_) | Type::Object(_) => (self.common_field_type(&of.ty).optional(), Takes::Text),
-            _ => return Operand::Value(self.mismatch(&of, "only a list, a string or an object has elements", "remove the index")),
+            Type::Struct(_) | Type::Object(_) => {
+                (self.common_field_type(&of.ty).optional(), Takes::Text)
+            }
+            _ => {
+                return Operand::Value(self.mismatch(
+                    &of,
+                    "only a list, a string or an object has elements",
+                    "remove the index",
+                ));
+            }
         };
         self.require(&key, takes, "this index");
         let ty = ty.optional_if(of.ty.is_optional());
         let value = match self.in_template() {
-            true => Expr::call("go::index", vec![Argument::Required(of), Argument::Rest(vec![key])], ty, span),
-            false => Expr::call("expr::index", vec![Argument::Required(of), Argument::Required(key)], ty, span),
+            true => Expr::call(
+                "go::index",
+                vec![Argument::Required(of), Argument::Rest(vec![key])],
+                ty,
+                span,
+            ),
+            false => Expr::call(
+                "expr::index",
+                vec![Argument::Required(of), Argument::Required(key)],
+                ty,
+                span,
+            ),
         };
         Operand::Value(self.narrowed(value))
     }
@@ -138,13 +183,20 @@ impl Body<'_, '_> {
     pub(super) fn common_field_type(&self, ty: &Type) -> Type {
         match (ty.present(), self.checker.types.fields(ty)) {
             (Type::Map(_, value), _) => Type::clone(value),
-            (Type::Struct(_), Some(fields)) => unify_all(fields.iter().map(|field| field.ty.present())),
+            (Type::Struct(_), Some(fields)) => {
+                unify_all(fields.iter().map(|field| field.ty.present()))
+            }
             (_, Some(fields)) => unify_all(fields.iter().map(|field| &field.ty)),
             _ => Type::Any,
         }
     }
 
-    pub(super) fn slice(&mut self, of: &syntax::Expr, bounds: [Option<&syntax::Expr>; 2], span: Span) -> Expr {
+    pub(super) fn slice(
+        &mut self,
+        of: &syntax::Expr,
+        bounds: [Option<&syntax::Expr>; 2],
+        span: Span,
+    ) -> Expr {
         let of = self.expression(of);
         self.require(&of, Takes::Sequence, "a slice");
         let ty = sliced(&of.ty);

@@ -75,7 +75,9 @@ impl Body<'_, '_> {
             }
             ExprKind::Unary(operator, operand) => self.unary(*operator, operand, span),
             ExprKind::Binary(operator, left, right) => self.binary(operator, left, right, span),
-            ExprKind::If(condition, then, otherwise) => self.choice(condition, then, otherwise, span),
+            ExprKind::If(condition, then, otherwise) => {
+                self.choice(condition, then, otherwise, span)
+            }
             ExprKind::Let(name, value, rest) => self.binding(name, value, rest, span),
             ExprKind::Bind(binding, value) => {
                 let value = self.operand(value);
@@ -86,7 +88,8 @@ impl Body<'_, '_> {
 
     /// The innermost variable of this name, and its declaration.
     pub(super) fn lookup(&mut self, name: &Name) -> Option<(Span, Bound)> {
-        let (declaration, bound) = self.frame.names.iter().rev().find(|(it, _)| it.value == name.value)?;
+        let (declaration, bound) =
+            self.frame.names.iter().rev().find(|(it, _)| it.value == name.value)?;
         let (declaration, bound) = (declaration.span, *bound);
         self.mention_variable(name, declaration, bound);
         Some((declaration, bound))
@@ -98,10 +101,15 @@ impl Body<'_, '_> {
     }
 
     fn mention_variable(&mut self, name: &Name, declaration: Span, bound: Bound) {
-        let is_given = name.value.len() < 2 && !name.value.starts_with(char::is_alphabetic) || name.value.starts_with('#');
+        let is_given = name.value.len() < 2 && !name.value.starts_with(char::is_alphabetic)
+            || name.value.starts_with('#');
         if let (Bound::Local(local), false) = (bound, is_given) {
             let (types, ty) = (&self.checker.types, &self.locals[local.0].ty);
-            let symbol = || Symbol::new(SymbolKind::Variable, &name.value).detailed(types.show(ty)).at(declaration);
+            let symbol = || {
+                Symbol::new(SymbolKind::Variable, &name.value)
+                    .detailed(types.show(ty))
+                    .at(declaration)
+            };
             self.checker.report.mention(name, symbol);
         }
     }
@@ -113,16 +121,28 @@ impl Body<'_, '_> {
             None if name.value == "$env" => Operand::Scope(Scope::Root, name.span),
             None if name.value.starts_with('#') => {
                 let help = "`#index` stands inside a predicate, as in `map(list, #index)`, and `#acc` inside `reduce`";
-                Operand::Value(self.refuse(Code::UnknownName, name.span, format!("there is no `{}` here", name.value), help))
+                Operand::Value(self.refuse(
+                    Code::UnknownName,
+                    name.span,
+                    format!("there is no `{}` here", name.value),
+                    help,
+                ))
             }
             None => self.member(Scope::Root, name, name.span),
         }
     }
 
     pub(super) fn unknown_variable(&mut self, name: &Name) -> Expr {
-        let message = format!("there is no variable `{0}`; `{{{{ {0} := VALUE }}}}` declares one", name.value);
+        let message = format!(
+            "there is no variable `{0}`; `{{{{ {0} := VALUE }}}}` declares one",
+            name.value
+        );
         self.unknown(Code::UnknownName, name, message, "variables", |body| {
-            body.frame.names.iter().map(|(name, _)| Symbol::new(SymbolKind::Variable, &name.value)).collect()
+            body.frame
+                .names
+                .iter()
+                .map(|(name, _)| Symbol::new(SymbolKind::Variable, &name.value))
+                .collect()
         })
     }
 
@@ -139,18 +159,36 @@ impl Body<'_, '_> {
     }
 
     fn object_literal(&mut self, pairs: &[(syntax::Expr, syntax::Expr)], span: Span) -> Expr {
-        let pairs: Vec<_> = pairs.iter().map(|(key, value)| (self.expression(key), self.expression(value))).collect();
-        let names = pairs.iter().map(|(key, _)| Some(Name { value: key.literal()?.into(), span: key.span }));
+        let pairs: Vec<_> = pairs
+            .iter()
+            .map(|(key, value)| (self.expression(key), self.expression(value)))
+            .collect();
+        let names = pairs
+            .iter()
+            .map(|(key, _)| Some(Name { value: key.literal()?.into(), span: key.span }));
         if let Some(names) = names.collect::<Option<Vec<Name>>>() {
             self.checker.report.distinct(&names, |name| name);
-            return self.object(names.into_iter().zip(pairs).map(|(name, (_, value))| (name.value, value)).collect(), span);
+            return self.object(
+                names
+                    .into_iter()
+                    .zip(pairs)
+                    .map(|(name, (_, value))| (name.value, value))
+                    .collect(),
+                span,
+            );
         }
         let values = unify_all(pairs.iter().map(|(_, value)| &value.ty));
         let ty = bounded(Type::Map(Rc::new(Type::String), Rc::new(values)));
         Expr::call("expr::object", vec![Argument::Pairs(pairs)], ty, span)
     }
 
-    fn choice(&mut self, condition: &syntax::Expr, then: &syntax::Expr, otherwise: &syntax::Expr, span: Span) -> Expr {
+    fn choice(
+        &mut self,
+        condition: &syntax::Expr,
+        then: &syntax::Expr,
+        otherwise: &syntax::Expr,
+        span: Span,
+    ) -> Expr {
         let condition = self.expression(condition);
         let condition = self.condition(condition, "a choice");
         let [then, otherwise] = [(then, true), (otherwise, false)].map(|(branch, truth)| {
@@ -163,7 +201,13 @@ impl Body<'_, '_> {
         Expr::new(Kind::If(Box::new(condition), Box::new(then), Box::new(otherwise)), ty, span)
     }
 
-    fn binding(&mut self, name: &Name, value: &syntax::Expr, rest: &syntax::Expr, span: Span) -> Expr {
+    fn binding(
+        &mut self,
+        name: &Name,
+        value: &syntax::Expr,
+        rest: &syntax::Expr,
+        span: Span,
+    ) -> Expr {
         let value = self.expression(value);
         let local = self.local_for(&name.value, &value);
         let rest = self.in_block(|body| {

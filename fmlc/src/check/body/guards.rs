@@ -26,7 +26,9 @@ impl Body<'_, '_> {
                 vec![Step::Session(*session), Step::Input(input.clone())]
             }
             Kind::Input(input) => vec![Step::Input(input.clone())],
-            Kind::Local(local) => self.locals[local.0].alias.clone().unwrap_or_else(|| vec![Step::Local(*local)]),
+            Kind::Local(local) => {
+                self.locals[local.0].alias.clone().unwrap_or_else(|| vec![Step::Local(*local)])
+            }
             Kind::Field(of, name) => [self.path(of)?, vec![Step::Field(name.clone())]].concat(),
             Kind::Call(call) => match call.arguments.as_slice() {
                 [Argument::Required(of), Argument::Name(name)] => {
@@ -36,7 +38,9 @@ impl Body<'_, '_> {
                     let source = self.checker.report.text(value.span).trim_matches(['(', ')', ' ']);
                     let own = Step::Source(source.split_whitespace().collect());
                     match arguments.first() {
-                        Some(Argument::Required(of)) => [self.path(of).unwrap_or_default(), vec![own]].concat(),
+                        Some(Argument::Required(of)) => {
+                            [self.path(of).unwrap_or_default(), vec![own]].concat()
+                        }
                         _ => vec![own],
                     }
                 }
@@ -79,7 +83,8 @@ impl Body<'_, '_> {
     }
 
     fn present_along(&self, ty: &Type, steps: &[Step]) -> Type {
-        if let ([Step::Field(name), rest @ ..], Some(fields)) = (steps, self.checker.types.fields(ty))
+        if let ([Step::Field(name), rest @ ..], Some(fields)) =
+            (steps, self.checker.types.fields(ty))
             && let Some(place) = fields.iter().position(|field| field.name == *name)
             && let narrow = self.present_along(&fields[place].ty, rest)
             && narrow != fields[place].ty
@@ -93,12 +98,18 @@ impl Body<'_, '_> {
 
     /// What cannot be null if `value` has this truth.
     fn proves(&self, value: &Expr, truth: bool) -> Vec<Path> {
-        let each = |operands: &[Expr]| operands.iter().map(|it| self.proves(it, truth)).collect::<Vec<_>>();
+        let each = |operands: &[Expr]| {
+            operands.iter().map(|it| self.proves(it, truth)).collect::<Vec<_>>()
+        };
         match &value.kind {
-            Kind::Truthy(inner) | Kind::Condition(inner) | Kind::Let(_, _, inner) => self.proves(inner, truth),
+            Kind::Truthy(inner) | Kind::Condition(inner) | Kind::Let(_, _, inner) => {
+                self.proves(inner, truth)
+            }
             Kind::Not(inner) => self.proves(inner, !truth),
             Kind::All(operands) | Kind::First(false, operands) if truth => each(operands).concat(),
-            Kind::Either(operands) | Kind::First(true, operands) if !truth => each(operands).concat(),
+            Kind::Either(operands) | Kind::First(true, operands) if !truth => {
+                each(operands).concat()
+            }
             Kind::All(operands) | Kind::Either(operands) | Kind::First(_, operands) => {
                 each(operands).into_iter().reduce(|a, b| common(&a, &b)).unwrap_or_default()
             }
@@ -119,8 +130,12 @@ impl Body<'_, '_> {
     fn equality(&self, value: &Expr, other: &Expr, equal: bool) -> Vec<Path> {
         match (&value.kind, &other.kind) {
             (_, Kind::Null) if !equal => self.paths(value),
-            (Kind::Length(..), Kind::Int(length)) if equal != (*length == 0) => self.proves(value, true),
-            (Kind::Coalesce(inner, fallback), _) if !equal && fallback.kind == other.kind => self.paths(inner),
+            (Kind::Length(..), Kind::Int(length)) if equal != (*length == 0) => {
+                self.proves(value, true)
+            }
+            (Kind::Coalesce(inner, fallback), _) if !equal && fallback.kind == other.kind => {
+                self.paths(inner)
+            }
             _ if equal && !other.ty.is_optional() && !other.ty.is_open() => self.paths(value),
             _ => Vec::new(),
         }
@@ -136,8 +151,12 @@ impl Body<'_, '_> {
         // Such a value is zero where it meets null, so any other outcome rules that out.
         let zero_for_null = |it: &Expr| matches!(it.kind, Kind::Length(..) | Kind::Coalesce(..));
         match (&a.kind, &b.kind) {
-            (_, Kind::Int(bound)) if zero_for_null(a) && holds(0, *bound) != truth => self.proves(a, true),
-            (Kind::Int(bound), _) if zero_for_null(b) && holds(*bound, 0) != truth => self.proves(b, true),
+            (_, Kind::Int(bound)) if zero_for_null(a) && holds(0, *bound) != truth => {
+                self.proves(a, true)
+            }
+            (Kind::Int(bound), _) if zero_for_null(b) && holds(*bound, 0) != truth => {
+                self.proves(b, true)
+            }
             _ if truth => [self.paths(a), self.paths(b)].concat(),
             _ => Vec::new(),
         }
@@ -148,10 +167,13 @@ impl Body<'_, '_> {
         match (call.function.as_str(), call.arguments.as_slice()) {
             ("expr::is_in", [Argument::Required(member), Argument::Required(whole)]) => {
                 let mut whole_path = self.path(whole);
-                if let (Some(path), Some(key), true) = (&mut whole_path, member.literal(), whole.ty.is_object()) {
+                if let (Some(path), Some(key), true) =
+                    (&mut whole_path, member.literal(), whole.ty.is_object())
+                {
                     path.push(Step::Field(key.into()));
                 }
-                let never_null = whole.ty.element().is_some_and(|it| !it.is_optional() && !it.is_open());
+                let never_null =
+                    whole.ty.element().is_some_and(|it| !it.is_optional() && !it.is_open());
                 whole_path.into_iter().chain(self.path(member).filter(|_| never_null)).collect()
             }
             ("go::eq", [Argument::Required(value), Argument::Rest(others)]) => {

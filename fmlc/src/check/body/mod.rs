@@ -207,7 +207,12 @@ impl<'c, 'a> Body<'c, 'a> {
                     limits::EXPRESSIONS,
                     limits::DEPTH
                 );
-                self.report(Code::TooLarge, span, message, "use fewer components or `set`s inside each other");
+                self.report(
+                    Code::TooLarge,
+                    span,
+                    message,
+                    "use fewer components or `set`s inside each other",
+                );
             }
             return None;
         }
@@ -217,12 +222,24 @@ impl<'c, 'a> Body<'c, 'a> {
         Some(checked)
     }
 
-    fn report(&mut self, code: Code, span: Span, message: impl Into<String>, help: impl Into<String>) {
+    fn report(
+        &mut self,
+        code: Code,
+        span: Span,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
         self.checker.report.add(code, span, message, help);
     }
 
     /// Reports an error, and gives the value that stands in for it.
-    fn refuse(&mut self, code: Code, span: Span, message: impl Into<String>, help: impl Into<String>) -> Expr {
+    fn refuse(
+        &mut self,
+        code: Code,
+        span: Span,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Expr {
         self.report(code, span, message, help);
         Expr::invalid(span)
     }

@@ -13,22 +13,35 @@ impl Body<'_, '_> {
         let operand = self.expression(operand);
         let (function, user) = match (operator, &operand.kind) {
             (Unary::Not, _) => return Expr { span, ..self.condition(operand, "`not`").negated() },
-            (Unary::Negate, &Kind::Int(n)) if n != i64::MIN => return Expr { kind: Kind::Int(-n), span, ..operand },
-            (Unary::Negate, &Kind::Float(n)) => return Expr { kind: Kind::Float(-n), span, ..operand },
+            (Unary::Negate, &Kind::Int(n)) if n != i64::MIN => {
+                return Expr { kind: Kind::Int(-n), span, ..operand };
+            }
+            (Unary::Negate, &Kind::Float(n)) => {
+                return Expr { kind: Kind::Float(-n), span, ..operand };
+            }
             (Unary::Negate, _) => ("expr::negate", "`-`"),
             (Unary::Plus, _) => ("expr::plus", "`+`"),
         };
-        let takes = if *operand.ty.present() == Type::Duration { Takes::Duration } else { Takes::Number };
+        let takes =
+            if *operand.ty.present() == Type::Duration { Takes::Duration } else { Takes::Number };
         self.require(&operand, takes, user);
         let ty = operand.ty.present().clone();
         Expr::call(function, vec![Argument::Required(operand)], ty, span)
     }
 
-    pub(super) fn binary(&mut self, operator: &Spanned<Binary>, left: &syntax::Expr, right: &syntax::Expr, span: Span) -> Expr {
+    pub(super) fn binary(
+        &mut self,
+        operator: &Spanned<Binary>,
+        left: &syntax::Expr,
+        right: &syntax::Expr,
+        span: Span,
+    ) -> Expr {
         let user = self.quote(operator.span);
         let left = self.expression(left);
         match operator.value {
-            Binary::And | Binary::Or => return self.logical(operator.value == Binary::And, left, right, &user, span),
+            Binary::And | Binary::Or => {
+                return self.logical(operator.value == Binary::And, left, right, &user, span);
+            }
             Binary::In => return self.membership(left, right, span),
             _ => {}
         }
@@ -43,10 +56,16 @@ impl Body<'_, '_> {
             Binary::Less => return self.compare(Order::Less, left, right, span),
             Binary::LessOrEqual => return self.compare(Order::LessOrEqual, left, right, span),
             Binary::Greater => return self.compare(Order::Greater, left, right, span),
-            Binary::GreaterOrEqual => return self.compare(Order::GreaterOrEqual, left, right, span),
+            Binary::GreaterOrEqual => {
+                return self.compare(Order::GreaterOrEqual, left, right, span);
+            }
             Binary::Matches => ("expr::matches", Takes::Text),
             Binary::Contains if left.ty.element().is_some() => {
-                return self.mismatch(&left, "`contains` takes a string", "to look in a list, write `ELEMENT in LIST`");
+                return self.mismatch(
+                    &left,
+                    "`contains` takes a string",
+                    "to look in a list, write `ELEMENT in LIST`",
+                );
             }
             Binary::Contains => ("expr::contains", Takes::Text),
             Binary::StartsWith => ("expr::starts_with", Takes::Text),
@@ -69,19 +88,33 @@ impl Body<'_, '_> {
             }
         }
         let ty = match (operator.value, takes) {
-            (_, Takes::Text) => return Expr::call_test(function, vec![Argument::Required(left), Argument::Required(right)], span),
+            (_, Takes::Text) => {
+                return Expr::call_test(
+                    function,
+                    vec![Argument::Required(left), Argument::Required(right)],
+                    span,
+                );
+            }
             (Binary::Range, _) => Type::Int.list(),
             (_, Takes::Int) => Type::Int,
             (_, Takes::Number) => Type::Float,
-            (operator, _) => arithmetic(operator, left.ty.present(), right.ty.present()).unwrap_or_else(|| {
-                self.unlike(function.trim_start_matches("expr::"), &left, &right, span);
-                Type::Invalid
-            }),
+            (operator, _) => arithmetic(operator, left.ty.present(), right.ty.present())
+                .unwrap_or_else(|| {
+                    self.unlike(function.trim_start_matches("expr::"), &left, &right, span);
+                    Type::Invalid
+                }),
         };
         Expr::call(function, vec![Argument::Required(left), Argument::Required(right)], ty, span)
     }
 
-    fn logical(&mut self, is_and: bool, left: Expr, right: &syntax::Expr, user: &str, span: Span) -> Expr {
+    fn logical(
+        &mut self,
+        is_and: bool,
+        left: Expr,
+        right: &syntax::Expr,
+        user: &str,
+        span: Span,
+    ) -> Expr {
         let left = self.condition(left, user);
         let right = self.in_block(|body| {
             body.assume(&left, is_and);
@@ -104,8 +137,16 @@ impl Body<'_, '_> {
 
     pub(super) fn compare(&mut self, order: Order, left: Expr, right: Expr, span: Span) -> Expr {
         if let Some(unordered) = [&left, &right].into_iter().find(|it| !ordered(&it.ty)) {
-            let help = if unordered.ty.element().is_some() { "compare its length, which `len` gives" } else { "compare it for equality, or compare one of its fields" };
-            self.mismatch(unordered, "only numbers, strings, times and durations have an order", help);
+            let help = if unordered.ty.element().is_some() {
+                "compare its length, which `len` gives"
+            } else {
+                "compare it for equality, or compare one of its fields"
+            };
+            self.mismatch(
+                unordered,
+                "only numbers, strings, times and durations have an order",
+                help,
+            );
         } else if !comparable(&left.ty, &right.ty) {
             self.unlike("compare", &left, &right, span);
         }
@@ -128,33 +169,70 @@ impl Body<'_, '_> {
                 if let Kind::List(items) = &whole.kind {
                     items.iter().for_each(|item| self.check_member(&member.ty, item));
                 }
-                self.check_comparable(&member, &Expr::new(Kind::Null, Type::clone(element), whole.span), span);
+                self.check_comparable(
+                    &member,
+                    &Expr::new(Kind::Null, Type::clone(element), whole.span),
+                    span,
+                );
             }
-            (Type::Struct(_), Some(key)) => drop(self.declared_field(Expr::new(Kind::Null, whole.ty.clone(), whole.span), key, span)),
+            (Type::Struct(_), Some(key)) => drop(self.declared_field(
+                Expr::new(Kind::Null, whole.ty.clone(), whole.span),
+                key,
+                span,
+            )),
             (Type::Map(keys, _), _) => self.check_member(keys, &member),
-            (Type::Struct(_) | Type::Object(_), _) if !member.ty.is_text() && !member.ty.is_open() => {
-                self.mismatch(&member, "an object's keys are strings", "`in` asks whether an object has a field");
+            (Type::Struct(_) | Type::Object(_), _)
+                if !member.ty.is_text() && !member.ty.is_open() =>
+            {
+                self.mismatch(
+                    &member,
+                    "an object's keys are strings",
+                    "`in` asks whether an object has a field",
+                );
             }
             (ty, _) if ty.is_open() || ty.is_object() => {}
-            _ => drop(self.mismatch(&whole, "`in` looks in a list or an object", "to look in a string, write `TEXT contains PART`")),
+            _ => drop(self.mismatch(
+                &whole,
+                "`in` looks in a list or an object",
+                "to look in a string, write `TEXT contains PART`",
+            )),
         }
-        Expr::call_test("expr::is_in", vec![Argument::Required(member), Argument::Required(whole)], span)
+        Expr::call_test(
+            "expr::is_in",
+            vec![Argument::Required(member), Argument::Required(whole)],
+            span,
+        )
     }
 }
 
 /// The type of a sum, difference or product, if there is one.
 fn arithmetic(operator: Binary, left: &Type, right: &Type) -> Option<Type> {
     use Type::{Duration, Time};
-    let could_serve = |ty: &Type| ty.is_open() || ty.is_number() || matches!(ty, Time | Duration) || (operator == Binary::Add && ty.is_text());
+    let could_serve = |ty: &Type| {
+        ty.is_open()
+            || ty.is_number()
+            || matches!(ty, Time | Duration)
+            || (operator == Binary::Add && ty.is_text())
+    };
     Some(match (operator, left, right) {
         (_, Type::Invalid, _) | (_, _, Type::Invalid) => Type::Invalid,
         _ if !could_serve(left) || !could_serve(right) => return None,
         _ if left.is_number() && right.is_number() => unify(left, right),
-        _ if [left, right].iter().all(|it| it.is_text() || it.is_open()) && (left.is_text() || right.is_text()) => Type::String,
+        _ if [left, right].iter().all(|it| it.is_text() || it.is_open())
+            && (left.is_text() || right.is_text()) =>
+        {
+            Type::String
+        }
         _ if left.is_open() || right.is_open() => Type::Any,
         (Binary::Add | Binary::Subtract, Time, Duration) | (Binary::Add, Duration, Time) => Time,
-        (Binary::Add | Binary::Subtract, Duration, Duration) | (Binary::Subtract, Time, Time) => Duration,
-        (Binary::Multiply, Duration, number) | (Binary::Multiply, number, Duration) if number.is_number() => Duration,
+        (Binary::Add | Binary::Subtract, Duration, Duration) | (Binary::Subtract, Time, Time) => {
+            Duration
+        }
+        (Binary::Multiply, Duration, number) | (Binary::Multiply, number, Duration)
+            if number.is_number() =>
+        {
+            Duration
+        }
         _ => return None,
     })
 }

@@ -37,7 +37,8 @@ pub(super) enum Takes {
 
 impl Takes {
     pub fn admits(self, ty: &Type) -> bool {
-        let elements = |test: fn(&Type) -> bool| ty.element().is_some_and(|it| it.is_open() || test(it));
+        let elements =
+            |test: fn(&Type) -> bool| ty.element().is_some_and(|it| it.is_open() || test(it));
         ty.is_open()
             || match self {
                 Self::Anything | Self::Value => true,
@@ -53,7 +54,9 @@ impl Takes {
                 Self::Object => ty.is_object(),
                 Self::Sequence => ty.is_text() || ty.element().is_some(),
                 Self::Time => ty.is_text() || ty.is_number() || *ty.present() == Type::Time,
-                Self::Duration => ty.is_text() || matches!(ty.present(), Type::Duration | Type::Int),
+                Self::Duration => {
+                    ty.is_text() || matches!(ty.present(), Type::Duration | Type::Int)
+                }
             }
     }
 
@@ -80,9 +83,15 @@ impl Takes {
     fn mend(self, ty: &Type) -> &'static str {
         match self {
             Self::Text if !ty.is_structure() => "`string` turns a value into its text",
-            Self::Int | Self::Number if ty.is_number() || ty.is_text() => "`int` and `float` convert a number or a string",
-            Self::Texts if ty.element().is_some() => "in an expression, `map(LIST, string(#))` or `map(LIST, .field)` gives strings",
-            Self::Summable | Self::Numbers | Self::Sortable if ty.element().is_some() => "pick a field first, as in `map(LIST, .field)`",
+            Self::Int | Self::Number if ty.is_number() || ty.is_text() => {
+                "`int` and `float` convert a number or a string"
+            }
+            Self::Texts if ty.element().is_some() => {
+                "in an expression, `map(LIST, string(#))` or `map(LIST, .field)` gives strings"
+            }
+            Self::Summable | Self::Numbers | Self::Sortable if ty.element().is_some() => {
+                "pick a field first, as in `map(LIST, .field)`"
+            }
             _ if ty.is_object() => "name one of its fields",
             _ => "pass a value of that type",
         }
@@ -93,16 +102,27 @@ impl Body<'_, '_> {
     /// Holds a value against what `user` takes, and tells whether it fits.
     pub(super) fn require(&mut self, value: &Expr, takes: Takes, user: &str) -> bool {
         if !takes.admits(&value.ty) {
-            self.mismatch(value, &format!("{user} takes {}", takes.describe()), takes.mend(&value.ty));
+            self.mismatch(
+                value,
+                &format!("{user} takes {}", takes.describe()),
+                takes.mend(&value.ty),
+            );
             return false;
         }
         if takes != Takes::Anything {
             self.require_present(value, user);
         }
-        let reads_elements = matches!(takes, Takes::Texts | Takes::Summable | Takes::Numbers | Takes::Sortable);
+        let reads_elements =
+            matches!(takes, Takes::Texts | Takes::Summable | Takes::Numbers | Takes::Sortable);
         if reads_elements && value.ty.element().is_some_and(Type::is_optional) {
-            let message = format!("{} may hold nulls, on which {user} fails", self.quote(value.span));
-            self.report(Code::MaybeNull, value.span, message, "leave them out with `filter(LIST, # != null)`");
+            let message =
+                format!("{} may hold nulls, on which {user} fails", self.quote(value.span));
+            self.report(
+                Code::MaybeNull,
+                value.span,
+                message,
+                "leave them out with `filter(LIST, # != null)`",
+            );
         }
         true
     }
@@ -116,29 +136,40 @@ impl Body<'_, '_> {
             return;
         }
         let quoted = self.quote(value.span);
-        let source = quoted.strip_prefix('`').and_then(|it| it.strip_suffix('`')).unwrap_or("VALUE");
+        let source =
+            quoted.strip_prefix('`').and_then(|it| it.strip_suffix('`')).unwrap_or("VALUE");
         let help = match self.in_template() {
-            true => format!("guard it with `{{{{ if {source} }}}}…{{{{ end }}}}` or an `expect`, or give a fallback with `or`"),
+            true => format!(
+                "guard it with `{{{{ if {source} }}}}…{{{{ end }}}}` or an `expect`, or give a fallback with `or`"
+            ),
             false => format!("guard it with `{source} != null`, or give a fallback with `??`"),
         };
         self.report(Code::MaybeNull, value.span, format!("{quoted} may be null, {outcome}"), help);
     }
 
     pub(super) fn mismatch(&mut self, value: &Expr, rule: &str, help: &str) -> Expr {
-        let message = format!("{rule}, and {} is `{}`", self.quote(value.span), self.show(&value.ty));
+        let message =
+            format!("{rule}, and {} is `{}`", self.quote(value.span), self.show(&value.ty));
         self.refuse(Code::Mismatch, value.span, message, help)
     }
 
     /// The value as Expr's condition.
     pub(super) fn condition(&mut self, value: Expr, user: &str) -> Expr {
-        if value.ty == Type::Bool && matches!(value.kind, Kind::Not(_) | Kind::All(_) | Kind::Either(_) | Kind::Equal(..) | Kind::Compare(..)) {
+        if value.ty == Type::Bool
+            && matches!(
+                value.kind,
+                Kind::Not(_) | Kind::All(_) | Kind::Either(_) | Kind::Equal(..) | Kind::Compare(..)
+            )
+        {
             return value;
         }
         if !value.ty.is_open() && *value.ty.present() != Type::Bool {
             let help = match value.ty.present() {
                 _ if value.ty.is_optional() => "to ask whether it is there, add `!= null`",
                 Type::Int | Type::Float => "compare it, as in `VALUE > 0`",
-                Type::String | Type::List(_) => "to ask whether it has anything in it, write `len(VALUE) > 0`",
+                Type::String | Type::List(_) => {
+                    "to ask whether it has anything in it, write `len(VALUE) > 0`"
+                }
                 _ => "compare it with `==` or `!=`",
             };
             return self.mismatch(&value, &format!("{user} takes a `bool`"), help);
@@ -160,37 +191,59 @@ impl Body<'_, '_> {
     pub(super) fn unlike(&mut self, verb: &str, a: &Expr, b: &Expr, span: Span) {
         let [a_type, b_type] = [a, b].map(|it| self.show(it.ty.present()));
         let help = match [a, b].map(|it| it.ty.present()) {
-            [Type::Time, other] | [other, Type::Time] if other.is_text() => "`date` reads a time from a string, and `duration` a duration",
-            [text, other] | [other, text] if text.is_text() && other.is_number() => "write a number without quotes; `int`, `float` and `string` convert between the two",
+            [Type::Time, other] | [other, Type::Time] if other.is_text() => {
+                "`date` reads a time from a string, and `duration` a duration"
+            }
+            [text, other] | [other, text] if text.is_text() && other.is_number() => {
+                "write a number without quotes; `int`, `float` and `string` convert between the two"
+            }
             [Type::List(_), Type::List(_)] if verb == "add" => "`concat` joins lists",
-            [Type::List(_), _] | [_, Type::List(_)] => "`len` gives a list's length, and `in` looks for an element",
+            [Type::List(_), _] | [_, Type::List(_)] => {
+                "`len` gives a list's length, and `in` looks for an element"
+            }
             _ => "give both sides the same type",
         };
-        let mut diagnostic = Diagnostic::new(Code::Mismatch, span, format!("cannot {verb} `{a_type}` and `{b_type}`"));
-        diagnostic.related = vec![(a.span, format!("this is `{a_type}`")), (b.span, format!("this is `{b_type}`"))];
+        let mut diagnostic = Diagnostic::new(
+            Code::Mismatch,
+            span,
+            format!("cannot {verb} `{a_type}` and `{b_type}`"),
+        );
+        diagnostic.related =
+            vec![(a.span, format!("this is `{a_type}`")), (b.span, format!("this is `{b_type}`"))];
         self.checker.report.push(diagnostic.help(help));
     }
 
     /// Holds a string literal, or a list of them, against an enum or a list of one.
     pub(super) fn check_member(&mut self, ty: &Type, literal: &Expr) {
         let (id, text) = match (ty.present(), &literal.kind) {
-            (Type::List(element), Kind::List(items)) => return items.iter().for_each(|it| self.check_member(element, it)),
+            (Type::List(element), Kind::List(items)) => {
+                return items.iter().for_each(|it| self.check_member(element, it));
+            }
             (Type::Enum(id), Kind::String(text)) => (*id, text),
             _ => return,
         };
         let name = Name { value: text.clone(), span: literal.span };
         let members = &self.checker.types[id].members;
-        let symbol = |(name, span): &(String, Span)| Symbol::new(SymbolKind::EnumMember, name).at(*span);
+        let symbol =
+            |(name, span): &(String, Span)| Symbol::new(SymbolKind::EnumMember, name).at(*span);
         if let Some(member) = members.iter().find(|member| member.0 == *text) {
             return self.checker.report.mention(&name, || symbol(member));
         }
         let names = || members.iter().map(|member| member.0.as_str());
-        let mut diagnostic = Diagnostic::new(Code::NotInEnum, literal.span, format!("`{text}` is not one of {}", listing(names())));
-        diagnostic.related.extend(members.first().map(|first| (first.1, "the values are declared here".into())));
+        let mut diagnostic = Diagnostic::new(
+            Code::NotInEnum,
+            literal.span,
+            format!("`{text}` is not one of {}", listing(names())),
+        );
+        diagnostic
+            .related
+            .extend(members.first().map(|first| (first.1, "the values are declared here".into())));
         let report = &mut self.checker.report;
         report.gap(&name, || members.iter().map(symbol).collect());
         report.push(match nearest(text, names()) {
-            Some(near) => report.replace(diagnostic, &name, near).help(format!("did you mean `{near}`?")),
+            Some(near) => {
+                report.replace(diagnostic, &name, near).help(format!("did you mean `{near}`?"))
+            }
             None => diagnostic.help("use one of those, or add this one to the enum"),
         });
     }

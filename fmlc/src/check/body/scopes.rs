@@ -30,7 +30,9 @@ impl Body<'_, '_> {
             }
             Scope::Components => {
                 let message = format!("`components` has no `{}`", name.value);
-                self.unknown(Code::UnknownName, name, message, "choices", |_| Symbol::keywords(["Prompts"]))
+                self.unknown(Code::UnknownName, name, message, "choices", |_| {
+                    Symbol::keywords(["Prompts"])
+                })
             }
             Scope::Prompts => self.prompt_component(name, span),
         })
@@ -41,8 +43,12 @@ impl Body<'_, '_> {
         let declared = self.declared;
         let fields = match scope {
             Scope::Context => {
-                let visible: Vec<_> = declared.outputs.iter().filter(|it| self.follows(it.typed.session)).collect();
-                visible.into_iter().map(|it| (it.typed.key.clone(), self.output(it, span))).collect()
+                let visible: Vec<_> =
+                    declared.outputs.iter().filter(|it| self.follows(it.typed.session)).collect();
+                visible
+                    .into_iter()
+                    .map(|it| (it.typed.key.clone(), self.output(it, span)))
+                    .collect()
             }
             Scope::Vars => self.members(scope, self.var_symbols(), span),
             Scope::Root => self.members(scope, self.root_symbols(false), span),
@@ -82,7 +88,9 @@ impl Body<'_, '_> {
 
     fn root_member(&mut self, name: &Name, span: Span) -> Operand {
         let member = match (name.value.as_str(), self.item, self.phase) {
-            ("params", ..) => Operand::Value(Expr::new(Kind::Input(Input::Params), Type::Struct(PARAMS), span)),
+            ("params", ..) => {
+                Operand::Value(Expr::new(Kind::Input(Input::Params), Type::Struct(PARAMS), span))
+            }
             ("context", ..) => Operand::Scope(Scope::Context, span),
             ("vars", ..) => Operand::Scope(Scope::Vars, span),
             ("components", ..) => Operand::Scope(Scope::Components, span),
@@ -93,7 +101,9 @@ impl Body<'_, '_> {
         };
         let types = &self.checker.types;
         self.checker.report.mention(name, || match &member {
-            Operand::Value(value) => Symbol::new(SymbolKind::Scope, &name.value).detailed(types.show(&value.ty)),
+            Operand::Value(value) => {
+                Symbol::new(SymbolKind::Scope, &name.value).detailed(types.show(&value.ty))
+            }
             Operand::Scope(..) => Symbol::new(SymbolKind::Scope, &name.value),
         });
         member
@@ -112,31 +122,46 @@ impl Body<'_, '_> {
         let message = format!("there is no `{word}` here");
         let session = self.session.map(|number| &self.declared.sessions[number]);
         let help = match (word, self.phase) {
-            ("it" | "index", Phase::Header(header)) if session.is_some_and(|it| it.parts.iterate.is_some()) => {
+            ("it" | "index", Phase::Header(header))
+                if session.is_some_and(|it| it.parts.iterate.is_some()) =>
+            {
                 let message = format!("`{header}` is evaluated once, before there is any `{word}`");
                 let help = "to leave out some items, write `iterate=\"filter(LIST, .field > 0)\"`";
                 return self.refuse(Code::NotYetAvailable, name.span, message, help);
             }
-            ("it" | "index", _) if !self.lineage_is_unsure() => "only a session with `iterate=\"LIST\"` has a current element",
+            ("it" | "index", _) if !self.lineage_is_unsure() => {
+                "only a session with `iterate=\"LIST\"` has a current element"
+            }
             ("it" | "index", _) => return Expr::invalid(name.span),
-            ("reply", _) => "only an `@assert` can read the reply; later sessions read it from `context`",
+            ("reply", _) => {
+                "only an `@assert` can read the reply; later sessions read it from `context`"
+            }
             ("db", _) => {
                 let help = "keep the result with `-> vars:name`, and read it as `vars.name`";
-                return self.refuse(Code::Unsupported, name.span, "the `db` scope is not supported", help);
+                return self.refuse(
+                    Code::Unsupported,
+                    name.span,
+                    "the `db` scope is not supported",
+                    help,
+                );
             }
             _ => {
                 let Some(scope) = self.scope_that_has(word) else {
                     let choices = |body: &Self| {
                         let bound = body.frame.names.iter().filter(|_| !body.in_template());
-                        let bound = bound.map(|(name, _)| Symbol::new(SymbolKind::Variable, &name.value));
+                        let bound =
+                            bound.map(|(name, _)| Symbol::new(SymbolKind::Variable, &name.value));
                         body.root_symbols(body.in_template()).into_iter().chain(bound).collect()
                     };
                     return self.unknown(Code::UnknownName, name, message, "names", choices);
                 };
                 let dot = if self.in_template() { "." } else { "" };
                 let diagnostic = Diagnostic::new(Code::UnknownName, name.span, message);
-                let diagnostic = self.checker.report.replace(diagnostic, name, &format!("{scope}.{word}"));
-                self.checker.report.push(diagnostic.help(format!("did you mean `{dot}{scope}.{word}`?")));
+                let diagnostic =
+                    self.checker.report.replace(diagnostic, name, &format!("{scope}.{word}"));
+                self.checker
+                    .report
+                    .push(diagnostic.help(format!("did you mean `{dot}{scope}.{word}`?")));
                 return Expr::invalid(name.span);
             }
         };
@@ -144,7 +169,9 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn scope_that_has(&self, word: &str) -> Option<&'static str> {
-        let has = |ty: &Type| self.checker.types.fields(ty).is_some_and(|all| all.iter().any(|it| it.name == word));
+        let has = |ty: &Type| {
+            self.checker.types.fields(ty).is_some_and(|all| all.iter().any(|it| it.name == word))
+        };
         let holders = [
             ("it", self.item.is_some_and(|(it, _)| has(&self.locals[it.0].ty))),
             ("reply", matches!(self.phase, Phase::Assert(reply) if has(&self.locals[reply.0].ty))),
@@ -169,7 +196,9 @@ impl Body<'_, '_> {
 
     /// Whether this body comes after that session, directly or through others.
     pub(super) fn follows(&self, session: Option<usize>) -> bool {
-        self.session.zip(session).is_some_and(|(own, other)| self.declared.ancestors[own].contains(other))
+        self.session
+            .zip(session)
+            .is_some_and(|(own, other)| self.declared.ancestors[own].contains(other))
     }
 
     /// Whether a mistake that has been reported may hide what this session comes after.
@@ -179,7 +208,9 @@ impl Body<'_, '_> {
 
     fn context_member(&mut self, name: &Name, span: Span) -> Expr {
         let declared = self.declared;
-        let Some(output) = declared.output_places.get(&name.value).map(|&place| &declared.outputs[place]) else {
+        let Some(output) =
+            declared.output_places.get(&name.value).map(|&place| &declared.outputs[place])
+        else {
             return self.unknown_output(name);
         };
         let symbol = self.checker.report.index.is_some().then(|| self.output_symbol(output));
@@ -188,7 +219,9 @@ impl Body<'_, '_> {
             return near;
         }
         match output.typed.session {
-            Some(session) if !self.follows(Some(session)) => self.missing_after(name, session, output.span),
+            Some(session) if !self.follows(Some(session)) => {
+                self.missing_after(name, session, output.span)
+            }
             _ => self.output(output, span),
         }
     }
@@ -199,7 +232,9 @@ impl Body<'_, '_> {
                 let session = &self.declared.sessions[number];
                 session.symbol(&self.checker.types, &session.key)
             }
-            None => Symbol::new(SymbolKind::Variable, &output.typed.key).detailed("any").at(output.span),
+            None => {
+                Symbol::new(SymbolKind::Variable, &output.typed.key).detailed("any").at(output.span)
+            }
         }
     }
 
@@ -222,16 +257,23 @@ impl Body<'_, '_> {
     }
 
     fn result_of(&self, session: usize, input: Input, ty: Type, span: Span) -> Expr {
-        let skipped = self.declared.sessions[session].skippable() && !self.knows(&[Step::Session(session)]);
+        let skipped =
+            self.declared.sessions[session].skippable() && !self.knows(&[Step::Session(session)]);
         self.narrowed(Expr::new(Kind::Input(input), ty.optional_if(skipped), span))
     }
 
-    pub(super) fn missing_after(&mut self, name: &Name, provider: usize, declaration: Span) -> Expr {
+    pub(super) fn missing_after(
+        &mut self,
+        name: &Name,
+        provider: usize,
+        declaration: Span,
+    ) -> Expr {
         let (word, other) = (&name.value, &self.declared.sessions[provider].name.value);
         let (message, help) = match self.session {
             Some(own) if own == provider => (
                 format!("`{word}` is this session's own answer, which does not exist yet"),
-                "read it in a session that comes `after` this one, or as `reply` in an `@assert`".to_owned(),
+                "read it in a session that comes `after` this one, or as `reply` in an `@assert`"
+                    .to_owned(),
             ),
             _ if self.lineage_is_unsure() => return Expr::invalid(name.span),
             Some(own) if self.declared.ancestors[provider].contains(own) => (
@@ -239,16 +281,24 @@ impl Body<'_, '_> {
                 "turn the `after` around, or read it in a later session".to_owned(),
             ),
             Some(_) => (
-                format!("`{word}` comes from `{other}`, and this session does not wait for that one"),
+                format!(
+                    "`{word}` comes from `{other}`, and this session does not wait for that one"
+                ),
                 format!("add `after={other:?}` to this session's arguments"),
             ),
             None => (
-                format!("`{word}` comes from `{other}`, and the top level runs before every session"),
+                format!(
+                    "`{word}` comes from `{other}`, and the top level runs before every session"
+                ),
                 format!("move this into a session with `after={other:?}`"),
             ),
         };
-        let mut diagnostic = Diagnostic::new(Code::MissingAfter, name.span, message).related(declaration, "it is given here");
-        if let Some(own) = self.session.filter(|&own| own != provider && !self.declared.ancestors[provider].contains(own)) {
+        let mut diagnostic = Diagnostic::new(Code::MissingAfter, name.span, message)
+            .related(declaration, "it is given here");
+        if let Some(own) = self
+            .session
+            .filter(|&own| own != provider && !self.declared.ancestors[provider].contains(own))
+        {
             let end = self.declared.sessions[own].name.span.end;
             diagnostic = diagnostic.fix(Span::new(end, end), format!(", after={other:?}"));
         }
@@ -260,10 +310,16 @@ impl Body<'_, '_> {
         let declared = self.declared;
         let message = format!("`context` has no `{}`", name.value);
         let diagnostic = Diagnostic::new(Code::UnknownName, name.span, &message);
-        let diagnostic = match declared.session_numbers.get(name.value.as_str()).map(|&it| &declared.sessions[it]) {
-            Some(session) if session.answer.is_none() => diagnostic
-                .related(session.name.span, "this session asks no model")
-                .help("a session of calls alone has no output; read its calls' results from `vars`"),
+        let diagnostic = match declared
+            .session_numbers
+            .get(name.value.as_str())
+            .map(|&it| &declared.sessions[it])
+        {
+            Some(session) if session.answer.is_none() => {
+                diagnostic.related(session.name.span, "this session asks no model").help(
+                    "a session of calls alone has no output; read its calls' results from `vars`",
+                )
+            }
             Some(session) if session.key.value == name.value => return Expr::invalid(name.span),
             Some(session) => self
                 .checker
@@ -271,17 +327,32 @@ impl Body<'_, '_> {
                 .replace(diagnostic, name, &session.key.value)
                 .related(session.key.span, "the session's output goes under this target")
                 .help(format!("did you mean `{}`?", session.key.value)),
-            None if declared.broken.sessions || declared.broken.vars => return Expr::invalid(name.span),
+            None if declared.broken.sessions || declared.broken.vars => {
+                return Expr::invalid(name.span);
+            }
             None if self.follows_broken_session() => return Expr::invalid(name.span),
-            None if self.has_var(&name.value) => diagnostic.help(format!("did you mean `vars.{}`?", name.value)),
+            None if self.has_var(&name.value) => {
+                diagnostic.help(format!("did you mean `vars.{}`?", name.value))
+            }
             None => {
-                return self.unknown(Code::UnknownName, name, message, "outputs that it holds", |body| {
-                    let visible = |it: &&Output| it.typed.session.is_none() || body.follows(it.typed.session);
-                    let foreign = |it: &&Output| it.typed.session != body.session;
-                    let any_visible = declared.outputs.iter().any(|it| visible(&it));
-                    let outputs = declared.outputs.iter().filter(|it| if any_visible { visible(it) } else { foreign(it) });
-                    outputs.map(|output| body.output_symbol(output)).collect()
-                });
+                return self.unknown(
+                    Code::UnknownName,
+                    name,
+                    message,
+                    "outputs that it holds",
+                    |body| {
+                        let visible = |it: &&Output| {
+                            it.typed.session.is_none() || body.follows(it.typed.session)
+                        };
+                        let foreign = |it: &&Output| it.typed.session != body.session;
+                        let any_visible = declared.outputs.iter().any(|it| visible(&it));
+                        let outputs = declared
+                            .outputs
+                            .iter()
+                            .filter(|it| if any_visible { visible(it) } else { foreign(it) });
+                        outputs.map(|output| body.output_symbol(output)).collect()
+                    },
+                );
             }
         };
         self.checker.report.push(diagnostic);
@@ -292,7 +363,9 @@ impl Body<'_, '_> {
     pub(super) fn follows_broken_session(&self) -> bool {
         let mut sessions = self.declared.sessions.iter().enumerate();
         self.lineage_is_unsure()
-            && sessions.any(|(number, it)| it.broken && (self.session == Some(number) || self.follows(Some(number))))
+            && sessions.any(|(number, it)| {
+                it.broken && (self.session == Some(number) || self.follows(Some(number)))
+            })
     }
 
     fn prompt_component(&mut self, name: &Name, span: Span) -> Expr {
@@ -303,16 +376,24 @@ impl Body<'_, '_> {
                 return Expr::invalid(span);
             }
             let message = format!("there is no prompt component `{}`", name.value);
-            let choices = |_: &Self| declared.prompts.iter().map(|(name, _)| symbol(name)).collect();
+            let choices =
+                |_: &Self| declared.prompts.iter().map(|(name, _)| symbol(name)).collect();
             return self.unknown(Code::UnknownName, name, message, "prompt components", choices);
         };
         let (declaration, text) = declared.prompts[place];
         for mention in [name, declaration] {
-            self.checker.report.mention(mention, || symbol(declaration).described(&Some(text.value.clone())));
+            self.checker
+                .report
+                .mention(mention, || symbol(declaration).described(&Some(text.value.clone())));
         }
         if self.components.contains(&place) {
             let message = format!("the prompt component `{}` inserts itself", name.value);
-            return self.refuse(Code::Cycle, name.span, message, "remove one of the insertions that lead back to it");
+            return self.refuse(
+                Code::Cycle,
+                name.span,
+                message,
+                "remove one of the insertions that lead back to it",
+            );
         }
         let reported = self.checker.report.diagnostics.len();
         self.components.push(place);

@@ -18,9 +18,13 @@ impl Body<'_, '_> {
         let rest = self.checker.report.rest(name.span.start).trim_start_matches('.');
         let is_written = |choice: &&str| {
             choice.strip_prefix(&name.value).is_some_and(|tail| tail.starts_with('-'))
-                && rest.strip_prefix(choice).is_some_and(|tail| !tail.starts_with(is_word_character))
+                && rest
+                    .strip_prefix(choice)
+                    .is_some_and(|tail| !tail.starts_with(is_word_character))
         };
-        let Some(meant) = choices.iter().map(|it| it.name.as_str()).filter(is_written).max_by_key(|it| it.len()) else {
+        let Some(meant) =
+            choices.iter().map(|it| it.name.as_str()).filter(is_written).max_by_key(|it| it.len())
+        else {
             return false;
         };
         let start = name.span.end.saturating_sub(name.value.len());
@@ -41,31 +45,51 @@ impl Body<'_, '_> {
             if !matches!(word, "params" | "vars" | "context" | "it") {
                 continue;
             }
-            let path = &inside[..inside.find(|c| !is_word_character(c) && c != '.').unwrap_or(inside.len())];
+            let path = &inside
+                [..inside.find(|c| !is_word_character(c) && c != '.').unwrap_or(inside.len())];
             let end = piece.len() - inside.len() + path.len();
             let end = end + usize::from(piece[end..].starts_with(')'));
             let help = if self.phase == Phase::Prompts {
-                format!("write `{{{{ .{path} }}}}`, or `{{{{ json .{path} }}}}` for a list or an object")
+                format!(
+                    "write `{{{{ .{path} }}}}`, or `{{{{ json .{path} }}}}` for a list or an object"
+                )
             } else {
-                format!("take the quotes off to pass the value itself, or write `{{{{ json .{path} }}}}` for it as text")
+                format!(
+                    "take the quotes off to pass the value itself, or write `{{{{ json .{path} }}}}` for it as text"
+                )
             };
-            self.report(Code::WrongLanguage, whole.locate(offset + at, offset + end), "`$(…)` is not evaluated inside text", help);
+            self.report(
+                Code::WrongLanguage,
+                whole.locate(offset + at, offset + end),
+                "`$(…)` is not evaluated inside text",
+                help,
+            );
         }
     }
 
     /// The error for a bare expression that does not parse because of a wrapper.
     pub(super) fn wrapper(&self, text: &Text, place: &str) -> Option<Diagnostic> {
-        let (at, opening) = ["$(", "{{"].into_iter().filter_map(|it| Some((text.value.find(it)?, it))).min()?;
+        let (at, opening) =
+            ["$(", "{{"].into_iter().filter_map(|it| Some((text.value.find(it)?, it))).min()?;
         let message = format!("`{place}` takes a bare expression, with no `{opening}` around it");
-        let diagnostic = Diagnostic::new(Code::WrongLanguage, text.locate(at, at + opening.len()), message);
+        let diagnostic =
+            Diagnostic::new(Code::WrongLanguage, text.locate(at, at + opening.len()), message);
         let whole = text.value.trim();
-        let inner = whole.strip_prefix(opening).and_then(|it| it.strip_suffix(if opening == "$(" { ")" } else { "}}" }));
-        Some(match inner.map(|it| it.trim().trim_start_matches('.')).filter(|it| !it.contains(opening)) {
-            Some(inner) if !inner.contains('"') => {
-                diagnostic.help(format!("write just `{inner}`")).fix(text.locate(0, text.value.len()), inner)
-            }
-            _ => diagnostic.help("write the names as they are, as in `len(context.load.items) > 0`"),
-        })
+        let inner = whole
+            .strip_prefix(opening)
+            .and_then(|it| it.strip_suffix(if opening == "$(" { ")" } else { "}}" }));
+        Some(
+            match inner
+                .map(|it| it.trim().trim_start_matches('.'))
+                .filter(|it| !it.contains(opening))
+            {
+                Some(inner) if !inner.contains('"') => diagnostic
+                    .help(format!("write just `{inner}`"))
+                    .fix(text.locate(0, text.value.len()), inner),
+                _ => diagnostic
+                    .help("write the names as they are, as in `len(context.load.items) > 0`"),
+            },
+        )
     }
 
     /// Refuses a call's argument that is nothing but a printed list or object.
@@ -75,15 +99,27 @@ impl Body<'_, '_> {
         if !value.ty.is_structure() {
             return;
         }
-        self.checker.report.diagnostics.pop_if(|it| it.code == Code::PrintedStructure && it.span == value.span);
-        let message = format!("the tool would get text, where {} is `{}`", self.quote(value.span), self.show(&value.ty));
+        self.checker
+            .report
+            .diagnostics
+            .pop_if(|it| it.code == Code::PrintedStructure && it.span == value.span);
+        let message = format!(
+            "the tool would get text, where {} is `{}`",
+            self.quote(value.span),
+            self.show(&value.ty)
+        );
         let diagnostic = Diagnostic::new(Code::StructureAsText, argument.span, message);
         let path = self.checker.report.text(value.span).strip_prefix('.');
-        self.checker.report.push(match path.filter(|path| path.chars().all(|c| is_word_character(c) || c == '.')) {
+        self.checker
+            .report
+            .push(match path.filter(|path| path.chars().all(|c| is_word_character(c) || c == '.')) {
             Some(path) => diagnostic
-                .help(format!("write `$({path})` to pass the value itself, or add `| json` to pass it as text"))
+                .help(format!(
+                    "write `$({path})` to pass the value itself, or add `| json` to pass it as text"
+                ))
                 .fix(argument.span, format!("$({path})")),
-            None => diagnostic.help("use `$(…)` to pass the value itself, or add `| json` to pass it as text"),
+            None => diagnostic
+                .help("use `$(…)` to pass the value itself, or add `| json` to pass it as text"),
         });
     }
 
@@ -98,7 +134,8 @@ impl Body<'_, '_> {
         if self.phase == Phase::Prompts && self.statements.iter().any(shows_it) {
             let name = &self.locals[local.0].name;
             let message = format!("the model gets `{name}` twice: from its call, and here");
-            let help = format!("write `-> vars:{name}` on the call, so that only this text shows it");
+            let help =
+                format!("write `-> vars:{name}` on the call, so that only this text shows it");
             self.report(Code::ShownTwice, value.span, message, help);
         }
     }
@@ -115,8 +152,10 @@ impl Body<'_, '_> {
                 Some(at) if offset == 0 && line.trim_end().ends_with(['{', '}', ']']) => at,
                 _ => line.len() - line.trim_start().len(),
             };
-            let keyword = statement_keyword(line[start..].trim_end()).filter(|_| offset + start > 0);
-            if let Some(keyword) = keyword.filter(|&it| it != "schema" || parts.schemas.is_empty()) {
+            let keyword =
+                statement_keyword(line[start..].trim_end()).filter(|_| offset + start > 0);
+            if let Some(keyword) = keyword.filter(|&it| it != "schema" || parts.schemas.is_empty())
+            {
                 self.report(
                     Code::SwallowedStatement,
                     prompt.locate(offset + start, offset + start + keyword.len()),
@@ -137,11 +176,22 @@ fn statement_keyword(line: &str) -> Option<&str> {
     let fits = match (keyword, words.as_slice()) {
         ("schema", _) => {
             let ty = rest.trim_start_matches(['?', ' ']);
-            ty.starts_with(['{', '$']) || matches!(ty.trim_end_matches(['[', ']']), "string" | "int" | "float" | "bool" | "any")
+            ty.starts_with(['{', '$'])
+                || matches!(
+                    ty.trim_end_matches(['[', ']']),
+                    "string" | "int" | "float" | "bool" | "any"
+                )
         }
         ("context", ["true" | "false"]) => true,
-        ("context" | "resource", _) => rest.len() > 1 && rest.starts_with('"') && rest.ends_with('"'),
-        ("use", ["search"] | ["mcp" | "collection" | "function", _] | ["mcp" | "collection", _, "{", ..]) => true,
+        ("context" | "resource", _) => {
+            rest.len() > 1 && rest.starts_with('"') && rest.ends_with('"')
+        }
+        (
+            "use",
+            ["search"]
+            | ["mcp" | "collection" | "function", _]
+            | ["mcp" | "collection", _, "{", ..],
+        ) => true,
         ("call", _) => rest.starts_with("(\""),
         ("set", [_, "=", ..]) => true,
         _ => false,

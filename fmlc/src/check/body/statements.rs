@@ -9,7 +9,8 @@ use crate::diagnostic::Code;
 use crate::syntax::Text;
 use crate::syntax::ast::{self, Destination};
 use crate::typed::{
-    self, Expr, FanOut, Input, Kind, Prelude, Prompt, Statement, ToolCall, Trigger, Type, Write, output_key, var_key,
+    self, Expr, FanOut, Input, Kind, Prelude, Prompt, Statement, ToolCall, Trigger, Type, Write,
+    output_key, var_key,
 };
 
 impl<'a> Body<'_, 'a> {
@@ -27,7 +28,11 @@ impl<'a> Body<'_, 'a> {
         let mut exports = Vec::new();
         for (key, var) in vars {
             let State::Ready(local) = var.state else { continue };
-            let global = Global { place: exports.len(), ty: self.locals[local.0].ty.clone(), span: var.name.span };
+            let global = Global {
+                place: exports.len(),
+                ty: self.locals[local.0].ty.clone(),
+                span: var.name.span,
+            };
             self.earlier.globals.insert(key, global);
             exports.push(local);
         }
@@ -39,7 +44,10 @@ impl<'a> Body<'_, 'a> {
         let parts = &session.parts;
         self.declare_vars(&parts.sets, &parts.resources, &parts.calls);
         let gates = self.gates(&parts.expects);
-        let shared = self.facts.iter().filter(|fact| matches!(fact.first(), Some(Step::Session(_) | Step::Input(_))));
+        let shared = self
+            .facts
+            .iter()
+            .filter(|fact| matches!(fact.first(), Some(Step::Session(_) | Step::Input(_))));
         self.earlier.guarded.push(shared.cloned().collect());
         let fan_out = parts.iterate.map(|text| self.fan_out(text));
         self.lasting_facts = self.facts.len();
@@ -49,7 +57,10 @@ impl<'a> Body<'_, 'a> {
         parts.calls.iter().for_each(|call| self.call(call));
         self.phase = Phase::Prompts;
         self.context(session.after_names.is_empty(), parts);
-        self.prompts(parts, session.answer.as_ref().map_or(Type::Invalid, |answer| answer.reply.clone()));
+        self.prompts(
+            parts,
+            session.answer.as_ref().map_or(Type::Invalid, |answer| answer.reply.clone()),
+        );
         // A `set` that nothing reads is checked, and never evaluated.
         let needed = self.statements.len();
         self.evaluate_sets(&parts.sets);
@@ -70,14 +81,25 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn finish(self) -> typed::Body {
-        typed::Body { locals: self.locals.into_iter().map(|local| local.name).collect(), statements: self.statements }
+        typed::Body {
+            locals: self.locals.into_iter().map(|local| local.name).collect(),
+            statements: self.statements,
+        }
     }
 
-    fn declare_vars(&mut self, sets: &[&'a ast::Set], resources: &[&'a ast::Resource], calls: &[&'a ast::Call]) {
+    fn declare_vars(
+        &mut self,
+        sets: &[&'a ast::Set],
+        resources: &[&'a ast::Resource],
+        calls: &[&'a ast::Call],
+    ) {
         for set in sets {
             self.declare_var(var_key(&set.name.value), &set.name, State::Unread(&set.value));
         }
-        let fetched = resources.iter().map(|it| &it.destination).chain(calls.iter().map(|it| &it.destination));
+        let fetched = resources
+            .iter()
+            .map(|it| &it.destination)
+            .chain(calls.iter().map(|it| &it.destination));
         for destination in fetched.flatten() {
             self.declare_var(key_of(destination), &destination.name, State::Later);
         }
@@ -103,12 +125,17 @@ impl<'a> Body<'_, 'a> {
 
     /// An earlier session ran if every `expect` of its is also one of ours.
     fn assume_twins_ran(&mut self, expects: &[&Text]) {
-        let is_ours = |text: &&Text| expects.iter().any(|own| own.value.trim() == text.value.trim());
+        let is_ours =
+            |text: &&Text| expects.iter().any(|own| own.value.trim() == text.value.trim());
         let earlier = self.declared.sessions.iter().enumerate().take_while(|_| !expects.is_empty());
         for (number, other) in earlier {
             let theirs = &other.parts.expects;
             let fails_quietly = other.settings.skip_on_error && other.parts.iterate.is_none();
-            if self.follows(Some(number)) && !theirs.is_empty() && !fails_quietly && theirs.iter().all(is_ours) {
+            if self.follows(Some(number))
+                && !theirs.is_empty()
+                && !fails_quietly
+                && theirs.iter().all(is_ours)
+            {
                 self.facts.push(vec![Step::Session(number)]);
             }
         }
@@ -122,7 +149,14 @@ impl<'a> Body<'_, 'a> {
             Type::List(element) => Type::clone(element),
             Type::Any | Type::Never => Type::Any,
             Type::Invalid => Type::Invalid,
-            _ => self.mismatch(&items, "`iterate` takes a list", "name a list, or a range such as `1..3`").ty,
+            _ => {
+                self.mismatch(
+                    &items,
+                    "`iterate` takes a list",
+                    "name a list, or a range such as `1..3`",
+                )
+                .ty
+            }
         };
         self.assume(&items, true);
         let (element, index) = (self.local("it", ty), self.local("index", Type::Int));
@@ -134,9 +168,16 @@ impl<'a> Body<'_, 'a> {
         match &destination.scope {
             Some(scope) if scope.value == "db" => {
                 let help = "keep the result with `-> vars:name`, or write it with the `postgres` collection";
-                self.report(Code::Unsupported, scope.span, "the `db:` destination is not supported", help);
+                self.report(
+                    Code::Unsupported,
+                    scope.span,
+                    "the `db:` destination is not supported",
+                    help,
+                );
             }
-            Some(scope) if !scopes.contains(&scope.value.as_str()) => self.checker.report.unknown_key(scope, owner, scopes),
+            Some(scope) if !scopes.contains(&scope.value.as_str()) => {
+                self.checker.report.unknown_key(scope, owner, scopes)
+            }
             _ => {}
         }
     }
@@ -144,12 +185,19 @@ impl<'a> Body<'_, 'a> {
     fn resource(&mut self, resource: &ast::Resource) {
         let path = self.template(&resource.path);
         if path.literal().is_some_and(|path| path.trim().is_empty()) {
-            self.report(Code::BadArgument, resource.path.span, "this path is empty", "name a file between the quotes");
+            self.report(
+                Code::BadArgument,
+                resource.path.span,
+                "this path is empty",
+                "name a file between the quotes",
+            );
         }
         let local = resource.destination.as_ref().map(|destination| {
             self.check_destination(destination, "a resource's destination", &["vars"]);
-            let transformed = self.declared.transformers.iter().any(|it| it.trigger == Trigger::Resource);
-            let local = self.local(&destination.name.value, if transformed { Type::Any } else { Type::String });
+            let transformed =
+                self.declared.transformers.iter().any(|it| it.trigger == Trigger::Resource);
+            let local = self
+                .local(&destination.name.value, if transformed { Type::Any } else { Type::String });
             self.provide(&key_of(destination), &destination.name, local);
             local
         });
@@ -164,18 +212,32 @@ impl<'a> Body<'_, 'a> {
             self.checker.features.insert("tools");
         }
         if call.name.value.is_empty() && code.is_none() {
-            self.report(Code::BadTool, call.name.span, "this call names no tool", "write its name between the quotes");
+            self.report(
+                Code::BadTool,
+                call.name.span,
+                "this call names no tool",
+                "write its name between the quotes",
+            );
         }
         let destination = call.destination.as_ref();
-        let result = self.local(destination.map_or(&call.name.value, |it| &it.name.value), Type::Any);
+        let result =
+            self.local(destination.map_or(&call.name.value, |it| &it.name.value), Type::Any);
         if let Some(destination) = destination {
             self.check_destination(destination, "a call's destination", &["vars", "context"]);
             self.provide(&key_of(destination), &destination.name, result);
         }
-        let asks_model = self.session.is_some_and(|number| self.declared.sessions[number].answer.is_some());
+        let asks_model =
+            self.session.is_some_and(|number| self.declared.sessions[number].answer.is_some());
         let shown = asks_model && destination.is_none_or(|it| it.scope.is_none());
         let name = call.name.value.clone();
-        self.statements.push(Statement::Call(ToolCall { name, code, arguments, result, shown, kept: destination.map(key_of) }));
+        self.statements.push(Statement::Call(ToolCall {
+            name,
+            code,
+            arguments,
+            result,
+            shown,
+            kept: destination.map(key_of),
+        }));
     }
 
     fn context(&mut self, comes_first: bool, parts: &Parts) {
@@ -227,7 +289,10 @@ fn key_of(destination: &Destination) -> String {
 }
 
 /// Checks for the files that a session is sure to read, and whose paths are known at the start.
-pub(super) fn resource_checks(number: usize, session: &typed::Session) -> impl Iterator<Item = Statement> {
+pub(super) fn resource_checks(
+    number: usize,
+    session: &typed::Session,
+) -> impl Iterator<Item = Statement> {
     fn known_at_start(value: &Expr) -> bool {
         match &value.kind {
             Kind::Input(input) => matches!(input, Input::Params | Input::Global(_)),
@@ -241,7 +306,9 @@ pub(super) fn resource_checks(number: usize, session: &typed::Session) -> impl I
     }
     let is_sure = !session.skippable && session.fan_out.is_none();
     session.body.statements.iter().filter_map(move |statement| match statement {
-        Statement::Resource(path, _) if is_sure && known_at_start(path) => Some(Statement::CheckResource(number, path.clone())),
+        Statement::Resource(path, _) if is_sure && known_at_start(path) => {
+            Some(Statement::CheckResource(number, path.clone()))
+        }
         _ => None,
     })
 }

@@ -47,7 +47,11 @@ impl Body<'_, '_> {
             let mut tries = 0;
             loop {
                 let writes = body.unit(source, &tree.nodes, Operand::Scope(Scope::Root, text.span));
-                let defines = tree.defines.iter().map(|(name, nodes)| body.define(source, name, nodes)).collect();
+                let defines = tree
+                    .defines
+                    .iter()
+                    .map(|(name, nodes)| body.define(source, name, nodes))
+                    .collect();
                 if !std::mem::take(&mut body.frame.template.widened) {
                     return Template { writes, defines };
                 }
@@ -113,20 +117,29 @@ impl Body<'_, '_> {
                 self.write(Write::Text(text.clone()));
             }
             Node::Action(action) if matches!(action.value, ExprKind::Bind(..)) => {
-                if let Operand::Value(Expr { kind: Kind::Assign(local, value), .. }) = self.operand(action) {
+                if let Operand::Value(Expr { kind: Kind::Assign(local, value), .. }) =
+                    self.operand(action)
+                {
                     self.write(Write::Assign(local, *value));
                 }
             }
             Node::Action(action) => self.print(action),
             Node::If(branch) => self.branch(source, branch, false),
             Node::With(branch) => self.branch(source, branch, true),
-            Node::Range(bindings, branch) => self.in_block(|body| body.range(source, bindings, branch)),
+            Node::Range(bindings, branch) => {
+                self.in_block(|body| body.range(source, bindings, branch))
+            }
             Node::Include(name, argument) => self.include(source, name, argument.as_ref()),
             Node::Break(_) if self.frame.template.in_loop => self.write(Write::Break),
             Node::Continue(_) if self.frame.template.in_loop => self.write(Write::Continue),
             Node::Break(span) | Node::Continue(span) => {
                 let help = "it belongs between a `{{ range }}` and its `{{ end }}`";
-                self.report(Code::TemplateSyntax, *span, format!("{} is not inside a `range`", self.quote(*span)), help);
+                self.report(
+                    Code::TemplateSyntax,
+                    *span,
+                    format!("{} is not inside a `range`", self.quote(*span)),
+                    help,
+                );
             }
         }
     }
@@ -134,10 +147,17 @@ impl Body<'_, '_> {
     fn print(&mut self, action: &syntax::Expr) {
         let value = self.expression(action);
         if value.ty.is_structure() {
-            let message = format!("{} is `{}`, which prints as Go does, not as JSON", self.quote(value.span), self.show(&value.ty));
-            let diagnostic = crate::diagnostic::Diagnostic::new(Code::PrintedStructure, value.span, message);
+            let message = format!(
+                "{} is `{}`, which prints as Go does, not as JSON",
+                self.quote(value.span),
+                self.show(&value.ty)
+            );
+            let diagnostic =
+                crate::diagnostic::Diagnostic::new(Code::PrintedStructure, value.span, message);
             let end = Span::new(action.span.end, action.span.end);
-            self.checker.report.push(diagnostic.help("add `| json`, or go through it with `range`").fix(end, " | json"));
+            self.checker.report.push(
+                diagnostic.help("add `| json`, or go through it with `range`").fix(end, " | json"),
+            );
         } else {
             self.warn_of_null(&value, "and then `<no value>` is printed");
         }
@@ -173,7 +193,9 @@ impl Body<'_, '_> {
         };
         self.widen(declaration, &value.ty);
         Operand::Value(match bound {
-            Bound::Local(local) => Expr { ty: value.ty.clone(), span, kind: Kind::Assign(local, Box::new(value)) },
+            Bound::Local(local) => {
+                Expr { ty: value.ty.clone(), span, kind: Kind::Assign(local, Box::new(value)) }
+            }
             Bound::Scope(_) => value,
         })
     }
@@ -218,14 +240,16 @@ impl Body<'_, '_> {
                 (dot, subject) = (Some(held), body.bound(held, branch.subject.span));
             }
             let condition = truthy(body.value_of(subject));
-            let [then, otherwise] = [(&branch.body, true), (&branch.otherwise, false)].map(|(nodes, truth)| {
-                body.block(|body| {
-                    body.assume(&condition, truth);
-                    body.frame.dot = if truth { dot } else { body.frame.dot };
-                    body.nodes(source, nodes);
-                })
-            });
-            let ends = [&then, &otherwise].map(|it| it.iter().any(|write| matches!(write, Write::Break | Write::Continue)));
+            let [then, otherwise] =
+                [(&branch.body, true), (&branch.otherwise, false)].map(|(nodes, truth)| {
+                    body.block(|body| {
+                        body.assume(&condition, truth);
+                        body.frame.dot = if truth { dot } else { body.frame.dot };
+                        body.nodes(source, nodes);
+                    })
+                });
+            let ends = [&then, &otherwise]
+                .map(|it| it.iter().any(|write| matches!(write, Write::Break | Write::Continue)));
             body.write(Write::If(condition.clone(), then, otherwise));
             (condition, ends)
         });
@@ -245,7 +269,10 @@ impl Body<'_, '_> {
             ty if ty.is_object() => (Type::String, self.common_field_type(ty)),
             _ => {
                 let rule = "`range` takes a list, an object, or with at most one variable an int";
-                (Type::Invalid, self.mismatch(&subject, rule, "to test one value, use `if` or `with`").ty)
+                (
+                    Type::Invalid,
+                    self.mismatch(&subject, rule, "to test one value, use `if` or `with`").ty,
+                )
             }
         };
         let key = (bindings.len() > 1).then(|| self.local("key", key_type));
@@ -256,7 +283,9 @@ impl Body<'_, '_> {
             body.frame.dot = Some(Bound::Local(element));
             for (binding, local) in bindings.iter().zip(key.into_iter().chain([element])) {
                 let value = Operand::Value(body.read(local, binding.name.span));
-                if let Operand::Value(Expr { kind: Kind::Assign(local, value), .. }) = body.bind(binding, value) {
+                if let Operand::Value(Expr { kind: Kind::Assign(local, value), .. }) =
+                    body.bind(binding, value)
+                {
                     body.write(Write::Assign(local, *value));
                 }
             }
@@ -268,16 +297,28 @@ impl Body<'_, '_> {
     }
 
     fn include(&mut self, source: Source, name: &Name, argument: Option<&syntax::Expr>) {
-        let argument = argument.map_or(Operand::Value(Expr::null(name.span)), |it| self.operand(it));
+        let argument =
+            argument.map_or(Operand::Value(Expr::null(name.span)), |it| self.operand(it));
         let symbol = |name: &Name| Symbol::new(SymbolKind::Component, &name.value).at(name.span);
-        let Some((place, (declaration, nodes))) = source.defines.iter().enumerate().find(|it| it.1.0.value == name.value) else {
+        let Some((place, (declaration, nodes))) =
+            source.defines.iter().enumerate().find(|it| it.1.0.value == name.value)
+        else {
             let message = format!("this text defines no template `{}`", name.value);
             if self.declared.prompt_places.contains_key(name.value.as_str()) {
-                let help = format!("insert the prompt component with `{{{{ .components.Prompts.{} }}}}`", name.value);
+                let help = format!(
+                    "insert the prompt component with `{{{{ .components.Prompts.{} }}}}`",
+                    name.value
+                );
                 return self.report(Code::UnknownName, name.span, message, help);
             }
             let choices = |_: &Self| source.defines.iter().map(|(name, _)| symbol(name)).collect();
-            return drop(self.unknown(Code::UnknownName, name, message, "defined templates", choices));
+            return drop(self.unknown(
+                Code::UnknownName,
+                name,
+                message,
+                "defined templates",
+                choices,
+            ));
         };
         for mention in [name, declaration] {
             self.checker.report.mention(mention, || symbol(declaration));

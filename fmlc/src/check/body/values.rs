@@ -21,22 +21,31 @@ impl Body<'_, '_> {
                 }
                 value
             }
-            ValueKind::List(items) => list(items.iter().map(|item| body.value(item, is_argument)).collect(), span),
+            ValueKind::List(items) => {
+                list(items.iter().map(|item| body.value(item, is_argument)).collect(), span)
+            }
             ValueKind::Object(entries) => body.entries(entries, span, is_argument),
             ValueKind::Expr(text) => body.bare_expression(text, "$(…)"),
         });
         checked.unwrap_or_else(|| Expr::invalid(span))
     }
 
-    pub(super) fn entries(&mut self, entries: &[ast::Entry], span: Span, are_arguments: bool) -> Expr {
+    pub(super) fn entries(
+        &mut self,
+        entries: &[ast::Entry],
+        span: Span,
+        are_arguments: bool,
+    ) -> Expr {
         let entries = self.checker.report.distinct(entries, |entry| &entry.key);
-        let field = |entry: &ast::Entry| (entry.key.value.clone(), self.value(&entry.value, are_arguments));
+        let field =
+            |entry: &ast::Entry| (entry.key.value.clone(), self.value(&entry.value, are_arguments));
         let fields = entries.into_iter().map(field).collect();
         self.object(fields, span)
     }
 
     pub(super) fn object(&self, fields: Vec<(String, Expr)>, span: Span) -> Expr {
-        let types = fields.iter().map(|(name, value)| Field::new(name, value.ty.clone(), None)).collect();
+        let types =
+            fields.iter().map(|(name, value)| Field::new(name, value.ty.clone(), None)).collect();
         Expr::new(Kind::Object(fields), bounded(Type::Object(types)), span)
     }
 }

@@ -40,8 +40,14 @@ impl<'a> Body<'_, 'a> {
             // Two output keys of one name have been reported as such.
             Some(_) if key != var_key(&name.value) => {}
             Some(first) => {
-                let (first, second) = (first.name.span.min(name.span), first.name.span.max(name.span));
-                self.checker.report.duplicate(&format!("`vars.{}`", name.value), first, second, "rename one");
+                let (first, second) =
+                    (first.name.span.min(name.span), first.name.span.max(name.span));
+                self.checker.report.duplicate(
+                    &format!("`vars.{}`", name.value),
+                    first,
+                    second,
+                    "rename one",
+                );
             }
             None => drop(self.vars.insert(key, Var { name, state })),
         }
@@ -57,13 +63,19 @@ impl<'a> Body<'_, 'a> {
 
     fn mention_var(&mut self, name: &Name, declaration: Span, ty: &Type) {
         let types = &self.checker.types;
-        let symbol = || Symbol::new(SymbolKind::Variable, &name.value).detailed(types.show(ty)).at(declaration);
+        let symbol = || {
+            Symbol::new(SymbolKind::Variable, &name.value).detailed(types.show(ty)).at(declaration)
+        };
         self.checker.report.mention(name, symbol);
     }
 
     pub(super) fn var(&mut self, name: &Name, span: Span) -> Expr {
         let key = var_key(&name.value);
-        let nearest = if self.vars.contains_key(&key) { Vec::new() } else { self.latest_providers(&name.value) };
+        let nearest = if self.vars.contains_key(&key) {
+            Vec::new()
+        } else {
+            self.latest_providers(&name.value)
+        };
         match nearest.as_slice() {
             [] => self.own_or_global(&key, name, span).unwrap_or_else(|| self.unknown_var(name)),
             &[(session, declaration)] => {
@@ -73,11 +85,16 @@ impl<'a> Body<'_, 'a> {
             }
             [(a, first), (b, second), ..] => {
                 let [a, b] = [a, b].map(|&session| &self.declared.sessions[session].name.value);
-                let message = format!("`vars.{}` comes from both `{a}` and `{b}`, and neither is after the other", name.value);
+                let message = format!(
+                    "`vars.{}` comes from both `{a}` and `{b}`, and neither is after the other",
+                    name.value
+                );
                 let diagnostic = Diagnostic::new(Code::AmbiguousVar, name.span, message)
                     .related(*first, "one is here")
                     .related(*second, "the other is here");
-                self.checker.report.push(diagnostic.help("rename one, or put one session `after` the other"));
+                self.checker
+                    .report
+                    .push(diagnostic.help("rename one, or put one session `after` the other"));
                 Expr::invalid(span)
             }
         }
@@ -88,7 +105,8 @@ impl<'a> Body<'_, 'a> {
         let all = self.declared.call_vars.get(name).into_iter().flatten();
         let mut earlier = all.rev().filter(|(session, _)| self.follows(Some(*session))).copied();
         let Some(last) = earlier.next() else { return Vec::new() };
-        let rival = earlier.find(|&(it, _)| it != last.0 && !self.declared.ancestors[last.0].contains(it));
+        let rival =
+            earlier.find(|&(it, _)| it != last.0 && !self.declared.ancestors[last.0].contains(it));
         rival.into_iter().chain([last]).collect()
     }
 
@@ -97,7 +115,8 @@ impl<'a> Body<'_, 'a> {
             Some(&var) => (self.own(key, var, name, span), var.name.span),
             None => {
                 let global = self.earlier.globals.get(key)?;
-                let value = Expr::new(Kind::Input(Input::Global(global.place)), global.ty.clone(), span);
+                let value =
+                    Expr::new(Kind::Input(Input::Global(global.place)), global.ty.clone(), span);
                 let declaration = global.span;
                 (self.narrowed(value), declaration)
             }
@@ -113,9 +132,13 @@ impl<'a> Body<'_, 'a> {
         let (message, help) = match (var.state, self.phase) {
             (State::Ready(local), _) => return self.read(local, span),
             (State::Unread(value), _) => return self.evaluate(key, var, value, span),
-            (State::Evaluating, _) => (format!("`{word}` needs its own value"), "give the new value another name"),
+            (State::Evaluating, _) => {
+                (format!("`{word}` needs its own value"), "give the new value another name")
+            }
             (State::Later, Phase::Header(header)) => (
-                format!("`{header}` is evaluated before the session's own calls and resources, so `{word}` has no value yet"),
+                format!(
+                    "`{header}` is evaluated before the session's own calls and resources, so `{word}` has no value yet"
+                ),
                 "fetch it at the top level, or in a session that this one comes `after`",
             ),
             (State::Later, _) => (
@@ -132,7 +155,8 @@ impl<'a> Body<'_, 'a> {
     fn evaluate(&mut self, key: &str, var: Var<'a>, written: &'a ast::Value, span: Span) -> Expr {
         self.vars.insert(key.into(), Var { state: State::Evaluating, ..var });
         let in_header = matches!(self.phase, Phase::Header(_));
-        let passing_facts = self.facts.split_off(if in_header { self.facts.len() } else { self.lasting_facts });
+        let passing_facts =
+            self.facts.split_off(if in_header { self.facts.len() } else { self.lasting_facts });
         let phase = self.phase;
         self.phase = if in_header { phase } else { Phase::Preparation };
         let value = self.value(written, false);
@@ -150,7 +174,9 @@ impl<'a> Body<'_, 'a> {
 
     pub(super) fn has_var(&self, name: &str) -> bool {
         let key = var_key(name);
-        self.vars.contains_key(&key) || self.earlier.globals.contains_key(&key) || self.declared.call_vars.contains_key(name)
+        self.vars.contains_key(&key)
+            || self.earlier.globals.contains_key(&key)
+            || self.declared.call_vars.contains_key(name)
     }
 
     /// The vars that can be read here.
@@ -160,7 +186,9 @@ impl<'a> Body<'_, 'a> {
         let mut names: BTreeSet<&str> = keys.filter_map(|key| key.strip_prefix(&prefix)).collect();
         names.extend(self.declared.call_vars.keys());
         let declaration = |name: &str| match self.vars.get(&var_key(name)) {
-            Some(var) => matches!(var.state, State::Unread(_) | State::Ready(_)).then_some(var.name.span),
+            Some(var) => {
+                matches!(var.state, State::Unread(_) | State::Ready(_)).then_some(var.name.span)
+            }
             None => match self.latest_providers(name).as_slice() {
                 [] => self.earlier.globals.get(&var_key(name)).map(|global| global.span),
                 [(_, span)] => Some(*span),
@@ -175,7 +203,9 @@ impl<'a> Body<'_, 'a> {
 
     fn unknown_var(&mut self, name: &Name) -> Expr {
         let (declared, word) = (self.declared, name.value.as_str());
-        if let Some(&(session, declaration)) = declared.call_vars.get(word).and_then(|all| all.first()) {
+        if let Some(&(session, declaration)) =
+            declared.call_vars.get(word).and_then(|all| all.first())
+        {
             return self.missing_after(name, session, declaration);
         }
         if declared.broken.vars || declared.broken.sessions || self.follows_broken_session() {
@@ -183,13 +213,18 @@ impl<'a> Body<'_, 'a> {
         }
         let message = format!("`vars` has no `{word}`");
         if let Some(variable) = word.strip_prefix("FRAGS_") {
-            let help = format!("the environment is read through parameters: declare one under the line `# @env = FRAGS_{variable}`");
+            let help = format!(
+                "the environment is read through parameters: declare one under the line `# @env = FRAGS_{variable}`"
+            );
             return self.refuse(Code::Unsupported, name.span, message, help);
         }
-        let private = declared.sessions.iter().filter(|_| self.checker.report.suggests()).flat_map(|session| {
-            let resources = session.parts.resources.iter().filter_map(|it| it.destination.as_ref());
-            session.parts.sets.iter().map(|set| &set.name).chain(resources.map(|it| &it.name))
-        });
+        let private = declared.sessions.iter().filter(|_| self.checker.report.suggests()).flat_map(
+            |session| {
+                let resources =
+                    session.parts.resources.iter().filter_map(|it| it.destination.as_ref());
+                session.parts.sets.iter().map(|set| &set.name).chain(resources.map(|it| &it.name))
+            },
+        );
         let diagnostic = Diagnostic::new(Code::UnknownName, name.span, &message);
         let diagnostic = match private.into_iter().find(|it| it.value == word) {
             Some(private) => diagnostic

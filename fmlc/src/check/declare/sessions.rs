@@ -227,11 +227,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn answer(
-        &self,
-        checker: &mut Checker,
-        schemas: &mut Schemas<'a>,
-    ) -> Option<Answer> {
+    fn answer(&self, checker: &mut Checker, schemas: &mut Schemas<'a>) -> Option<Answer> {
         let parts = &self.parts;
         let calls_alone = !parts.calls.is_empty()
             && parts.prompts.is_empty()

@@ -125,10 +125,14 @@ impl Body<'_, '_> {
         }
         let ty = self.apply(builtin, &values);
         match (word, values.as_slice()) {
-            ("len", _) => return values.pop().map_or(Expr::invalid(span), |value| self.length(value, span)),
+            ("len", _) => {
+                return values.pop().map_or(Expr::invalid(span), |value| self.length(value, span));
+            }
             ("sort", [_, order]) => self.check_order(order),
             ("get", [of, key]) if matches!(of.ty.present(), Type::Struct(_)) => {
-                if let Some(name) = key.literal().map(|value| Name { value: value.into(), span: key.span }) {
+                if let Some(name) =
+                    key.literal().map(|value| Name { value: value.into(), span: key.span })
+                {
                     let field = self.declared_field(values.swap_remove(0), &name, span);
                     return self.narrowed(field);
                 }
@@ -150,7 +154,12 @@ impl Body<'_, '_> {
         } else {
             let mut values = values.into_iter();
             arguments.extend(values.by_ref().take(signature.required()).map(Argument::Required));
-            arguments.extend(signature.parameters().skip(signature.required()).map(|_| Argument::Optional(values.next())));
+            arguments.extend(
+                signature
+                    .parameters()
+                    .skip(signature.required())
+                    .map(|_| Argument::Optional(values.next())),
+            );
         }
         match builtin.gives {
             Gives::Bool => Expr::call_test(&function, arguments, span),
@@ -162,7 +171,11 @@ impl Body<'_, '_> {
     pub(super) fn apply(&mut self, builtin: &Builtin, values: &[Expr]) -> Type {
         let user = format!("`{}`", Signature(builtin.signature).name());
         let takes = builtin.takes.iter().chain(builtin.takes.last().into_iter().cycle());
-        let fit = values.iter().zip(takes).filter(|(value, takes)| self.require(value, **takes, &user)).count();
+        let fit = values
+            .iter()
+            .zip(takes)
+            .filter(|(value, takes)| self.require(value, **takes, &user))
+            .count();
         let first = values.first().map_or(&Type::Any, |value| value.ty.present());
         let element = |ty: &Type| ty.element().cloned().unwrap_or(Type::Any);
         let innermost = || unify_all(values.iter().map(|value| value.ty.innermost()));
@@ -173,7 +186,9 @@ impl Body<'_, '_> {
             Gives::Int => Type::Int,
             Gives::Float => Type::Float,
             Gives::Text => Type::String,
-            Gives::Texts if matches!(first, Type::Map(key, _) if !key.is_text()) => Type::Any.list(),
+            Gives::Texts if matches!(first, Type::Map(key, _) if !key.is_text()) => {
+                Type::Any.list()
+            }
             Gives::Texts => Type::String.list(),
             Gives::Time => Type::Time,
             Gives::Duration => Type::Duration,
@@ -182,7 +197,9 @@ impl Body<'_, '_> {
             Gives::Part => element(first).optional_if(*first != Type::Any),
             Gives::Number => innermost(),
             Gives::Flat => innermost().list(),
-            Gives::Joined => unify_all(&values.iter().map(|value| element(&value.ty)).collect::<Vec<_>>()).list(),
+            Gives::Joined => {
+                unify_all(&values.iter().map(|value| element(&value.ty)).collect::<Vec<_>>()).list()
+            }
             Gives::Chunks => element(first).list().list(),
             Gives::Values => self.common_field_type(first).list(),
             Gives::Pairs => Type::Any.list().list(),
@@ -192,11 +209,24 @@ impl Body<'_, '_> {
 
     /// Refuses `.list | join ", "`, where the pipe has put the list last. Tells whether it did.
     fn refuse_piped_subject(&mut self, name: &Name, builtin: &Builtin, values: &[Expr]) -> bool {
-        let ([first, .., last], Some(takes)) = (values, builtin.takes.first()) else { return false };
-        let is_misplaced = self.in_template() && last.span.end <= name.span.start && !takes.admits(&first.ty) && takes.admits(&last.ty);
+        let ([first, .., last], Some(takes)) = (values, builtin.takes.first()) else {
+            return false;
+        };
+        let is_misplaced = self.in_template()
+            && last.span.end <= name.span.start
+            && !takes.admits(&first.ty)
+            && takes.admits(&last.ty);
         if is_misplaced {
-            let message = format!("a template's pipe gives its value last, and `{}` takes {} first", name.value, takes.describe());
-            let help = format!("write it without the pipe: `{} {} …`", name.value, self.checker.report.text(last.span));
+            let message = format!(
+                "a template's pipe gives its value last, and `{}` takes {} first",
+                name.value,
+                takes.describe()
+            );
+            let help = format!(
+                "write it without the pipe: `{} {} …`",
+                name.value,
+                self.checker.report.text(last.span)
+            );
             self.report(Code::Mismatch, name.span, message, help);
         }
         is_misplaced
@@ -204,14 +234,23 @@ impl Body<'_, '_> {
 
     fn length(&mut self, value: Expr, span: Span) -> Expr {
         if !value.ty.is_open() && !value.ty.is_text() && !value.ty.is_structure() {
-            return self.mismatch(&value, "`len` takes a list, a string or an object", "use the value itself");
+            return self.mismatch(
+                &value,
+                "`len` takes a list, a string or an object",
+                "use the value itself",
+            );
         }
         Expr::new(Kind::Length(self.frame.language, Box::new(value)), Type::Int, span)
     }
 
     pub(super) fn check_order(&mut self, order: &Expr) {
         if let Some(word) = order.literal().filter(|word| !matches!(*word, "asc" | "desc")) {
-            self.report(Code::BadLiteral, order.span, format!("there is no order `{word}`"), "the orders are `asc` and `desc`");
+            self.report(
+                Code::BadLiteral,
+                order.span,
+                format!("there is no order `{word}`"),
+                "the orders are `asc` and `desc`",
+            );
         }
     }
 }

@@ -32,10 +32,17 @@ pub(super) const SIGNATURES: &[&str] = &[
 
 impl Body<'_, '_> {
     /// The call, if it is one of these.
-    pub(super) fn go_function(&mut self, name: &Name, arguments: &[syntax::Expr], span: Span) -> Option<Operand> {
+    pub(super) fn go_function(
+        &mut self,
+        name: &Name,
+        arguments: &[syntax::Expr],
+        span: Span,
+    ) -> Option<Operand> {
         let word = name.value.as_str();
         Some(Operand::Value(match (word, arguments) {
-            ("json", [value]) => Expr::new(Kind::Json(Box::new(self.expression(value))), Type::String, span),
+            ("json", [value]) => {
+                Expr::new(Kind::Json(Box::new(self.expression(value))), Type::String, span)
+            }
             ("and" | "or", _) => self.first(word == "or", arguments, span),
             ("not", [value]) => Expr { span, ..truthy(self.expression(value)).negated() },
             ("eq", [value, others @ ..]) => self.equal_to_one(value, others, span),
@@ -54,7 +61,8 @@ impl Body<'_, '_> {
                 let mut operand = self.operand(value);
                 for (place, key) in keys.iter().enumerate() {
                     let key = self.expression(key);
-                    let so_far = if place + 1 == keys.len() { span } else { name.span.to(key.span) };
+                    let so_far =
+                        if place + 1 == keys.len() { span } else { name.span.to(key.span) };
                     operand = self.index(operand, key, so_far);
                 }
                 return Some(operand);
@@ -66,7 +74,12 @@ impl Body<'_, '_> {
                     self.require(bound, Takes::Int, "`slice`, for a bound,");
                 }
                 let ty = sliced(&value.ty);
-                Expr::call("go::slice", vec![Argument::Required(value), Argument::Rest(bounds)], ty, span)
+                Expr::call(
+                    "go::slice",
+                    vec![Argument::Required(value), Argument::Rest(bounds)],
+                    ty,
+                    span,
+                )
             }
             ("printf", [format, values @ ..]) => {
                 let format = self.expression(format);
@@ -83,7 +96,9 @@ impl Body<'_, '_> {
 
     fn printed(&mut self, values: &[syntax::Expr]) -> Argument {
         let values = self.expressions(values);
-        values.iter().for_each(|value| self.warn_of_null(value, "and then a placeholder such as `<nil>` is printed"));
+        values.iter().for_each(|value| {
+            self.warn_of_null(value, "and then a placeholder such as `<nil>` is printed")
+        });
         Argument::Rest(values)
     }
 
@@ -98,7 +113,10 @@ impl Body<'_, '_> {
             written.iter().map(value).collect()
         });
         let is_last = |place: usize| place + 1 == values.len();
-        let types = values.iter().enumerate().map(|(place, it)| if sought && !is_last(place) { it.ty.present() } else { &it.ty });
+        let types = values
+            .iter()
+            .enumerate()
+            .map(|(place, it)| if sought && !is_last(place) { it.ty.present() } else { &it.ty });
         let ty = unify_all(types);
         Expr::new(Kind::First(sought, values), ty, span)
     }

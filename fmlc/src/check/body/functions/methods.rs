@@ -56,7 +56,13 @@ const OF_DURATIONS: &[Builtin] = &[
 ];
 
 impl Body<'_, '_> {
-    pub(in crate::check::body) fn method(&mut self, of: Expr, name: &Name, values: Vec<Expr>, span: Span) -> Expr {
+    pub(in crate::check::body) fn method(
+        &mut self,
+        of: Expr,
+        name: &Name,
+        values: Vec<Expr>,
+        span: Span,
+    ) -> Expr {
         let word = &name.value;
         let tables: &[&[Builtin]] = match of.ty.present() {
             Type::Invalid => return Expr::invalid(span),
@@ -64,10 +70,18 @@ impl Body<'_, '_> {
             Type::Duration => &[OF_DURATIONS],
             Type::Any | Type::Never => &[OF_TIMES, OF_DURATIONS],
             _ => {
-                let message = format!("{} is `{}`, which has no method `{word}`", self.quote(of.span), self.show(&of.ty));
+                let message = format!(
+                    "{} is `{}`, which has no method `{word}`",
+                    self.quote(of.span),
+                    self.show(&of.ty)
+                );
                 let help = match self.in_template() {
-                    true => "a field takes no arguments; a function comes first, as in `json .params.x`, or after a `|`",
-                    false => "only times and durations have methods; use a function, as in `len(x)` or `x | upper()`",
+                    true => {
+                        "a field takes no arguments; a function comes first, as in `json .params.x`, or after a `|`"
+                    }
+                    false => {
+                        "only times and durations have methods; use a function, as in `len(x)` or `x | upper()`"
+                    }
                 };
                 return self.refuse(Code::UnknownFunction, name.span, message, help);
             }
@@ -75,7 +89,13 @@ impl Body<'_, '_> {
         let methods = || tables.iter().copied().flatten();
         let Some(method) = methods().find(|it| Signature(it.signature).name() == word) else {
             let choices = |_: &Self| methods().map(|it| Signature(it.signature).symbol()).collect();
-            return self.unknown(Code::UnknownFunction, name, format!("there is no method `{word}`"), "methods", choices);
+            return self.unknown(
+                Code::UnknownFunction,
+                name,
+                format!("there is no method `{word}`"),
+                "methods",
+                choices,
+            );
         };
         if !self.check_count(name, Signature(method.signature), values.len()) {
             return Expr::invalid(span);
@@ -83,8 +103,13 @@ impl Body<'_, '_> {
         self.require_present(&of, &format!("`{word}`"));
         self.checker.features.insert("dates");
         let ty = self.apply(method, &values);
-        let ty = if of.ty.is_open() && matches!(word.as_str(), "Round" | "Truncate") { Type::Any } else { ty };
-        let arguments = vec![Argument::Required(of), Argument::Name(word.clone()), Argument::Rest(values)];
+        let ty = if of.ty.is_open() && matches!(word.as_str(), "Round" | "Truncate") {
+            Type::Any
+        } else {
+            ty
+        };
+        let arguments =
+            vec![Argument::Required(of), Argument::Name(word.clone()), Argument::Rest(values)];
         Expr::call("expr::method", arguments, ty, span)
     }
 }

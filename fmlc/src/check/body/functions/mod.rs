@@ -39,7 +39,11 @@ impl Signature {
     }
 
     fn arity(self) -> RangeInclusive<usize> {
-        self.required()..=if self.is_variadic() { limits::ARGUMENTS } else { self.parameters().count() }
+        self.required()..=if self.is_variadic() {
+            limits::ARGUMENTS
+        } else {
+            self.parameters().count()
+        }
     }
 
     fn symbol(self) -> Symbol {
@@ -48,7 +52,12 @@ impl Signature {
 }
 
 impl Body<'_, '_> {
-    pub(super) fn function(&mut self, name: &Name, arguments: &[syntax::Expr], span: Span) -> Operand {
+    pub(super) fn function(
+        &mut self,
+        name: &Name,
+        arguments: &[syntax::Expr],
+        span: Span,
+    ) -> Operand {
         let mut signatures = self.signatures();
         let Some(signature) = signatures.find(|signature| signature.name() == name.value) else {
             return Operand::Value(self.unknown_function(name, arguments));
@@ -70,7 +79,10 @@ impl Body<'_, '_> {
     /// Every function of the language at hand. Where two share a name, the first is meant.
     fn signatures(&self) -> impl Iterator<Item = Signature> + use<> {
         let own = if self.in_template() { go::SIGNATURES } else { predicates::SIGNATURES };
-        own.iter().copied().chain(builtins::ALL.iter().map(|builtin| builtin.signature)).map(Signature)
+        own.iter()
+            .copied()
+            .chain(builtins::ALL.iter().map(|builtin| builtin.signature))
+            .map(Signature)
     }
 
     /// Tells whether the function takes this many arguments.
@@ -85,12 +97,21 @@ impl Body<'_, '_> {
         };
         let help = match self.in_template() {
             true => {
-                let parameters: String = signature.parameters().map(|it| format!(" {}", it.trim())).collect();
-                format!("it is called as `{}{parameters}`; put an inner call in parentheses", signature.name())
+                let parameters: String =
+                    signature.parameters().map(|it| format!(" {}", it.trim())).collect();
+                format!(
+                    "it is called as `{}{parameters}`; put an inner call in parentheses",
+                    signature.name()
+                )
             }
             false => format!("it is called as `{}`", signature.0),
         };
-        self.report(Code::ArgumentCount, name.span, format!("`{}` takes {wanted}, and is given {given}", name.value), help);
+        self.report(
+            Code::ArgumentCount,
+            name.span,
+            format!("`{}` takes {wanted}, and is given {given}", name.value),
+            help,
+        );
         false
     }
 

@@ -33,10 +33,16 @@ pub(super) const SIGNATURES: &[&str] = &[
 
 impl Body<'_, '_> {
     /// The call, if it is one of these.
-    pub(super) fn with_predicate(&mut self, name: &Name, arguments: &[syntax::Expr], span: Span) -> Option<Expr> {
+    pub(super) fn with_predicate(
+        &mut self,
+        name: &Name,
+        arguments: &[syntax::Expr],
+        span: Span,
+    ) -> Option<Expr> {
         let word = name.value.as_str();
         let signature = SIGNATURES.iter().find(|it| Signature(it).name() == word)?;
-        let (list, rest) = arguments.split_first().filter(|(_, rest)| word != "sum" || !rest.is_empty())?;
+        let (list, rest) =
+            arguments.split_first().filter(|(_, rest)| word != "sum" || !rest.is_empty())?;
         let user = format!("`{word}`");
         let list = self.expression(list);
         let element = match self.require(&list, Takes::List, &user) && list.ty != Type::Invalid {
@@ -51,7 +57,12 @@ impl Body<'_, '_> {
         });
         let itself = syntax::Expr { value: ExprKind::Dot, span: list.span };
         let condition_of = signature.contains("condition").then_some(user.as_str());
-        let predicate = self.predicate(rest.first().unwrap_or(&itself), &element, accumulator.clone(), condition_of);
+        let predicate = self.predicate(
+            rest.first().unwrap_or(&itself),
+            &element,
+            accumulator.clone(),
+            condition_of,
+        );
 
         let body = &predicate.body;
         let ty = match word {
@@ -65,9 +76,15 @@ impl Body<'_, '_> {
             "sortBy" => {
                 self.require_present(body, &user);
                 if !ordered(&body.ty) {
-                    self.mismatch(body, "`sortBy` takes a key that has an order", "sort by a number, a string or a time");
+                    self.mismatch(
+                        body,
+                        "`sortBy` takes a key that has an order",
+                        "sort by a number, a string or a time",
+                    );
                 }
-                if let Some(order) = last.as_ref().filter(|order| self.require(order, Takes::Text, &user)) {
+                if let Some(order) =
+                    last.as_ref().filter(|order| self.require(order, Takes::Text, &user))
+                {
                     self.check_order(order);
                 }
                 element.clone().list()
@@ -85,7 +102,13 @@ impl Body<'_, '_> {
         })
     }
 
-    fn predicate(&mut self, written: &syntax::Expr, element: &Type, accumulator: Option<Type>, condition_of: Option<&str>) -> Predicate {
+    fn predicate(
+        &mut self,
+        written: &syntax::Expr,
+        element: &Type,
+        accumulator: Option<Type>,
+        condition_of: Option<&str>,
+    ) -> Predicate {
         let element = self.local("element", element.clone());
         let index = self.local("position", Type::Int);
         let accumulator = accumulator.map(|ty| self.local("accumulator", ty));

@@ -1,0 +1,231 @@
+//! Expressions: paths on typed data, and calls of the runtime for the rest.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+
+use super::Function;
+use super::code::{Code, Form, Level};
+use crate::generate::constants;
+use crate::syntax::Span;
+use crate::typed::{Argument, Call, Expr, Kind, Language, PARAMS, Predicate, StructId, Type};
+
+pub(super) fn null() -> Code {
+    Code::new(Form::Value, quote!(fml::Value::Null))
+}
+
+/// The module that has the language's version of a function.
+pub(super) fn module(language: Language) -> TokenStream {
+    match language {
+        Language::Template => quote!(fml::go),
+        Language::Expr => quote!(fml::expr),
+    }
+}
+
+impl Function<'_> {
+    pub(super) fn value(&mut self, expr: &Expr) -> Code {
+        self.expression(expr).value()
+    }
+
+    pub(super) fn expression(&mut self, expr: &Expr) -> Code {
+        let span = expr.span;
+        match &expr.kind {
+            Kind::Null => null(),
+            Kind::Bool(truth) => Code::new(Form::Bool, quote!(#truth)),
+            Kind::Int(number) => Code::at(Level::Prefix, Form::Int, constants::int(*number)),
+            Kind::Float(number) => Code::at(Level::Prefix, Form::Float, constants::float(*number)),
+            Kind::String(text) => Code::new(Form::Str, quote!(#text)),
+            Kind::List(elements) => {
+                let elements = self.vector(elements, Self::value);
+                self.fallible(Form::Value, quote!(fml::Value::list(#elements)), span)
+            }
+            Kind::Object(fields) => {
+                let fields = self.vector(fields, |this, (key, value)| {
+                    let value = this.value(value);
+                    quote!((#key, #value))
+                });
+                self.fallible(Form::Value, quote!(fml::Value::object(#fields)), span)
+            }
+            Kind::Template(template) => self.template(template),
+            Kind::Input(input) => self.input(input),
+            Kind::Local(local) => self.read(*local),
+            Kind::Field(of, name) => self.field(of, name),
+            Kind::Truthy(_)
+            | Kind::Condition(_)
+            | Kind::Not(_)
+            | Kind::All(_)
+            | Kind::Either(_)
+            | Kind::Equal(..)
+            | Kind::Compare(..) => self.test(expr, true),
+            Kind::First(sought, values) => self.first(*sought, values),
+            Kind::Coalesce(value, fallback) => {
+                let (value, fallback) = (self.value(value), self.value(fallback));
+                let value = value.operand(Level::Or);
+                let tokens = quote!(match #value { fml::Value::Null => #fallback, given => given });
+                Code::at(Level::Loose, Form::Value, tokens)
+            }
+            Kind::Length(language, of) => {
+                let of = self.expression(of);
+                self.length(*language, of, span)
+            }
+            Kind::Json(value) => self.json(value, span),
+            Kind::Matches(text, pattern) => {
+                let (text, or_fail) = (self.value(text), self.or_fail(span));
+                let tokens = quote!({
+                    static PATTERN: fml::Pattern = fml::Pattern::new(#pattern);
+                    PATTERN.matches(#text) #or_fail
+                });
+                Code::at(Level::Loose, Form::Bool, tokens)
+            }
+            Kind::If(condition, then, otherwise) => self.choice(condition, then, otherwise),
+            Kind::Let(local, value, rest) => {
+                let binding = self.bind(*local, value, false);
+                let rest = self.expression(rest).copied();
+                let rest = if is_plain(&rest.form) { rest } else { rest.value() };
+                Code::at(Level::Loose, rest.form.clone(), quote!({ #binding #rest }))
+            }
+            Kind::Assign(local, value) => {
+                let (value, name) = (self.value(value), self.read(*local));
+                Code::at(Level::Loose, Form::Value, quote!({ #name = #value; #name.clone() }))
+            }
+            Kind::Call(call) => self.call(call, span),
+        }
+    }
+
+    pub(super) fn fallible(&self, form: Form, call: TokenStream, span: Span) -> Code {
+        Code::new(form.clone(), call).then(form, self.or_fail(span))
+    }
+
+    fn field(&mut self, of: &Expr, name: &str) -> Code {
+        let of = self.expression(of).unwrapped();
+        let typed = match of.form {
+            Form::Place(Type::Struct(id)) | Form::Ref(Type::Struct(id)) => {
+                self.declared_field(&of, id, name)
+            }
+            Form::Maybe(Type::Struct(id)) => {
+                let present = Code::new(Form::Ref(Type::Struct(id)), quote!(it));
+                let field = self.declared_field(&present, id, name);
+                field.map(|field| field.unwrapped().borrowed()).and_then(|field| {
+                    match &field.form {
+                        Form::Ref(ty) => {
+                            Some(of.then(Form::Maybe(ty.clone()), quote!(.map(|it| #field))))
+                        }
+                        Form::Maybe(_) => {
+                            Some(of.then(field.form.clone(), quote!(.and_then(|it| #field))))
+                        }
+                        _ => None,
+                    }
+                })
+            }
+            _ => None,
+        };
+        typed.unwrap_or_else(|| of.receiver().then(Form::Value, quote!(.get(#name))))
+    }
+
+    fn declared_field(&self, of: &Code, id: StructId, name: &str) -> Option<Code> {
+        let plan = self.context.plan;
+        let place = plan.types[id].fields.iter().position(|field| field.name == name)?;
+        let (field, name) = (&plan.types[id].fields[place], &self.context.names.fields(id)[place]);
+        if field.recursive {
+            return Some(
+                of.then(Form::Maybe(field.ty.present().clone()), quote!(.#name.as_deref())),
+            );
+        }
+        let from_env = id == PARAMS && plan.parameters[place].env.is_some();
+        Some(of.then(Form::Place(field.ty.clone().optional_if(from_env)), quote!(.#name)))
+    }
+
+    pub(super) fn length(&self, language: Language, of: Code, span: Span) -> Code {
+        let of = of.unwrapped();
+        let length = match of.form {
+            Form::Place(Type::List(_)) | Form::Ref(Type::List(_)) => quote!(.len()),
+            Form::Maybe(Type::List(_)) => quote!(.map_or(0, Vec::len)),
+            _ => {
+                let (module, of) = (module(language), of.value());
+                return self.fallible(Form::Int, quote!(#module::len(#of)), span);
+            }
+        };
+        let length = of.then(Form::Int, length);
+        Code::at(Level::Loose, Form::Int, quote!(#length as i64))
+    }
+
+    fn json(&mut self, value: &Expr, span: Span) -> Code {
+        let code = self.expression(value);
+        // Only what a plan computes can be too large, or a float that JSON cannot hold.
+        let is_data =
+            matches!(code.form, Form::Place(_) | Form::Ref(_) | Form::Maybe(_) | Form::Str);
+        match (is_data, code.value()) {
+            (true, value) => Code::new(Form::Shown, quote!(fml::Json(#value))),
+            (false, value) => self.fallible(Form::Value, quote!(fml::go::json(#value)), span),
+        }
+    }
+
+    fn first(&mut self, sought: bool, values: &[Expr]) -> Code {
+        let values: Vec<Code> = values.iter().map(|value| self.value(value)).collect();
+        let test = if sought { quote!(first.truthy()) } else { quote!(!first.truthy()) };
+        let before = |rest: Code, value: Code| {
+            let value = value.operand(Level::Or);
+            let tokens = quote!(match #value { first if #test => first, _ => #rest });
+            Code::at(Level::Loose, Form::Value, tokens)
+        };
+        values.into_iter().rev().reduce(before).unwrap_or_else(null)
+    }
+
+    fn choice(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Code {
+        let condition = self.test(condition, true).operand(Level::Or);
+        let mut branches = [then, otherwise].map(|branch| self.expression(branch).copied());
+        if branches[0].form != branches[1].form || !is_plain(&branches[0].form) {
+            branches = branches.map(Code::value);
+        }
+        let [then, otherwise] = branches;
+        Code::at(
+            Level::Loose,
+            then.form.clone(),
+            quote!(if #condition { #then } else { #otherwise }),
+        )
+    }
+
+    fn call(&mut self, call: &Call, span: Span) -> Code {
+        let path = call.function.split("::").map(|segment| format_ident!("{segment}"));
+        let arguments: Vec<_> = call.arguments.iter().map(|it| self.argument(it)).collect();
+        let form = if call.is_test { Form::Bool } else { Form::Value };
+        self.fallible(form, quote!(fml #(::#path)* (#(#arguments),*)), span)
+    }
+
+    fn argument(&mut self, argument: &Argument) -> TokenStream {
+        match argument {
+            Argument::Required(value) => self.value(value).tokens(),
+            Argument::Optional(None) => quote!(None),
+            Argument::Optional(Some(value)) => {
+                let value = self.value(value);
+                quote!(Some(#value))
+            }
+            Argument::Rest(values) => self.vector(values, Self::value),
+            Argument::Pairs(pairs) => self.vector(pairs, |this, (key, value)| {
+                let (key, value) = (this.value(key), this.value(value));
+                quote!((#key, #value))
+            }),
+            Argument::Name(name) => name.to_token_stream(),
+            Argument::Now => {
+                let now = self.now();
+                quote!(fml::Value::from(#now))
+            }
+            Argument::Predicate(predicate) => self.predicate(predicate),
+        }
+    }
+
+    fn predicate(&mut self, predicate: &Predicate) -> TokenStream {
+        let values = predicate.accumulator.into_iter().chain([predicate.element]);
+        for local in values.clone() {
+            self.declare(local, Form::Held);
+        }
+        self.declare(predicate.index, Form::Int);
+        let body = self.value(&predicate.body);
+        let parameters = values.chain([predicate.index]).map(|local| self.pattern(local));
+        quote!(|#(#parameters),*| Ok(#body))
+    }
+}
+
+/// Whether a value of this form can leave a block as it is.
+fn is_plain(form: &Form) -> bool {
+    matches!(form, Form::Bool | Form::Int | Form::Float | Form::Str)
+}

@@ -1,0 +1,195 @@
+//! The bodies of the generated functions: one for each session, and the top level.
+
+mod code;
+mod conditions;
+mod expression;
+mod session;
+mod statements;
+mod template;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{ToTokens, quote};
+
+use self::code::{Code, Form};
+pub(super) use self::session::Signature;
+use super::Context;
+use super::names::Namespace;
+use crate::syntax::Span;
+use crate::typed::{Body, Expr, Input, Kind, Local, PARAMS, Type};
+
+/// The functions and variables that generated code has of its own.
+const RESERVED: &[&str] = &[
+    "arguments",
+    "budget",
+    "chat",
+    "depth",
+    "is_empty",
+    "items",
+    "now",
+    "out",
+    "params",
+    "path",
+    "plan",
+    "prompt",
+    "ready",
+    "run",
+    "sessions",
+    "slots",
+    "step",
+    "top",
+];
+
+/// Macros within macros count towards rustc's recursion limit, so deeper code does without.
+const MACRO_DEPTH: usize = 8;
+
+/// One Rust function while it is being written.
+pub(super) struct Function<'f> {
+    context: &'f Context<'f>,
+    body: &'f Body,
+    /// The function that calls this one, and holds the top level's vars. `None` in that one.
+    top: Option<&'f Function<'f>>,
+    pub names: Namespace,
+    locals: HashMap<Local, Code>,
+    /// The locals that have been read.
+    used: HashSet<Local>,
+    /// The locals that are assigned to.
+    mutable: HashSet<Local>,
+    /// What the code so far reads from outside, which become the arguments.
+    inputs: BTreeMap<Input, Code>,
+    /// What one run of the body asks the model for.
+    reply: Option<Type>,
+    pub reads_clock: bool,
+    macro_depth: usize,
+}
+
+impl<'f> Function<'f> {
+    pub fn top_level(context: &'f Context<'f>) -> Self {
+        Self::new(context, &context.plan.prelude.body, None)
+    }
+
+    fn new(context: &'f Context<'f>, body: &'f Body, top: Option<&'f Self>) -> Self {
+        Self {
+            context,
+            body,
+            top,
+            names: Namespace::values(RESERVED),
+            locals: HashMap::new(),
+            used: HashSet::new(),
+            mutable: HashSet::new(),
+            inputs: BTreeMap::new(),
+            reply: None,
+            reads_clock: false,
+            macro_depth: 0,
+        }
+    }
+
+    pub fn input(&mut self, input: &Input) -> Code {
+        if let Some(known) = self.inputs.get(input) {
+            return known.clone();
+        }
+        let plan = self.context.plan;
+        let (word, form) = match (input, self.top) {
+            (Input::Global(place), None) => return self.read(plan.prelude.exports[*place]),
+            (Input::Global(place), Some(top)) => {
+                let local = plan.prelude.exports[*place];
+                (top.body.locals[local.0].as_str(), top.code_of(local).form)
+            }
+            (Input::Params, _) => ("", Form::Ref(Type::Struct(PARAMS))),
+            (Input::Kept(_, key), _) => {
+                (key.split_once(':').map_or("", |(_, name)| name), Form::Ref(Type::Any))
+            }
+            (Input::Answer(number), _) => {
+                let session = &plan.sessions[*number];
+                let ty = session.answer.as_ref().map_or(Type::Any, |it| it.output.clone());
+                (session.name.as_str(), Form::Ref(ty.optional_if(session.skippable)))
+            }
+        };
+        let code = match (input, form) {
+            (Input::Params, form) => Code::new(form, quote!(params)),
+            (_, Form::Ref(Type::String)) => Code::variable(&self.names.add(word), Form::Str),
+            (_, form) => Code::variable(&self.names.add(word), form),
+        };
+        self.inputs.insert(input.clone(), code.clone());
+        code
+    }
+
+    fn code_of(&self, local: Local) -> Code {
+        // The checker binds every local before it is read.
+        self.locals.get(&local).cloned().unwrap_or_else(expression::null)
+    }
+
+    fn read(&mut self, local: Local) -> Code {
+        self.used.insert(local);
+        self.code_of(local)
+    }
+
+    /// Gives the local a Rust variable of this form.
+    fn declare(&mut self, local: Local, form: Form) -> Ident {
+        let name = self.names.add(&self.body.locals[local.0]);
+        self.locals.insert(local, Code::variable(&name, form));
+        name
+    }
+
+    /// The local's variable, or `_` if nothing has read it.
+    fn pattern(&self, local: Local) -> TokenStream {
+        if self.used.contains(&local) { self.code_of(local).tokens() } else { quote!(_) }
+    }
+
+    /// A `let`, or nothing if the value has a name already. A `lasting` variable is `Copy`, so that
+    /// closures can share it; any other owns its value, so that the value can outlive the block.
+    fn bind(&mut self, local: Local, value: &Expr, lasting: bool) -> TokenStream {
+        let code = self.expression(value);
+        let has_name = match &value.kind {
+            Kind::Local(other) => !self.mutable.contains(other),
+            other => matches!(other, Kind::Input(_)),
+        };
+        if has_name {
+            self.locals.insert(local, code);
+            return TokenStream::new();
+        }
+        let code = code.copied().borrowed();
+        let (form, code) = match code.form {
+            Form::Text | Form::Shown if lasting => (Form::Ref(Type::String), code.text_ref()),
+            Form::Value if lasting => (Form::Held, code.prefixed(Form::Held, quote!(&))),
+            Form::Text | Form::Shown | Form::Value | Form::Held => (Form::Held, code.value()),
+            _ => (code.form.clone(), code),
+        };
+        let name = self.declare(local, form);
+        quote! { let #name = #code; }
+    }
+
+    /// What follows a call that can fail: the plan's line, and `?`.
+    fn or_fail(&self, span: Span) -> TokenStream {
+        let line = Literal::usize_unsuffixed(self.context.lines.line(span.start));
+        quote!(.at(#line)?)
+    }
+
+    /// When the run began, as a `SystemTime`.
+    fn now(&mut self) -> TokenStream {
+        self.reads_clock = true;
+        quote!(now)
+    }
+
+    /// Writes the arguments of a macro.
+    fn in_macro<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        self.macro_depth += 1;
+        let written = write(self);
+        self.macro_depth -= 1;
+        written
+    }
+
+    /// A `Vec` of what `write` makes of each element.
+    fn vector<T, R: ToTokens>(
+        &mut self,
+        elements: &[T],
+        write: impl Fn(&mut Self, &T) -> R,
+    ) -> TokenStream {
+        let all: Vec<R> = self.in_macro(|this| elements.iter().map(|it| write(this, it)).collect());
+        match self.macro_depth < MACRO_DEPTH {
+            true => quote!(vec![#(#all),*]),
+            false => quote!(Vec::from([#(#all),*])),
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! A template as one `format!`, or as a run of writes to a string.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::code::{Code, Form, Level};
+use super::{Function, MACRO_DEPTH};
+use crate::typed::{Define, Expr, Kind, Range, Template, Type, Write};
+
+/// A `format!` of more pieces than this is harder to read than the writes.
+const FORMAT_PIECES: usize = 24;
+
+/// The state of the template that is being written.
+struct Writer<'t> {
+    defines: &'t [Define],
+    /// The defines that are run, by their place, each with its function.
+    included: Vec<(usize, Ident)>,
+    in_define: bool,
+    in_loop: bool,
+    has_budget: bool,
+}
+
+impl Function<'_> {
+    pub(super) fn template(&mut self, template: &Template) -> Code {
+        let writes = flattened(&template.writes);
+        match writes.as_slice() {
+            [Write::Print(value)] => return self.expression(value).text(),
+            _ if writes.len() > FORMAT_PIECES || self.macro_depth >= MACRO_DEPTH => {}
+            _ if writes.iter().all(|it| matches!(it, Write::Text(_) | Write::Print(_))) => {
+                return self.in_macro(|this| this.format(&writes));
+            }
+            _ => {}
+        }
+        let mut writer = Writer {
+            defines: &template.defines,
+            included: Vec::new(),
+            in_define: false,
+            in_loop: false,
+            has_budget: false,
+        };
+        let writes = self.writes(&mut writer, &template.writes);
+        let mut functions = Vec::new();
+        while let Some((place, name)) = writer.included.get(functions.len()).cloned() {
+            functions.push(self.define(&mut writer, &template.defines[place], &name));
+        }
+        let budget = writer.has_budget.then(|| quote! { let budget = &fml::Budget::new(); });
+        let block = quote!({ #(#functions)* #budget let mut out = String::new(); #writes out });
+        Code::at(Level::Loose, Form::Text, block)
+    }
+
+    fn format(&mut self, writes: &[&Write]) -> Code {
+        let (mut format, mut values) = (String::new(), Vec::new());
+        for write in writes {
+            match write {
+                Write::Text(text) => format += &text.replace('{', "{{").replace('}', "}}"),
+                Write::Print(value) => {
+                    format += "{}";
+                    values.push(self.expression(value).shown());
+                }
+                _ => {}
+            }
+        }
+        Code::new(Form::Text, quote!(format!(#format #(, #values)*)))
+    }
+
+    fn writes(&mut self, writer: &mut Writer, writes: &[Write]) -> TokenStream {
+        flattened(writes).into_iter().map(|write| self.write(writer, write)).collect()
+    }
+
+    fn write(&mut self, writer: &mut Writer, write: &Write) -> TokenStream {
+        match write {
+            Write::Text(text) => match text.parse::<char>() {
+                Ok(only) => quote! { out.push(#only); },
+                Err(_) => quote! { out.push_str(#text); },
+            },
+            Write::Print(value) => {
+                let text = self.expression(value).text_ref();
+                quote! { out.push_str(#text); }
+            }
+            Write::Let(local, value) => self.bind(*local, value, false),
+            Write::LetMutable(local, value) => {
+                let value = self.value(value);
+                let name = self.declare(*local, Form::Held);
+                self.mutable.insert(*local);
+                quote! { let mut #name = #value; }
+            }
+            Write::Assign(local, value) => {
+                let (value, name) = (self.value(value), self.read(*local));
+                quote! { #name = #value; }
+            }
+            Write::If(condition, then, otherwise) => {
+                let condition = self.test(condition, true).operand(Level::Or);
+                let (then, rest) = (self.writes(writer, then), self.writes(writer, otherwise));
+                match otherwise.as_slice() {
+                    [] => quote! { if #condition { #then } },
+                    [Write::If(..)] => quote! { if #condition { #then } else #rest },
+                    _ => quote! { if #condition { #then } else { #rest } },
+                }
+            }
+            Write::Range(range) => self.range(writer, range),
+            Write::Include(place, argument) => self.include(writer, *place, argument),
+            Write::Break => quote! { break; },
+            Write::Continue => quote! { continue; },
+        }
+    }
+
+    fn range(&mut self, writer: &mut Writer, range: &Range) -> TokenStream {
+        let subject = self.expression(&range.subject).unwrapped().borrowed();
+        let or_fail = self.or_fail(range.subject.span);
+        let (elements, typed) = match &subject.form {
+            Form::Ref(Type::List(element)) => (subject.clone().tokens(), Some(element.clone())),
+            Form::Maybe(Type::List(element)) => {
+                let elements = subject.then(Form::Value, quote!(.into_iter().flatten()));
+                (elements.tokens(), Some(element.clone()))
+            }
+            _ => {
+                let subject = subject.value();
+                (quote!(fml::go::entries(#subject) #or_fail), None)
+            }
+        };
+        let element = typed.as_deref().map_or(Form::Held, |ty| Form::Ref(ty.clone()));
+        self.declare(range.element, element);
+        if let Some(key) = range.key {
+            self.declare(key, if typed.is_some() { Form::Int } else { Form::Held });
+        }
+        // One pass over data that is in memory already needs no limit.
+        let is_bounded = typed.is_some() && !writer.in_loop && !writer.in_define;
+        let spend = (!is_bounded).then(|| quote! { budget.spend(out.as_str()) #or_fail; });
+        writer.has_budget |= !is_bounded;
+        let in_loop = std::mem::replace(&mut writer.in_loop, true);
+        let body = self.writes(writer, &range.body);
+        writer.in_loop = in_loop;
+
+        let element = self.pattern(range.element);
+        let head = match (range.key.map(|key| self.pattern(key)), typed) {
+            (Some(key), Some(_)) => quote!((#key, #element) in (0_i64..).zip(#elements)),
+            (Some(key), None) => quote!((#key, #element) in #elements),
+            (None, Some(_)) => quote!(#element in #elements),
+            (None, None) => quote!((_, #element) in #elements),
+        };
+        if range.otherwise.is_empty() {
+            return quote! { for #head { #spend #body } };
+        }
+        let otherwise = self.writes(writer, &range.otherwise);
+        quote! {
+            let mut is_empty = true;
+            for #head { is_empty = false; #spend #body }
+            if is_empty { #otherwise }
+        }
+    }
+
+    fn include(&mut self, writer: &mut Writer, place: usize, argument: &Expr) -> TokenStream {
+        let known = writer.included.iter().find(|it| it.0 == place).map(|it| it.1.clone());
+        let name = known.unwrap_or_else(|| {
+            let name = self.names.add(&writer.defines[place].name);
+            writer.included.push((place, name.clone()));
+            name
+        });
+        writer.has_budget = true;
+        let argument = self.value(argument);
+        let now = self.defines_take_clock().then(|| self.now()).into_iter();
+        match writer.in_define {
+            true => quote! { #name(out, budget, depth + 1, #(#now,)* #argument)?; },
+            false => quote! { #name(&mut out, budget, 1, #(#now,)* #argument)?; },
+        }
+    }
+
+    fn define(&mut self, writer: &mut Writer, define: &Define, name: &Ident) -> TokenStream {
+        writer.in_define = true;
+        let dot = self.declare(define.argument, Form::Held);
+        let (writes, or_fail) = (self.writes(writer, &define.writes), self.or_fail(define.span));
+        let now = self.defines_take_clock().then(|| quote!(now: ::std::time::SystemTime,));
+        quote! {
+            fn #name(
+                out: &mut String,
+                budget: &fml::Budget,
+                depth: usize,
+                #now
+                #dot: fml::Value<'_>,
+            ) -> Result<(), fml::Fault> {
+                budget.enter(depth) #or_fail;
+                #writes
+                budget.spend(out.as_str()) #or_fail;
+                Ok(())
+            }
+        }
+    }
+
+    fn defines_take_clock(&self) -> bool {
+        self.context.plan.features.contains("dates")
+    }
+}
+
+/// The writes, with those of each inserted prompt component in its place.
+fn flattened(writes: &[Write]) -> Vec<&Write> {
+    let mut flat = Vec::new();
+    for write in writes {
+        match write {
+            Write::Print(Expr { kind: Kind::Template(inner), .. }) if inner.defines.is_empty() => {
+                flat.extend(flattened(&inner.writes));
+            }
+            _ => flat.push(write),
+        }
+    }
+    flat
+}

@@ -1,0 +1,164 @@
+//! The static that tells the runtime a plan's names, settings and needs.
+
+use std::collections::HashSet;
+
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{ToTokens, quote};
+use serde_json::{Map, Value};
+
+use super::{Context, constants};
+use crate::syntax::ast::ToolKind;
+use crate::typed::{
+    Answer, Output, PARAMS, Parameter, Parser, Session, Statement, ToolUse, Transformer, Trigger,
+};
+
+/// A struct literal that leaves out what has its default value.
+struct Fields(Vec<TokenStream>);
+
+impl Fields {
+    fn named(field: &str, name: &str) -> Self {
+        Self(Vec::new()).with(field, Some(name))
+    }
+
+    fn with(mut self, field: &str, value: Option<impl ToTokens>) -> Self {
+        let field = Ident::new(field, Span::call_site());
+        self.0.extend(value.map(|value| quote!(#field: #value)));
+        self
+    }
+
+    fn flag(self, field: &str, is_set: bool) -> Self {
+        self.with(field, is_set.then_some(true))
+    }
+
+    fn option(self, field: &str, value: Option<impl ToTokens>) -> Self {
+        self.with(field, value.map(|value| quote!(Some(#value))))
+    }
+
+    fn slice(self, field: &str, values: impl IntoIterator<Item = impl ToTokens>) -> Self {
+        let values: Vec<_> = values.into_iter().collect();
+        self.with(field, (!values.is_empty()).then(|| quote!(&[#(#values),*])))
+    }
+
+    fn of(self, ty: TokenStream) -> TokenStream {
+        let fields = self.0;
+        quote!(fml::#ty { #(#fields,)* ..fml::#ty::DEFAULT })
+    }
+}
+
+impl Context<'_> {
+    pub(super) fn outline(&self, reads_clock: bool) -> TokenStream {
+        let plan = self.plan;
+        let names = plan.types[PARAMS].fields.iter().map(|field| field.name.as_str());
+        let outline = Fields::named("name", self.options.name)
+            .with("file", Some(self.options.file))
+            .slice("parameters", names.zip(&plan.parameters).map(parameter))
+            .slice("sessions", plan.sessions.iter().map(|it| self.session_outline(it)))
+            .slice("outputs", plan.outputs.iter().map(output))
+            .slice("requires", plan.requires.iter().filter_map(source))
+            .slice("calls", distinct(plan.prelude.body.tools()))
+            .slice("transformers", plan.transformers.iter().map(transformer))
+            .flag("reads_clock", reads_clock)
+            .of(quote!(Outline));
+        quote! { static OUTLINE: fml::Outline = #outline; }
+    }
+
+    fn session_outline(&self, session: &Session) -> TokenStream {
+        let settings = &session.settings;
+        let timeout = settings.timeout.map(|timeout| {
+            let seconds = Literal::u64_unsuffixed(timeout.as_secs());
+            let nanoseconds = Literal::u32_unsuffixed(timeout.subsec_nanos());
+            quote!(::std::time::Duration::new(#seconds, #nanoseconds))
+        });
+        let resources = session.body.statements.iter().filter_map(|statement| match statement {
+            Statement::Resource(path, _) => path.literal(),
+            _ => None,
+        });
+        Fields::named("name", &session.name)
+            .slice("after", session.after.iter().copied().map(constants::count))
+            .with("reply", self.reply(session.answer.as_ref()))
+            .option("model", settings.model.as_ref())
+            .option("concurrency", settings.concurrency.map(Literal::u32_unsuffixed))
+            .option("timeout", timeout)
+            .option("max_tokens", settings.max_tokens.map(Literal::u32_unsuffixed))
+            .option("max_turns", settings.max_turns.map(Literal::u32_unsuffixed))
+            .flag("skip_on_error", settings.skip_on_error)
+            .flag("iterates", session.fan_out.is_some())
+            .slice("uses", session.uses.iter().filter_map(usage))
+            .flag("search", session.uses.iter().any(|it| it.kind == ToolKind::Search))
+            .slice("calls", distinct(session.body.tools()))
+            .slice("resources", distinct(resources))
+            .of(quote!(Session))
+    }
+
+    /// Nothing for text, which is the default.
+    fn reply(&self, answer: Option<&Answer>) -> Option<TokenStream> {
+        let Some(answer) = answer else { return Some(quote!(fml::Reply::Nothing)) };
+        let (keywords, ty) = (answer.schema.as_ref()?, self.rust_type(&answer.reply));
+        let mut own = keywords.own.clone();
+        own.extend(keywords.description.clone().map(|text| ("description".into(), text.into())));
+        if own.is_empty() && keywords.items.is_empty() {
+            return Some(quote!(fml::Reply::Json(fml::schema::<#ty>)));
+        }
+        let [own, items] = [&own, &keywords.items].map(pairs);
+        Some(quote!(fml::Reply::Json(|generator| fml::annotated::<#ty>(generator, #own, #items))))
+    }
+}
+
+fn pairs(keywords: &Map<String, Value>) -> TokenStream {
+    let (keys, values) = (keywords.keys(), keywords.values().map(constants::any));
+    quote!(&[#((#keys, #values)),*])
+}
+
+fn distinct<'n>(names: impl Iterator<Item = &'n str>) -> impl Iterator<Item = &'n str> {
+    let mut seen = HashSet::new();
+    names.filter(move |name| seen.insert(*name))
+}
+
+fn parameter((name, parameter): (&str, &Parameter)) -> TokenStream {
+    Fields::named("name", name)
+        .flag("required", parameter.default.is_none())
+        .option("env", parameter.env.as_ref())
+        .flag("secret", parameter.secret)
+        .of(quote!(Parameter))
+}
+
+fn output(output: &Output) -> TokenStream {
+    Fields::named("key", &output.key)
+        .option("session", output.session.map(constants::count))
+        .flag("from_call", output.from_call)
+        .of(quote!(OutputKey))
+}
+
+fn source(ToolUse { kind, name, .. }: &ToolUse) -> Option<TokenStream> {
+    match kind {
+        ToolKind::Mcp => Some(quote!(fml::ToolSource::Mcp(#name))),
+        ToolKind::Collection => Some(quote!(fml::ToolSource::Collection(#name))),
+        ToolKind::Function => Some(quote!(fml::ToolSource::Function(#name))),
+        _ => None,
+    }
+}
+
+fn usage(usage: &ToolUse) -> Option<TokenStream> {
+    let source = source(usage)?;
+    let allowlist = usage.allowlist.as_ref().map_or(quote!(None), |it| quote!(Some(&[#(#it),*])));
+    Some(quote!(fml::ToolUse { source: #source, allowlist: #allowlist }))
+}
+
+fn transformer(transformer: &Transformer) -> TokenStream {
+    let subject = &transformer.subject;
+    let trigger = match transformer.trigger {
+        Trigger::FunctionInput => quote!(fml::Trigger::FunctionInput(#subject)),
+        Trigger::FunctionOutput => quote!(fml::Trigger::FunctionOutput(#subject)),
+        Trigger::Resource => quote!(fml::Trigger::Resource(#subject)),
+    };
+    let parser = transformer.parser.map(|parser| match parser {
+        Parser::Json => quote!(fml::Parser::Json),
+        Parser::Csv => quote!(fml::Parser::Csv),
+    });
+    Fields::named("name", &transformer.name)
+        .with("trigger", Some(trigger))
+        .option("parser", parser)
+        .option("jmespath", transformer.jmespath.as_ref())
+        .option("code", transformer.code.as_ref())
+        .of(quote!(Transformer))
+}
