@@ -5,6 +5,7 @@ pub use serde::{self, Deserialize, Serialize};
 pub use serde_json::{self, Value as Any, json};
 
 pub use crate::plan::outline::*;
+pub use crate::schema::annotate::{annotated, for_items, schema};
 
 pub mod features;
 pub use crate::__needs as needs;

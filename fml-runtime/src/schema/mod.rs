@@ -1,5 +1,6 @@
 //! JSON Schema: making a type's schema, checking values against one, and inventing values for one.
 
+pub mod annotate;
 mod bounds;
 mod conform;
 mod document;
