@@ -3,7 +3,10 @@
 #[doc(hidden)]
 pub mod generated;
 
+pub mod model;
+
 mod env;
+mod net;
 mod plan;
 mod schema;
 mod stop;

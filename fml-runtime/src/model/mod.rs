@@ -1,0 +1,77 @@
+//! Models: the [`Model`] trait for bringing your own or scripting one, and what passes through it.
+
+mod client;
+mod error;
+mod message;
+mod pace;
+mod provider;
+mod read;
+mod request;
+mod route;
+mod schema;
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+pub(crate) use self::client::{Client, Notice, Settings};
+pub use self::error::{ModelError, ModelErrorKind};
+pub use self::message::{File, Message, Part, ToolCall, ToolResult, Turn};
+pub(crate) use self::provider::HOW_TO_CHOOSE;
+pub(crate) use self::read::read_json;
+pub use self::request::{Request, Response, ToolSpec, Usage};
+pub(crate) use self::route::Route;
+pub(crate) use self::schema::ReplySchema;
+
+/// Something that answers requests. The runtime adds the concurrency limit, time-outs, retries and
+/// the token budget, and checks every answer against its schema.
+///
+/// A function of a [`Request`] is a model already, which suits tests.
+///
+/// ```
+/// use fml_runtime::model::{Model, ModelError, Request, Response};
+///
+/// struct Shouter;
+///
+/// impl Model for Shouter {
+///     async fn respond(&self, request: &Request) -> Result<Response, ModelError> {
+///         Ok(Response::text(request.prompt().to_uppercase()))
+///     }
+/// }
+/// ```
+pub trait Model: Send + Sync + 'static {
+    /// Makes one attempt at the next turn of the conversation.
+    fn respond(
+        &self,
+        request: &Request,
+    ) -> impl Future<Output = Result<Response, ModelError>> + Send;
+}
+
+impl<F> Model for F
+where
+    F: Fn(&Request) -> Result<Response, ModelError> + Send + Sync + 'static,
+{
+    async fn respond(&self, request: &Request) -> Result<Response, ModelError> {
+        self(request)
+    }
+}
+
+/// A [`Model`] of any type.
+#[derive(Clone)]
+pub(crate) struct OwnModel(Arc<dyn BoxedModel>);
+
+impl OwnModel {
+    pub(crate) fn new(model: impl Model) -> Self {
+        Self(Arc::new(model))
+    }
+}
+
+trait BoxedModel: Send + Sync {
+    fn respond<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Response, ModelError>>;
+}
+
+impl<M: Model> BoxedModel for M {
+    fn respond<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Response, ModelError>> {
+        Box::pin(Model::respond(self, request))
+    }
+}

@@ -1,0 +1,173 @@
+//! `anthropic`: the Messages API. Thinking is bound to the system text, the tools and every earlier
+//! message, so none of them changes in the course of a conversation.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::Provider;
+use super::ask::{Ask, Piece, arguments_object, base64};
+use super::json::{Json, object};
+use super::reading::{End, Reading, call, count, items, text};
+use crate::model::schema::Dialect;
+use crate::model::{File, Message, ModelError, Part, ToolResult, Turn, Usage};
+
+pub(super) static ANTHROPIC: Provider = Provider {
+    name: "anthropic",
+    url_variable: "ANTHROPIC_BASE_URL",
+    default_url: Some("https://api.anthropic.com"),
+    key_variable: "ANTHROPIC_API_KEY",
+    needs_key: true,
+    key_header: "x-api-key",
+    headers: &[("anthropic-version", "2026-10-21")],
+    dialect: Dialect::Anthropic,
+    searches: true,
+    path: |base, _| format!("{}/v1/messages", base.trim_end_matches("/v1")),
+    write,
+    usage,
+    read,
+};
+
+/// The API needs a limit. This one is within what it serves without streaming.
+pub(super) const DEFAULT_MAX_TOKENS: u32 = 16_384;
+
+fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
+    let request = ask.request;
+    let mut turns: Vec<(&str, Vec<Json<'a>>)> = Vec::new();
+    let mut add = |role, mut blocks: Vec<Json<'a>>| match turns.last_mut() {
+        _ if blocks.is_empty() => {}
+        Some((last, earlier)) if *last == role => earlier.append(&mut blocks),
+        _ => turns.push((role, blocks)),
+    };
+    for (position, message) in request.messages.iter().enumerate() {
+        match message {
+            Message::User(parts) => add("user", user(ask, position, parts)),
+            Message::Assistant(turn) => add("assistant", assistant(ask, turn)),
+            Message::ToolResults(results) => add("user", results.iter().map(result).collect()),
+        }
+    }
+    let mut container = None;
+    if let Some(Reading { native, end: End::Paused(id), .. }) = ask.unfinished {
+        add("assistant", replayed(native));
+        container = id.as_str();
+    }
+    let messages =
+        turns.into_iter().map(|(role, blocks)| object! {"role": role, "content": blocks});
+    let functions = ask.tools().map(|(tool, schema)| {
+        object! {"name": &tool.name, "description": &tool.description, "input_schema": schema}
+    });
+    let search =
+        request.search.then(|| object! {"type": "web_search_20250305", "name": "web_search"});
+    let has_tools = request.search || !request.tools.is_empty();
+    let system = ask.system().map(|system| {
+        vec![object! {"type": "text", "text": system, "cache_control": cached(true)}]
+    });
+    let format = ask.schema().map(|(schema, _)| object! {"type": "json_schema", "schema": schema});
+    Ok(object! {
+        "model": ask.model,
+        "max_tokens": request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+        "system": system,
+        "messages": Json::some(messages),
+        "tools": Json::some(functions.chain(search)),
+        "tool_choice": (has_tools && !request.may_call_tools()).then(|| object! {"type": "none"}),
+        "output_config": format.map(|format| object! {"format": format}),
+        "container": container,
+        // Writing to the cache costs extra, so it is done only where another request will follow.
+        "cache_control": cached(request.may_call_tools()),
+    })
+}
+
+fn cached<'a>(wanted: bool) -> Option<Json<'a>> {
+    wanted.then(|| object! {"type": "ephemeral"})
+}
+
+fn user<'a>(ask: &Ask<'a>, position: usize, parts: &'a [Part]) -> Vec<Json<'a>> {
+    let pieces = ask.pieces(position, parts);
+    // What is shown ahead of the first prompt is what the items of a fan-out may share.
+    let shared = pieces.len().checked_sub(2).filter(|_| position == 0 && ask.request.fan_out);
+    let block = |(at, piece)| {
+        let cache = cached(Some(at) == shared);
+        match piece {
+            Piece::Text(text) => object! {"type": "text", "text": text, "cache_control": cache},
+            Piece::Image(file) => {
+                object! {"type": "image", "source": source(file), "cache_control": cache}
+            }
+            Piece::Pdf(file) => {
+                object! {"type": "document", "source": source(file), "cache_control": cache}
+            }
+        }
+    };
+    pieces.into_iter().enumerate().map(block).collect()
+}
+
+fn source(file: &File) -> Json<'_> {
+    object! {"type": "base64", "media_type": &file.media_type, "data": base64(file)}
+}
+
+fn assistant<'a>(ask: &Ask<'a>, turn: &'a Turn) -> Vec<Json<'a>> {
+    if let Some(native) = ask.native(turn) {
+        return replayed(native);
+    }
+    let said = (!turn.text.trim().is_empty()).then(|| object! {"type": "text", "text": &turn.text});
+    let calls = turn.calls.iter().map(|call| {
+        let input = arguments_object(call);
+        object! {"type": "tool_use", "id": id(&call.id), "name": &call.name, "input": input}
+    });
+    said.into_iter().chain(calls).collect()
+}
+
+/// The API sends empty text blocks, and refuses them.
+fn replayed(native: &Value) -> Vec<Json<'_>> {
+    let is_empty = |block: &Value| block["type"] == "text" && text(&block["text"]).is_empty();
+    items(native).iter().filter(|block| !is_empty(block)).map(Json::from).collect()
+}
+
+fn result(result: &ToolResult) -> Json<'_> {
+    object! {
+        "type": "tool_result",
+        "tool_use_id": id(&result.id),
+        "content": (!result.content.is_empty()).then_some(&result.content),
+        "is_error": result.is_error.then_some(true),
+    }
+}
+
+/// Another provider's id may hold characters that this one refuses.
+fn id(id: &str) -> Cow<'_, str> {
+    let is_odd = |c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-');
+    if id.contains(is_odd) { id.replace(is_odd, "_").into() } else { id.into() }
+}
+
+fn usage(reply: &Value) -> Usage {
+    let usage = &reply["usage"];
+    let read = count(&usage["cache_read_input_tokens"]);
+    let written = count(&usage["cache_creation_input_tokens"]);
+    Usage {
+        input_tokens: count(&usage["input_tokens"]).saturating_add(read).saturating_add(written),
+        output_tokens: count(&usage["output_tokens"]),
+        cache_read_tokens: read,
+        cache_write_tokens: written,
+        reasoning_tokens: count(&usage["output_tokens_details"]["thinking_tokens"]),
+    }
+}
+
+fn read(reply: &mut Value) -> Option<Reading> {
+    let native = reply.get_mut("content").filter(|content| content.is_array())?.take();
+    let end = match text(&reply["stop_reason"]) {
+        "end_turn" | "tool_use" | "stop_sequence" | "" => End::Finished,
+        "pause_turn" => End::Paused(reply["container"]["id"].clone()),
+        "max_tokens" => End::Truncated,
+        "model_context_window_exceeded" => End::OutOfContext,
+        "refusal" => {
+            let details = &reply["stop_details"];
+            let why = details["explanation"].as_str().or(details["category"].as_str());
+            End::Refused(why.unwrap_or("refusal").to_owned())
+        }
+        reason @ "schema_enforcement_failed" => End::Failed(reason.to_owned()),
+        reason => End::Rejected(reason.to_owned()),
+    };
+    let of_type =
+        |name: &'static str| items(&native).iter().filter(move |block| block["type"] == name);
+    let said = of_type("text").map(|block| text(&block["text"])).collect();
+    let calls = of_type("tool_use").map(|c| call(&c["id"], &c["name"], &c["input"])).collect();
+    Some(Reading { text: said, calls, native, end })
+}

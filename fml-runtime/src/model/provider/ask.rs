@@ -1,0 +1,138 @@
+//! A request as one model is to be sent it, and the pieces that several providers write alike.
+
+use std::borrow::Cow;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::json::{Json, object};
+use super::reading::Reading;
+use crate::model::schema::{Dialect, Form, arguments_schema};
+use crate::model::{File, Part, Request, ToolCall, ToolResult, ToolSpec, Turn};
+
+pub(super) struct Ask<'a> {
+    pub(super) request: &'a Request,
+    /// As `provider/name`.
+    pub(super) full_name: &'a str,
+    pub(super) model: &'a str,
+    pub(super) dialect: Dialect,
+    pub(super) habits: Habits,
+    /// The turn so far, if the provider broke it off to be continued.
+    pub(super) unfinished: Option<&'a Reading>,
+}
+
+/// How servers of one protocol differ. They are learnt from a server's refusals.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Habits {
+    /// It wants `max_completion_tokens` in place of `max_tokens`.
+    pub(super) new_token_limit: bool,
+    /// It wants tools listed for as long as the conversation holds calls.
+    pub(super) keeps_tools: bool,
+    /// It will not take this request's schema.
+    pub(super) refuses_schema: bool,
+}
+
+/// One piece of a user's message.
+pub(super) enum Piece<'a> {
+    Text(Cow<'a, str>),
+    Pdf(&'a File),
+    Image(&'a File),
+}
+
+impl<'a> Ask<'a> {
+    pub(super) fn system(&self) -> Option<&'a str> {
+        Some(&*self.request.system).filter(|system| !system.trim().is_empty())
+    }
+
+    /// The schema to send, and whether it is strict.
+    pub(super) fn schema(&self) -> Option<(Json<'a>, bool)> {
+        let form = self.form().filter(|_| !self.habits.refuses_schema)?;
+        Some((form.wire.as_deref()?.into(), form.strict))
+    }
+
+    fn form(&self) -> Option<&'a Form> {
+        Some(self.request.reply_schema()?.form(self.dialect))
+    }
+
+    /// The schema in words, if the message at `position` is to carry it. That is the final prompt
+    /// where the model would not see the schema otherwise. Elsewhere it is the first re-ask, since
+    /// a server that gave an invalid answer may be ignoring the schema.
+    fn instruction(&self, position: usize) -> Option<&'a str> {
+        let (form, prompt) = (self.form()?, self.request.conclusion.as_ref()?.prompt);
+        let unseen = self.dialect.is_grammar() || self.habits.refuses_schema || form.wire.is_none();
+        (position == if unseen { prompt } else { prompt + 2 }).then_some(&form.instruction)
+    }
+
+    /// The user's message at `position`: never empty, and with no blank text.
+    pub(super) fn pieces(&self, position: usize, parts: &'a [Part]) -> Vec<Piece<'a>> {
+        let mut pieces: Vec<_> = (parts.iter())
+            .filter_map(|part| match part {
+                Part::Text(text) if text.trim().is_empty() => None,
+                Part::Text(text) => Some(Piece::Text(text.into())),
+                Part::Pdf(file) => Some(Piece::Pdf(file)),
+                Part::Image(file) => Some(Piece::Image(file)),
+            })
+            .collect();
+        match (self.instruction(position), pieces.last_mut()) {
+            (Some(more), Some(Piece::Text(text))) => *text = [&**text, more].join("\n\n").into(),
+            (Some(more), _) => pieces.push(Piece::Text(more.into())),
+            (None, None) => pieces.push(Piece::Text("(empty)".into())),
+            (None, Some(_)) => {}
+        }
+        pieces
+    }
+
+    /// The turn as it arrived, if it came from this very model.
+    pub(super) fn native(&self, turn: &'a Turn) -> Option<&'a Value> {
+        turn.native.as_ref().filter(|native| native.model == self.full_name).map(|n| &n.content)
+    }
+
+    pub(super) fn tools(&self) -> impl Iterator<Item = (&'a ToolSpec, Value)> {
+        self.request.tools.iter().map(|tool| (tool, arguments_schema(&tool.schema, self.dialect)))
+    }
+
+    /// The tools in the shape of Chat Completions.
+    pub(super) fn chat_tools(&self) -> Json<'a> {
+        Json::some(self.tools().map(|(tool, schema)| {
+            let function =
+                object! {"name": &tool.name, "description": &tool.description, "parameters": schema};
+            object! {"type": "function", "function": function}
+        }))
+    }
+}
+
+/// The texts among the pieces, as one.
+pub(super) fn joined<'a>(pieces: impl IntoIterator<Item = Piece<'a>>) -> Cow<'a, str> {
+    let mut texts: Vec<_> = (pieces.into_iter())
+        .filter_map(|piece| if let Piece::Text(text) = piece { Some(text) } else { None })
+        .collect();
+    if texts.len() == 1 { texts.remove(0) } else { texts.join("\n\n").into() }
+}
+
+pub(super) fn all_text(pieces: &[Piece<'_>]) -> bool {
+    pieces.iter().all(|piece| matches!(piece, Piece::Text(_)))
+}
+
+pub(super) fn base64(file: &File) -> String {
+    BASE64_STANDARD.encode(&file.data)
+}
+
+pub(super) fn data_url(file: &File) -> String {
+    let mut url = format!("data:{};base64,", file.media_type);
+    BASE64_STANDARD.encode_string(&file.data, &mut url);
+    url
+}
+
+/// A call's arguments for a history that takes only an object. The call's result says what was
+/// wrong with any others.
+pub(super) fn arguments_object(call: &ToolCall) -> Value {
+    call.parse_arguments().ok().filter(Value::is_object).unwrap_or_else(|| json!({}))
+}
+
+/// A failed call's result, for providers that have no flag for it.
+pub(super) fn result_text(result: &ToolResult) -> Cow<'_, str> {
+    match result.is_error {
+        true => format!("Error: {}", result.content).into(),
+        false => result.content.as_str().into(),
+    }
+}

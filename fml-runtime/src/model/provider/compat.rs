@@ -1,0 +1,141 @@
+//! `openai-compat`: Chat Completions, as llama.cpp, vLLM, OpenRouter, Azure and others serve it.
+
+use serde_json::{Value, json};
+
+use super::Provider;
+use super::ask::{Ask, Piece, all_text, data_url, joined, result_text};
+use super::json::{Json, object};
+use super::reading::{End, Reading, chat_calls, count, items, text};
+use crate::model::schema::Dialect;
+use crate::model::{Message, ModelError, Turn, Usage};
+
+pub(super) static COMPAT: Provider = Provider {
+    name: "openai-compat",
+    url_variable: "FML_BASE_URL",
+    default_url: None,
+    key_variable: "FML_API_KEY",
+    needs_key: false,
+    key_header: "authorization",
+    headers: &[],
+    dialect: Dialect::Compatible,
+    searches: false,
+    path: |base, _| format!("{}/chat/completions", base.trim_end_matches("/chat/completions")),
+    write,
+    usage,
+    read,
+};
+
+/// Where servers put the reasoning that they need back.
+const REASONING: [&str; 4] =
+    ["reasoning", "reasoning_content", "reasoning_details", "extra_content"];
+
+fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
+    let request = ask.request;
+    let mut messages = Vec::with_capacity(request.messages.len() + 1);
+    messages.extend(ask.system().map(|system| object! {"role": "system", "content": system}));
+    for (position, message) in request.messages.iter().enumerate() {
+        match message {
+            Message::User(parts) => {
+                let content = content(ask.pieces(position, parts));
+                messages.push(object! {"role": "user", "content": content});
+            }
+            Message::Assistant(turn) => messages.push(assistant(ask, turn)),
+            Message::ToolResults(results) => messages.extend(results.iter().map(|result| {
+                object! {"role": "tool", "tool_call_id": &result.id, "content": result_text(result)}
+            })),
+        }
+    }
+    let lists_tools =
+        !request.tools.is_empty() && (request.may_call_tools() || ask.habits.keeps_tools);
+    let format = ask.schema().map(|(schema, strict)| {
+        let named = object! {"name": "answer", "strict": strict, "schema": schema};
+        object! {"type": "json_schema", "json_schema": named}
+    });
+    Ok(object! {
+        "model": ask.model,
+        "messages": messages,
+        "tools": lists_tools.then(|| ask.chat_tools()),
+        "tool_choice": (lists_tools && !request.may_call_tools()).then_some("none"),
+        "response_format": format,
+        "max_tokens": request.max_tokens.filter(|_| !ask.habits.new_token_limit),
+        "max_completion_tokens": request.max_tokens.filter(|_| ask.habits.new_token_limit),
+    })
+}
+
+/// Text alone is a string, which is all that some servers take.
+fn content(pieces: Vec<Piece<'_>>) -> Json<'_> {
+    if all_text(&pieces) {
+        return joined(pieces).into();
+    }
+    Json::some(pieces.into_iter().map(|piece| match piece {
+        Piece::Text(text) => object! {"type": "text", "text": text},
+        Piece::Image(file) => {
+            object! {"type": "image_url", "image_url": object! {"url": data_url(file)}}
+        }
+        Piece::Pdf(file) => {
+            let file = object! {"filename": &file.name, "file_data": data_url(file)};
+            object! {"type": "file", "file": file}
+        }
+    }))
+}
+
+/// The calls are written anew, since they may have come without ids, or with arguments that the
+/// server itself cannot parse. Reasoning goes back as it came.
+fn assistant<'a>(ask: &Ask<'a>, turn: &'a Turn) -> Json<'a> {
+    let native = ask.native(turn).unwrap_or(&Value::Null);
+    let calls = turn.calls.iter().enumerate().map(|(position, call)| {
+        let is_object = call.parse_arguments().is_ok_and(|arguments| arguments.is_object());
+        let arguments = if is_object { call.arguments.as_str() } else { "{}" };
+        object! {
+            "id": &call.id,
+            "type": "function",
+            "function": object! {"name": &call.name, "arguments": arguments},
+            "extra_content": native["tool_calls"][position].get("extra_content"),
+        }
+    });
+    let content = match native.get("content") {
+        Some(content @ Value::String(_)) => content.into(),
+        _ if turn.text.is_empty() && !turn.calls.is_empty() => json!(null).into(),
+        _ => (&turn.text).into(),
+    };
+    let mut fields =
+        vec![("role", "assistant".into()), ("content", content), ("tool_calls", Json::some(calls))];
+    fields.extend(REASONING.map(|name| (name, native.get(name).filter(|v| !v.is_null()).into())));
+    Json::Object(fields)
+}
+
+fn usage(reply: &Value) -> Usage {
+    let usage = &reply["usage"];
+    Usage {
+        input_tokens: count(&usage["prompt_tokens"]),
+        output_tokens: count(&usage["completion_tokens"]),
+        cache_read_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"]),
+        cache_write_tokens: count(&usage["prompt_tokens_details"]["cache_write_tokens"]),
+        reasoning_tokens: count(&usage["completion_tokens_details"]["reasoning_tokens"]),
+    }
+}
+
+fn read(reply: &mut Value) -> Option<Reading> {
+    let choice = reply.get_mut("choices")?.get_mut(0)?;
+    let message = choice.get_mut("message").map(Value::take).unwrap_or_default();
+    let end = match text(&choice["finish_reason"]) {
+        _ if !text(&message["refusal"]).is_empty() => {
+            End::Refused(text(&message["refusal"]).into())
+        }
+        "length" | "max_tokens" => End::Truncated,
+        "model_length" => End::OutOfContext,
+        "content_filter" => End::Refused("content_filter".to_owned()),
+        reason @ ("error" | "abort" | "insufficient_system_resource") => End::Failed(reason.into()),
+        _ if !message.is_object() => return None,
+        _ => End::Finished,
+    };
+    let said = match &message["content"] {
+        Value::String(said) => said.clone(),
+        parts => {
+            items(parts).iter().filter(|p| p["type"] == "text").map(|p| text(&p["text"])).collect()
+        }
+    };
+    let calls = chat_calls(&message);
+    let has_state = !calls.is_empty() || REASONING.iter().any(|name| !message[name].is_null());
+    Some(Reading { text: said, calls, native: if has_state { message } else { Value::Null }, end })
+}

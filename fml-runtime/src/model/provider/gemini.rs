@@ -1,0 +1,179 @@
+//! `gemini`: generateContent.
+
+use serde_json::Value;
+
+use super::Provider;
+use super::ask::{Ask, Piece, arguments_object, base64};
+use super::json::{Json, object};
+use super::reading::{End, Reading, call, count, items, text};
+use crate::model::schema::Dialect;
+use crate::model::{Message, ModelError, ModelErrorKind, ToolResult, Turn, Usage};
+
+pub(super) static GEMINI: Provider = Provider {
+    name: "gemini",
+    url_variable: "GEMINI_BASE_URL",
+    default_url: Some("https://generativelanguage.googleapis.com"),
+    key_variable: "GEMINI_API_KEY",
+    needs_key: true,
+    key_header: "x-goog-api-key",
+    headers: &[],
+    dialect: Dialect::Gemini,
+    searches: true,
+    path,
+    write,
+    usage,
+    read,
+};
+
+/// What Google says to put on a call that its model did not make.
+const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
+
+fn path(base: &str, model: &str) -> String {
+    let has_version = base.rsplit('/').next().is_some_and(|last| last.starts_with("v1"));
+    let version = if has_version { "" } else { "/v1beta" };
+    let collection = if model.contains('/') { "" } else { "models/" };
+    format!("{base}{version}/{collection}{model}:generateContent")
+}
+
+/// Before Gemini 3, a request with tools can have neither a schema nor search beside functions.
+fn is_early(model: &str) -> bool {
+    let version = model.trim_start_matches("models/").strip_prefix("gemini-").unwrap_or_default();
+    matches!(version.split(['.', '-']).next(), Some("1" | "2"))
+}
+
+fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
+    let request = ask.request;
+    let has_functions = !request.tools.is_empty();
+    if is_early(ask.model) && request.search && has_functions {
+        let message = "this model cannot have web search and other tools in one session";
+        return Err(ModelError::new(ModelErrorKind::Configuration, message)
+            .with_hint("use Gemini 3 or later, or name a `search` tool in tools.json"));
+    }
+    // The mode NONE is about functions, so search on its own is withdrawn instead.
+    let lists_tools = request.may_call_tools() || (has_functions && !is_early(ask.model));
+    let functions = ask.tools().map(|(tool, schema)| {
+        object! {"name": &tool.name, "description": &tool.description, "parametersJsonSchema": schema}
+    });
+    let functions = has_functions.then(|| object! {"functionDeclarations": Json::some(functions)});
+    let search = request.search.then(|| object! {"googleSearch": object! {}});
+    let has_config = lists_tools && has_functions && (request.search || !request.may_call_tools());
+    let tool_config = object! {
+        "functionCallingConfig": (!request.may_call_tools()).then(|| object! {"mode": "NONE"}),
+        "includeServerSideToolInvocations": request.search.then_some(true),
+    };
+    let wants_json = request.reply_schema().is_some();
+    let generation = object! {
+        "maxOutputTokens": request.max_tokens,
+        "responseMimeType": wants_json.then_some("application/json"),
+        "responseJsonSchema": ask.schema().map(|(schema, _)| schema),
+    };
+    let continuation = match ask.unfinished {
+        Some(Reading { end: End::Paused(token), .. }) => Some(token),
+        _ => None,
+    };
+    Ok(object! {
+        "systemInstruction": ask.system().map(|text| object! {"parts": vec![object! {"text": text}]}),
+        "contents": contents(ask),
+        "tools": lists_tools.then(|| Json::some(functions.into_iter().chain(search))),
+        "toolConfig": has_config.then_some(tool_config),
+        "generationConfig": (wants_json || request.max_tokens.is_some()).then_some(generation),
+        "continuationToken": continuation,
+    })
+}
+
+fn contents<'a>(ask: &Ask<'a>) -> Json<'a> {
+    // A result carries its call's id only if the model gave one.
+    let mut ids: Vec<Option<&'a Value>> = Vec::new();
+    let turns = ask.request.messages.iter().enumerate().filter_map(|(position, message)| {
+        let (role, parts): (_, Vec<_>) = match message {
+            Message::User(parts) => {
+                ("user", ask.pieces(position, parts).into_iter().map(part).collect())
+            }
+            Message::Assistant(turn) => {
+                let native = ask.native(turn).map(items);
+                let calls =
+                    native.into_iter().flatten().filter_map(|part| part.get("functionCall"));
+                ids = calls.map(|call| call.get("id")).collect();
+                (
+                    "model",
+                    native
+                        .map_or_else(|| foreign(turn), |all| all.iter().map(Json::from).collect()),
+                )
+            }
+            Message::ToolResults(results) => {
+                let ids = ids.iter().copied().chain(std::iter::repeat(None));
+                ("user", results.iter().zip(ids).map(response).collect())
+            }
+        };
+        (!parts.is_empty()).then(|| object! {"role": role, "parts": parts})
+    });
+    Json::some(turns)
+}
+
+fn part(piece: Piece<'_>) -> Json<'_> {
+    match piece {
+        Piece::Text(text) => object! {"text": text},
+        Piece::Image(file) | Piece::Pdf(file) => {
+            object! {"inlineData": object! {"mimeType": &file.media_type, "data": base64(file)}}
+        }
+    }
+}
+
+fn foreign(turn: &Turn) -> Vec<Json<'_>> {
+    let said = (!turn.text.is_empty()).then(|| object! {"text": &turn.text});
+    let calls = turn.calls.iter().enumerate().map(|(position, call)| {
+        object! {
+            "functionCall": object! {"name": &call.name, "args": arguments_object(call)},
+            "thoughtSignature": (position == 0).then_some(FOREIGN_SIGNATURE),
+        }
+    });
+    said.into_iter().chain(calls).collect()
+}
+
+fn response<'a>((result, id): (&'a ToolResult, Option<&'a Value>)) -> Json<'a> {
+    let key = if result.is_error { "error" } else { "output" };
+    let response = Json::Object(vec![(key, (&result.content).into())]);
+    object! {"functionResponse": object! {"id": id, "name": &result.name, "response": response}}
+}
+
+fn usage(reply: &Value) -> Usage {
+    let tokens = |name: &str| count(&reply["usageMetadata"][name]);
+    Usage {
+        input_tokens: tokens("promptTokenCount").saturating_add(tokens("toolUsePromptTokenCount")),
+        output_tokens: tokens("candidatesTokenCount").saturating_add(tokens("thoughtsTokenCount")),
+        cache_read_tokens: tokens("cachedContentTokenCount"),
+        cache_write_tokens: 0,
+        reasoning_tokens: tokens("thoughtsTokenCount"),
+    }
+}
+
+fn read(reply: &mut Value) -> Option<Reading> {
+    if let Some(reason) = reply["promptFeedback"]["blockReason"].as_str() {
+        let end = End::Refused(format!("the prompt was blocked ({reason})"));
+        return Some(Reading { end, ..Reading::default() });
+    }
+    let candidate = reply.get_mut("candidates")?.get_mut(0).filter(|c| c.is_object())?;
+    let parts = candidate.pointer_mut("/content/parts").map(Value::take).filter(Value::is_array);
+    let native = parts.unwrap_or(Value::Array(Vec::new()));
+    let reason = text(&candidate["finishReason"]);
+    let why = || format!("{reason} {}", text(&candidate["finishMessage"]));
+    let end = match reason {
+        "STOP" | "" => End::Finished,
+        "CONTINUATION" if candidate["continuationToken"].is_string() => {
+            End::Paused(candidate["continuationToken"].clone())
+        }
+        "MAX_TOKENS" | "CONTINUATION" => End::Truncated,
+        "BLOCKLIST" | "SPII" | "LANGUAGE" => End::Refused(why()),
+        _ if ["SAFETY", "RECITATION", "PROHIBITED_CONTENT"].iter().any(|s| reason.ends_with(s)) => {
+            End::Refused(why())
+        }
+        "MISSING_THOUGHT_SIGNATURE" => End::Rejected(why()),
+        _ => End::Failed(why()),
+    };
+    let answer = items(&native).iter().filter(|part| part["thought"] != true);
+    let said = answer.map(|part| text(&part["text"])).collect();
+    let calls = (items(&native).iter().filter_map(|part| part.get("functionCall")))
+        .map(|c| call(&c["id"], &c["name"], &c["args"]))
+        .collect();
+    Some(Reading { text: said, calls, native, end })
+}

@@ -1,0 +1,94 @@
+//! The providers. Each says how a conversation is written and how a reply is read; sending, errors
+//! and unfinished turns are handled once for all.
+
+mod anthropic;
+mod ask;
+mod compat;
+mod endpoint;
+mod failure;
+mod gemini;
+mod json;
+mod ollama;
+mod openai;
+mod reading;
+mod remote;
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use self::ask::Ask;
+pub(super) use self::endpoint::Endpoint;
+use self::json::Json;
+use self::reading::Reading;
+pub(super) use self::remote::{Progress, Remote};
+use super::schema::Dialect;
+use super::{Message, ModelError, ModelErrorKind, Request, ToolCall, Usage};
+use crate::schema::nearest;
+
+/// For whoever has named no model, or a wrong one.
+pub(crate) const HOW_TO_CHOOSE: &str = "\
+pass --model PROVIDER/NAME or set FML_MODEL, with the provider's variable:
+  openai/NAME         OPENAI_API_KEY
+  anthropic/NAME      ANTHROPIC_API_KEY
+  gemini/NAME         GEMINI_API_KEY
+  ollama/NAME         OLLAMA_HOST, unless it is on this machine
+  openai-compat/NAME  FML_BASE_URL, such as http://127.0.0.1:8080/v1";
+
+static PROVIDERS: [&Provider; 5] =
+    [&compat::COMPAT, &openai::OPENAI, &anthropic::ANTHROPIC, &gemini::GEMINI, &ollama::OLLAMA];
+
+pub(super) struct Provider {
+    pub(super) name: &'static str,
+    url_variable: &'static str,
+    default_url: Option<&'static str>,
+    key_variable: &'static str,
+    needs_key: bool,
+    /// `authorization` takes a bearer token; any other, the key alone.
+    key_header: &'static str,
+    headers: &'static [(&'static str, &'static str)],
+    dialect: Dialect,
+    searches: bool,
+    /// The whole path of a request, from that of the base URL and the model's name.
+    path: fn(&str, &str) -> String,
+    write: for<'a> fn(&Ask<'a>) -> Result<Json<'a>, ModelError>,
+    usage: fn(&Value) -> Usage,
+    /// `None` if this is not a reply at all.
+    read: fn(&mut Value) -> Option<Reading>,
+}
+
+/// The provider and the model that `provider/name` names.
+pub(super) fn find(name: &str) -> Result<(&'static Provider, &str), ModelError> {
+    let (prefix, model) = name.split_once('/').unwrap_or((name, ""));
+    let message = match PROVIDERS.iter().find(|provider| provider.name == prefix) {
+        Some(provider) if !model.trim().is_empty() => return Ok((provider, model)),
+        Some(_) => format!("`{name}` names a provider and no model"),
+        None if name.is_empty() => "a model's name is empty".to_owned(),
+        None if !name.contains('/') => format!("`{name}` does not name its provider"),
+        None => match nearest(prefix, PROVIDERS.iter().map(|provider| provider.name)) {
+            Some(meant) => format!("`{prefix}` is not a provider; did you mean `{meant}/{model}`?"),
+            None => format!("`{prefix}` in `{name}` is not a provider"),
+        },
+    };
+    Err(ModelError::new(ModelErrorKind::Configuration, message).with_hint(HOW_TO_CHOOSE))
+}
+
+/// Gives each call an id that no other in the conversation has, if it came without one.
+pub(super) fn fill_in_ids(calls: &mut [ToolCall], request: &Request) {
+    if calls.is_empty() {
+        return;
+    }
+    let earlier = request.messages.iter().flat_map(|message| match message {
+        Message::Assistant(turn) => turn.calls.as_slice(),
+        Message::User(_) | Message::ToolResults(_) => &[],
+    });
+    let mut taken: HashSet<_> = earlier.map(|call| call.id.clone()).collect();
+    let mut number = taken.len();
+    for call in calls {
+        while call.id.trim().is_empty() || !taken.insert(call.id.clone()) {
+            number += 1;
+            // Nine letters and digits, the only form that Mistral's models take.
+            call.id = format!("call{number:05}");
+        }
+    }
+}

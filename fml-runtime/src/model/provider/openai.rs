@@ -1,0 +1,145 @@
+//! `openai`: the Responses API. Nothing is stored with OpenAI; every request holds the conversation.
+
+use serde_json::Value;
+
+use super::Provider;
+use super::ask::{Ask, Piece, all_text, data_url, joined, result_text};
+use super::json::{Json, object};
+use super::reading::{End, Reading, call, count, items, text};
+use crate::model::schema::Dialect;
+use crate::model::{Message, ModelError, Turn, Usage};
+
+pub(super) static OPENAI: Provider = Provider {
+    name: "openai",
+    url_variable: "OPENAI_BASE_URL",
+    default_url: Some("https://api.openai.com/v1"),
+    key_variable: "OPENAI_API_KEY",
+    needs_key: true,
+    key_header: "authorization",
+    headers: &[],
+    dialect: Dialect::OpenAi,
+    searches: true,
+    path: |base, _| format!("{base}/responses"),
+    write,
+    usage,
+    read,
+};
+
+/// The API refuses a lower limit.
+const LEAST_MAX_TOKENS: u32 = 16;
+
+fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
+    let request = ask.request;
+    let mut input = Vec::with_capacity(request.messages.len());
+    for (position, message) in request.messages.iter().enumerate() {
+        match message {
+            Message::User(parts) => {
+                let content = content(ask.pieces(position, parts));
+                input.push(object! {"type": "message", "role": "user", "content": content});
+            }
+            Message::Assistant(turn) => match ask.native(turn) {
+                Some(output) => input.extend(replayable(items(output)).iter().map(Json::from)),
+                None => input.extend(foreign(turn)),
+            },
+            Message::ToolResults(results) => input.extend(results.iter().map(|result| {
+                let output = result_text(result);
+                object! {"type": "function_call_output", "call_id": &result.id, "output": output}
+            })),
+        }
+    }
+    let functions = ask.tools().map(|(tool, schema)| {
+        object! {
+            "type": "function",
+            "name": &tool.name,
+            "description": &tool.description,
+            "parameters": schema,
+            "strict": false,
+        }
+    });
+    let search = request.search.then(|| object! {"type": "web_search"});
+    let has_tools = request.search || !request.tools.is_empty();
+    let format = ask.schema().map(|(schema, strict)| {
+        object! {"type": "json_schema", "name": "answer", "strict": strict, "schema": schema}
+    });
+    Ok(object! {
+        "model": ask.model,
+        "store": false,
+        "instructions": ask.system(),
+        "input": input,
+        "tools": Json::some(functions.chain(search)),
+        "tool_choice": (has_tools && !request.may_call_tools()).then_some("none"),
+        "text": format.map(|format| object! {"format": format}),
+        "max_output_tokens": request.max_tokens.map(|limit| limit.max(LEAST_MAX_TOKENS)),
+    })
+}
+
+fn content(pieces: Vec<Piece<'_>>) -> Json<'_> {
+    if all_text(&pieces) {
+        return joined(pieces).into();
+    }
+    Json::some(pieces.into_iter().map(|piece| match piece {
+        Piece::Text(text) => object! {"type": "input_text", "text": text},
+        Piece::Image(file) => {
+            object! {"type": "input_image", "image_url": data_url(file), "detail": "auto"}
+        }
+        Piece::Pdf(file) => {
+            object! {"type": "input_file", "filename": &file.name, "file_data": data_url(file)}
+        }
+    }))
+}
+
+/// Reasoning that nothing follows is refused.
+fn replayable(output: &[Value]) -> &[Value] {
+    &output
+        [..output.iter().rposition(|item| item["type"] != "reasoning").map_or(0, |last| last + 1)]
+}
+
+/// Another model's turn. Its calls have no item id, so they need no reasoning item.
+fn foreign(turn: &Turn) -> impl Iterator<Item = Json<'_>> {
+    let said = (!turn.text.is_empty())
+        .then(|| object! {"type": "message", "role": "assistant", "content": &turn.text});
+    said.into_iter().chain(turn.calls.iter().map(|call| {
+        object! {
+            "type": "function_call",
+            "call_id": &call.id,
+            "name": &call.name,
+            "arguments": &call.arguments,
+        }
+    }))
+}
+
+fn usage(reply: &Value) -> Usage {
+    let usage = &reply["usage"];
+    Usage {
+        input_tokens: count(&usage["input_tokens"]),
+        output_tokens: count(&usage["output_tokens"]),
+        cache_read_tokens: count(&usage["input_tokens_details"]["cached_tokens"]),
+        cache_write_tokens: count(&usage["input_tokens_details"]["cache_write_tokens"]),
+        reasoning_tokens: count(&usage["output_tokens_details"]["reasoning_tokens"]),
+    }
+}
+
+fn read(reply: &mut Value) -> Option<Reading> {
+    let native = reply.get_mut("output").filter(|output| output.is_array())?.take();
+    let of_type =
+        |name: &'static str| items(&native).iter().filter(move |item| item["type"] == name);
+    let refusal = (of_type("message").flat_map(|message| items(&message["content"])))
+        .find(|part| part["type"] == "refusal");
+    let end = match (text(&reply["status"]), text(&reply["incomplete_details"]["reason"])) {
+        _ if refusal.is_some() => End::Refused(text(&refusal?["refusal"]).to_owned()),
+        ("completed" | "", _) => End::Finished,
+        ("incomplete", "content_filter") => End::Refused("content_filter".to_owned()),
+        ("incomplete", "max_output_tokens" | "") => End::Truncated,
+        ("incomplete", reason) => End::Rejected(format!("incomplete, {reason}")),
+        (status, _) => End::Failed(format!("its status is {status}")),
+    };
+    let said = (of_type("message").filter(|message| message["phase"] != "commentary"))
+        .flat_map(|message| items(&message["content"]))
+        .filter(|part| part["type"] == "output_text")
+        .map(|part| text(&part["text"]))
+        .collect();
+    let calls = of_type("function_call")
+        .map(|c| call(&c["call_id"], &c["name"], &c["arguments"]))
+        .collect();
+    Some(Reading { text: said, calls, native, end })
+}

@@ -1,0 +1,71 @@
+//! What a reply says, in the same terms for every provider. Every field of a reply may be missing.
+
+use serde_json::Value;
+
+use crate::model::ToolCall;
+
+#[derive(Default)]
+pub(super) struct Reading {
+    pub(super) text: String,
+    pub(super) calls: Vec<ToolCall>,
+    /// What must be sent back as it came; null if the text and calls say it all.
+    pub(super) native: Value,
+    pub(super) end: End,
+}
+
+/// Why the model stopped.
+#[derive(Default)]
+pub(super) enum End {
+    #[default]
+    Finished,
+    /// Another request continues the turn, and carries this value.
+    Paused(Value),
+    Truncated,
+    OutOfContext,
+    /// With the provider's reason.
+    Refused(String),
+    /// The provider discarded the turn, for this reason. Another try may do better.
+    Failed(String),
+    /// The same, where it would not.
+    Rejected(String),
+}
+
+impl Reading {
+    /// The whole turn, of which `self` is the start.
+    pub(super) fn followed_by(mut self, mut rest: Self) -> Self {
+        self.text += &rest.text;
+        self.calls.append(&mut rest.calls);
+        if let (Value::Array(start), Value::Array(rest)) = (&mut self.native, &mut rest.native) {
+            start.append(rest);
+        }
+        Self { end: rest.end, ..self }
+    }
+}
+
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}
+
+/// Arguments arrive as JSON text or as an object, whatever the protocol says.
+pub(super) fn call(id: &Value, name: &Value, arguments: &Value) -> ToolCall {
+    let arguments = match arguments {
+        Value::String(text) if !text.trim().is_empty() => text.clone(),
+        Value::String(_) | Value::Null => "{}".to_owned(),
+        other => other.to_string(),
+    };
+    ToolCall { id: text(id).to_owned(), name: text(name).to_owned(), arguments }
+}
+
+/// The calls of a message in the shape of Chat Completions.
+pub(super) fn chat_calls(message: &Value) -> Vec<ToolCall> {
+    let read = |c: &Value| call(&c["id"], &c["function"]["name"], &c["function"]["arguments"]);
+    items(&message["tool_calls"]).iter().map(read).collect()
+}

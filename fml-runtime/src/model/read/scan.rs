@@ -1,0 +1,155 @@
+//! One pass over prose that picks out the outermost objects and lists, and respells them as JSON.
+//!
+//! The respelling covers what has one meaning: comments, trailing commas, single quotes, bare
+//! keys, Python's constants and raw line breaks in strings. It never closes what was left open.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+
+use super::read_exactly;
+
+pub(super) const REASONING_TAGS: [(&str, &str); 2] =
+    [("<think>", "</think>"), ("<thinking>", "</thinking>")];
+
+pub(super) struct Found {
+    pub(super) value: Value,
+    /// Whether it starts a line or follows a colon, rather than sitting in a sentence.
+    pub(super) is_set_apart: bool,
+}
+
+/// Every object and list outside the model's reasoning, or the fault of the first broken one.
+pub(super) fn values(text: &str) -> Result<Vec<Found>, String> {
+    let mut found = Vec::new();
+    let mut fault = None;
+    let mut rest = text;
+    while let Some(start) = rest.find(['{', '[', '<']) {
+        let before = text[..text.len() - rest.len() + start].trim_end_matches([' ', '\t', '`']);
+        rest = &rest[start..];
+        if let Some((_, close)) = REASONING_TAGS.iter().find(|(open, _)| rest.starts_with(open)) {
+            rest = rest.split_once(close).map_or("", |(_, after)| after);
+        } else if let Some(after) = rest.strip_prefix('<') {
+            // Some chat templates open the reasoning themselves, so only its end is in the reply.
+            if REASONING_TAGS.iter().any(|(_, close)| rest.starts_with(close)) {
+                (found, fault) = (Vec::new(), None);
+            }
+            rest = after;
+        } else {
+            let mut speller = Speller { rest, json: String::new(), is_data: false };
+            let spelt = speller.value();
+            match spelt.and_then(|()| read_exactly(&speller.json).map_err(without_position)) {
+                Ok(value) => {
+                    let is_set_apart = before.is_empty() || before.ends_with(['\n', ':']);
+                    found.push(Found { value, is_set_apart });
+                }
+                Err(why) if speller.is_data => fault = fault.or(Some(why)),
+                Err(_) => {}
+            }
+            rest = speller.rest;
+        }
+    }
+    fault.map_or(Ok(found), |why| Err(format!("the reply's JSON is not valid: {why}")))
+}
+
+/// A position in the respelt text would mean nothing to the model.
+fn without_position(error: serde_json::Error) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(message.as_str(), |(what, _)| what).to_owned()
+}
+
+struct Speller<'a> {
+    rest: &'a str,
+    json: String,
+    /// Whether it has a key or a string, and so is not just prose in brackets.
+    is_data: bool,
+}
+
+impl Speller<'_> {
+    /// Reads from an opening bracket to the one that closes it.
+    fn value(&mut self) -> Result<(), String> {
+        let mut depth = 0_usize;
+        loop {
+            let Some(next) = self.peek() else { return Err("it is not closed".to_owned()) };
+            match next {
+                '"' | '\'' => self.string(next)?,
+                '{' | '[' | '}' | ']' | ',' | ':' => {
+                    self.rest = &self.rest[1..];
+                    let follows_value = !self.json.ends_with(['{', '[', ',', ':']);
+                    if next == ',' && follows_value && matches!(self.peek(), Some('}' | ']')) {
+                        continue;
+                    }
+                    self.json.push(next);
+                    depth += usize::from(matches!(next, '{' | '['));
+                    depth -= usize::from(matches!(next, '}' | ']'));
+                    if depth == 0 {
+                        return Ok(());
+                    }
+                }
+                _ => self.word(next)?,
+            }
+        }
+    }
+
+    /// The next character that is not white space or a comment.
+    fn peek(&mut self) -> Option<char> {
+        loop {
+            self.rest = self.rest.trim_start();
+            let (body, end) = match self.rest.split_at_checked(2) {
+                Some(("//", body)) => (body, "\n"),
+                Some(("/*", body)) => (body, "*/"),
+                _ => return self.rest.chars().next(),
+            };
+            self.rest = body.split_once(end).map_or("", |(_, after)| after);
+        }
+    }
+
+    fn string(&mut self, quote: char) -> Result<(), String> {
+        self.is_data = true;
+        self.json.push('"');
+        let mut characters = self.rest[1..].chars();
+        while let Some(next) = characters.next() {
+            match next {
+                _ if next == quote => {
+                    self.json.push('"');
+                    self.rest = characters.as_str();
+                    return Ok(());
+                }
+                '\\' => match characters.next() {
+                    Some('\'') => self.json.push('\''),
+                    escaped => self.json.extend(std::iter::once('\\').chain(escaped)),
+                },
+                '"' => self.json.push_str("\\\""),
+                '\0'..' ' => drop(write!(self.json, "\\u{:04x}", u32::from(next))),
+                _ => self.json.push(next),
+            }
+        }
+        self.rest = "";
+        Err("a string is not closed".to_owned())
+    }
+
+    /// A bare key, a number or a constant.
+    fn word(&mut self, first: char) -> Result<(), String> {
+        let is_part = |c: char| c.is_alphanumeric() || "_$+-.".contains(c);
+        let (word, rest) =
+            self.rest.split_at(self.rest.find(|c| !is_part(c)).unwrap_or(self.rest.len()));
+        if word.is_empty() {
+            return Err(format!("`{first}` is out of place"));
+        }
+        self.rest = rest;
+        if self.json.ends_with(['{', ',']) && self.peek() == Some(':') {
+            self.is_data = true;
+            self.json.extend(["\"", word, "\""]);
+            return Ok(());
+        }
+        let spelling = match word {
+            "true" | "True" => "true",
+            "false" | "False" => "false",
+            "null" | "None" => "null",
+            _ if first.is_ascii_digit() || first == '-' => word,
+            _ => return Err(format!("`{word:.40}` is not a value")),
+        };
+        // The space keeps `1 2` from becoming `12`.
+        self.json.extend([spelling, " "]);
+        Ok(())
+    }
+}

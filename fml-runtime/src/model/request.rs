@@ -1,0 +1,159 @@
+//! What a model is asked, and what it gives back.
+
+use std::ops::AddAssign;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Message, Part, ReplySchema, ToolCall, Turn};
+
+/// A conversation so far, for a model to add one turn to.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Request {
+    /// The plan's `system` text; empty if it has none.
+    pub system: Arc<str>,
+    /// Oldest first. The last is a prompt or tool results.
+    pub messages: Vec<Message>,
+    /// The session's tools. They stay listed after [`may_call_tools`](Self::may_call_tools) ends.
+    pub tools: Arc<[ToolSpec]>,
+    /// Whether the session wants the provider's own web search.
+    pub search: bool,
+    /// The most tokens that the reply may take.
+    pub max_tokens: Option<u32>,
+    /// Whether other items probably start with the same parts, which makes them worth caching.
+    pub(crate) fan_out: bool,
+    pub(super) conclusion: Option<Conclusion>,
+}
+
+/// The part of a conversation from its `-` prompt on.
+#[derive(Debug, Clone)]
+pub(super) struct Conclusion {
+    /// The position of that prompt among the messages.
+    pub(super) prompt: usize,
+    pub(super) schema: Option<Arc<ReplySchema>>,
+}
+
+impl Request {
+    /// The text of the latest prompt, without what is shown ahead of it.
+    pub fn prompt(&self) -> &str {
+        let latest = self.messages.iter().rev().find_map(|message| match message {
+            Message::User(parts) => parts.last().and_then(Part::as_text),
+            Message::Assistant(_) | Message::ToolResults(_) => None,
+        });
+        latest.unwrap_or_default()
+    }
+
+    /// True for a `+` prompt, false for the final one.
+    pub fn may_call_tools(&self) -> bool {
+        self.conclusion.is_none()
+    }
+
+    /// The JSON Schema that the reply must fit, if JSON is wanted.
+    pub fn schema(&self) -> Option<&Value> {
+        self.reply_schema().map(ReplySchema::whole)
+    }
+
+    /// Makes the last message the final prompt: from here on, no tool may be called.
+    pub(crate) fn conclude(&mut self, schema: Option<Arc<ReplySchema>>) {
+        let prompt = self.messages.len().saturating_sub(1);
+        self.conclusion = Some(Conclusion { prompt, schema });
+    }
+
+    pub(super) fn reply_schema(&self) -> Option<&ReplySchema> {
+        self.conclusion.as_ref()?.schema.as_deref()
+    }
+}
+
+/// A tool that a model is offered.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolSpec {
+    /// A letter, then up to 63 letters, digits, `_` or `-`.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub schema: Value,
+}
+
+/// A model's answer to one [`Request`].
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Response {
+    /// What it said.
+    pub turn: Turn,
+    /// What that cost.
+    #[serde(default)]
+    pub usage: Usage,
+    /// Which model of a fallback list answered. The runtime fills this in.
+    #[serde(default)]
+    pub model: String,
+}
+
+impl Response {
+    /// An answer in text, which is JSON text if the request has a schema.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { turn: Turn { text: text.into(), ..Turn::default() }, ..Self::default() }
+    }
+
+    /// A request to run tools.
+    pub fn calls(calls: impl IntoIterator<Item = ToolCall>) -> Self {
+        let turn = Turn { calls: calls.into_iter().collect(), ..Turn::default() };
+        Self { turn, ..Self::default() }
+    }
+
+    /// The same answer with its cost.
+    #[must_use]
+    pub fn with_usage(self, usage: Usage) -> Self {
+        Self { usage, ..self }
+    }
+}
+
+/// Token counts, which mean the same for every provider.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The whole prompt, cached or not.
+    pub input_tokens: u64,
+    /// The whole reply, with its reasoning.
+    pub output_tokens: u64,
+    /// The part of the input that was read from the provider's cache.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cache_read_tokens: u64,
+    /// The part of the input that was written to it.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cache_write_tokens: u64,
+    /// The part of the output that was reasoning.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub reasoning_tokens: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+impl Usage {
+    /// Counts with nothing cached and no reasoning.
+    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
+        Self { input_tokens, output_tokens, ..Self::default() }
+    }
+
+    /// Input and output together, which is what a token budget counts.
+    pub fn total(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        // The counts come from a server, so they may be anything.
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+        self.cache_read_tokens = self.cache_read_tokens.saturating_add(more.cache_read_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
+        self.reasoning_tokens = self.reasoning_tokens.saturating_add(more.reasoning_tokens);
+    }
+}

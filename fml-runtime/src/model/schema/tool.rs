@@ -1,0 +1,89 @@
+//! A tool's input schema, which can be any JSON Schema, as each provider takes it. Tools are never
+//! strict: arguments are checked here before a tool runs.
+
+use serde_json::{Map, Value, json};
+
+use super::dialect::breaks_grammar;
+use super::{Dialect, inner_mut, move_to_description};
+use crate::schema::referent;
+
+/// References written out for one tool, so that rings and doublings end.
+const MOST_INLINED: usize = 256;
+const DEEPEST_INLINED: usize = 8;
+
+pub(in crate::model) fn arguments_schema(original: &Value, dialect: Dialect) -> Value {
+    let mut schema = Value::Object(original.as_object().cloned().unwrap_or_default());
+    spell_out(original, &mut schema);
+    if dialect == Dialect::Ollama {
+        inline(original, &mut schema, 0, &mut { MOST_INLINED });
+    }
+    if let Some(keywords) = schema.as_object_mut() {
+        keywords.shift_remove("$schema");
+        keywords.insert("type".to_owned(), "object".into());
+        keywords.entry("properties").or_insert_with(|| json!({}));
+    }
+    let is_union = |keyword: &str| matches!(keyword, "anyOf" | "oneOf" | "allOf" | "not" | "enum");
+    move_to_description(&mut schema, |keyword, _| !is_union(keyword));
+    if dialect == Dialect::Anthropic {
+        describe_awkward_fields(&mut schema);
+    }
+    rewrite(&mut schema, dialect);
+    schema
+}
+
+fn rewrite(schema: &mut Value, dialect: Dialect) {
+    if *schema == true {
+        *schema = json!({});
+    }
+    if schema["type"] == "array" && schema.get("items").is_none() {
+        schema["items"] = json!({});
+    }
+    if dialect.is_grammar() {
+        move_to_description(schema, |keyword, value| !breaks_grammar(keyword, value));
+    }
+    inner_mut(schema).into_iter().for_each(|inner| rewrite(inner, dialect));
+}
+
+/// Ollama drops a property's `$ref`.
+fn inline(root: &Value, schema: &mut Value, mut depth: usize, allowance: &mut usize) {
+    while depth < DEEPEST_INLINED && *allowance > 0 && spell_out(root, schema) {
+        depth += 1;
+        *allowance -= 1;
+    }
+    if let Some(keywords) = schema.as_object_mut() {
+        keywords.retain(|keyword, _| !matches!(keyword.as_str(), "$ref" | "$defs" | "definitions"));
+    }
+    inner_mut(schema).into_iter().for_each(|inner| inline(root, inner, depth, allowance));
+}
+
+/// Replaces a reference with what it refers to. The keywords beside it win.
+fn spell_out(root: &Value, schema: &mut Value) -> bool {
+    let definition = referent(root, schema).and_then(Value::as_object);
+    let (Some(definition), Some(own)) = (definition, schema.as_object_mut()) else { return false };
+    own.shift_remove("$ref");
+    let mut merged = definition.clone();
+    merged.append(own);
+    *own = merged;
+    true
+}
+
+/// Anthropic refuses a request over an argument such as `$filter`, yet lets the model pass one.
+fn describe_awkward_fields(schema: &mut Value) {
+    let is_plain = |name: &str| {
+        (1..=64).contains(&name.len())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+    };
+    let Some(fields) = schema["properties"].as_object_mut() else { return };
+    let (plain, awkward): (Map<_, _>, Map<_, _>) =
+        std::mem::take(fields).into_iter().partition(|(name, _)| is_plain(name));
+    *fields = plain;
+    if awkward.is_empty() {
+        return;
+    }
+    if let Some(Value::Array(required)) = schema.get_mut("required") {
+        required.retain(|name| name.as_str().is_some_and(is_plain));
+    }
+    schema["additionalProperties"] = true.into();
+    schema["further properties"] = awkward.into();
+    move_to_description(schema, |keyword, _| keyword != "further properties");
+}
