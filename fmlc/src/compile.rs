@@ -43,11 +43,28 @@ impl Program {
     /// The Rust, laid out for reading.
     pub fn pretty(&self) -> String {
         on_large_stack(|| match syn::parse2(self.tokens.clone()) {
-            Ok(file) => prettyplease::unparse(&file),
+            Ok(file) => spaced(&prettyplease::unparse(&file)),
             // A fault of ours, which rustc will explain better than we could.
             Err(_) => self.tokens.to_string(),
         })
     }
+}
+
+/// Puts a blank line between items, which prettyplease does not. No literal spans lines.
+fn spaced(rust: &str) -> String {
+    const STARTS: [&str; 7] = ["///", "#[", "impl ", "fn ", "async fn ", "static ", "pub(super) "];
+    let mut spaced = String::new();
+    let mut item_may_have_ended = false;
+    for line in rust.lines() {
+        let code = line.trim_start();
+        if item_may_have_ended && STARTS.iter().any(|start| code.starts_with(start)) {
+            spaced.push('\n');
+        }
+        item_may_have_ended = code.ends_with(['}', ';']) && !code.starts_with("///");
+        spaced.push_str(line);
+        spaced.push('\n');
+    }
+    spaced
 }
 
 /// The plan's text. The diagnostic's span is a place in the lossy reading of the bytes.

@@ -61,20 +61,20 @@ pub(crate) fn generate(plan: &Plan, source: &str, options: &Options) -> TokenStr
         #main
 
         #allow
-        mod types {
-            #prelude
-            #params
-            #output
-            #schemas
-        }
-
-        #allow
         mod sessions {
             #prelude
             use self::fml::{At as _, Data as _};
             use super::types::{Output, #(#type_names),*};
             #(fml::needs!(#features);)*
             #sessions
+        }
+
+        #allow
+        mod types {
+            #prelude
+            #params
+            #output
+            #schemas
         }
     }
 }

@@ -1,9 +1,11 @@
 //! The second pass: what the top level and each session do, in the order in which they do it.
 
 mod access;
+mod context;
 mod expression;
 mod functions;
 mod guards;
+mod header;
 mod operators;
 mod requirements;
 mod scopes;

@@ -1,6 +1,7 @@
 //! The first pass: what each block declares, before any template or expression is looked at.
 
 mod annotations;
+mod answers;
 mod constants;
 mod order;
 mod parameters;

@@ -89,8 +89,8 @@ impl Function<'_> {
                 quote! { #name = #value; }
             }
             Write::If(condition, then, otherwise) => {
-                let condition = self.test(condition, true).operand(Level::Or);
-                let (then, rest) = (self.writes(writer, then), self.writes(writer, otherwise));
+                let (condition, then) = self.guarded(writer, condition, then);
+                let rest = self.writes(writer, otherwise);
                 match otherwise.as_slice() {
                     [] => quote! { if #condition { #then } },
                     [Write::If(..)] => quote! { if #condition { #then } else #rest },
@@ -102,6 +102,27 @@ impl Function<'_> {
             Write::Break => quote! { break; },
             Write::Continue => quote! { continue; },
         }
+    }
+
+    /// A condition and its block. Within a `with`, optional data is no longer an `Option`.
+    fn guarded(
+        &mut self,
+        writer: &mut Writer,
+        condition: &Expr,
+        then: &[Write],
+    ) -> (TokenStream, TokenStream) {
+        if let Kind::Truthy(subject) = &condition.kind
+            && let Kind::Local(local) = subject.kind
+            && let optional = self.read(local)
+            && let maybe @ Code { form: Form::Maybe(present), .. } = &optional.clone().unwrapped()
+        {
+            let found = maybe.then(Form::Value, quote!(.filter(|&it| it.value().truthy())));
+            let name = self.declare(local, Form::Ref(present.clone()));
+            let then = self.writes(writer, then);
+            self.locals.insert(local, optional);
+            return (quote!(let Some(#name) = #found), then);
+        }
+        (self.test(condition, true).operand(Level::Or), self.writes(writer, then))
     }
 
     fn range(&mut self, writer: &mut Writer, range: &Range) -> TokenStream {
