@@ -46,8 +46,8 @@ pub(super) fn write_typed(out: &mut dyn Write, value: &Value<'_>, spec: Spec) ->
 impl Spec {
     pub fn write(self, out: &mut dyn Write, verb: char, value: &Value<'_>) -> fmt::Result {
         match (verb, value) {
+            ('v' | 'T', Value::Null) => self.pad(out, "<nil>"),
             ('T', _) => self.string(out, 's', go_type(value)),
-            ('v', Value::Null) => self.pad(out, "<nil>"),
             (_, Value::Null) => self.bad_verb(out, verb, value),
             ('v', _) if self.sharp => Self { sharp: false, plus: false, ..self }.source(out, value),
             _ => Self { plus: self.plus && verb != 'v', ..self }.plain(out, verb, value),

@@ -17,7 +17,7 @@ impl Value<'_> {
             }
             Self::Text(text) => {
                 let text = text.trim();
-                let layouts = ["RFC3339", "DateOnly", "DateTime", "unix"];
+                let layouts = ["RFC3339", "DateOnly", "DateTime", "2006-01-02T15:04:05", "unix"];
                 layouts.iter().find_map(|layout| read(text, layout, &Zone::UTC)).ok_or_else(|| {
                     Fault::new(format!(
                         "`{user}` needs a time: RFC 3339, `YYYY-MM-DD`, `YYYY-MM-DD hh:mm:ss` or \

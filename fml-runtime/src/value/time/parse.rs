@@ -172,14 +172,19 @@ impl<'t> Reader<'t> {
 
     fn finish(&self, zone: &Zone) -> Option<Moment> {
         let civil = self.civil()?;
-        let local = Moment::showing(civil, zone.clone()).ok()?;
-        let is_local = self.offset.is_none_or(|offset| offset == local.offset)
-            && (self.zone_name.is_empty() || self.zone_name == zone.abbreviation(local.instant));
-        if is_local {
-            return Some(local);
+        if self.offset.is_none() && self.zone_name.is_empty() {
+            return Moment::showing(civil, zone.clone()).ok();
         }
+        let fixed = |offset| {
+            Moment::showing(civil, Zone::Fixed(self.zone_name.to_owned().into(), offset)).ok()
+        };
         // As in Go, an abbreviation that the zone does not use names an offset of zero.
-        let zone = Zone::Fixed(self.zone_name.to_owned().into(), self.offset.unwrap_or(0));
-        Moment::showing(civil, zone).ok()
+        let called = zone.offset_called(self.zone_name, fixed(0)?.instant);
+        let time = fixed(self.offset.or(called).unwrap_or(0))?;
+        let is_local = match self.offset {
+            Some(offset) => offset == zone.offset(time.instant),
+            None => called.is_some(),
+        };
+        if is_local { Moment::at(time.instant, zone.clone()).ok() } else { Some(time) }
     }
 }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, TimeZone};
 
+use super::moment::DAY;
 use super::{Fault, Result};
 
 #[derive(Clone)]
@@ -53,6 +54,12 @@ impl Zone {
             Self::Fixed(name, _) => name.to_string(),
             Self::Rules(_, rules) => rules.to_offset_info(nearest(instant)).abbreviation().into(),
         }
+    }
+
+    /// The offset that the zone calls by this abbreviation, around this instant.
+    pub(super) fn offset_called(&self, abbreviation: &str, instant: i128) -> Option<i32> {
+        let around = [0, -180, 180].map(|days| instant + days * DAY);
+        around.into_iter().find(|at| self.abbreviation(*at) == abbreviation).map(|at| self.offset(at))
     }
 
     /// The offset at which the zone's clocks show this. Where they skip or repeat it, this takes
