@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::compile::{Compilation, Options, compile};
+use crate::check::check;
+use crate::compile::{Compilation, Options, compile, decode};
 use crate::diagnostic::{Diagnostic, Renderer};
 
 /// Reading stops here, far past the size that the parser refuses, so that a device or a huge file
@@ -43,6 +44,11 @@ impl PlanFile {
     /// The plan's name: that of its file, without the extension.
     pub fn name(&self) -> Cow<'_, str> {
         self.path.file_stem().unwrap_or_default().to_string_lossy()
+    }
+
+    /// The plan's mistakes, without the cost of generating its Rust.
+    pub fn check(&self) -> Vec<Diagnostic> {
+        decode(&self.bytes).map_or_else(|error| vec![*error], |source| check(source).diagnostics)
     }
 
     /// Compiles the plan to the items of a module, or with `main` to those of a program.
