@@ -66,6 +66,7 @@ codes! {
     SwallowedStatement = "W0107",
     UnknownAnnotation = "W0108",
     ShownTwice = "W0109",
+    WrongFormat = "W0110",
 }
 
 impl Code {

@@ -139,6 +139,11 @@ impl Body<'_, '_> {
             }
             ("now" | "date" | "duration" | "timezone" | "dateFormat" | "dateAdd", _) => {
                 self.checker.features.insert("dates");
+                match (word, values.as_slice()) {
+                    ("date" | "dateFormat", [_, layout, ..]) => self.check_layout(layout),
+                    ("duration" | "dateAdd", [.., duration]) => self.check_duration(duration),
+                    _ => {}
+                }
             }
             _ => {}
         }

@@ -84,22 +84,24 @@ impl Body<'_, '_> {
             ("printf", [format, values @ ..]) => {
                 let format = self.expression(format);
                 self.require(&format, Takes::Text, "`printf`, for its format,");
-                let arguments = vec![Argument::Required(format), self.printed(values)];
+                let values = self.printed(values);
+                self.check_printf(&format, &values);
+                let arguments = vec![Argument::Required(format), Argument::Rest(values)];
                 Expr::call("go::printf", arguments, Type::String, span)
             }
             ("print" | "println" | "html" | "js" | "urlquery", values) => {
-                Expr::call(&format!("go::{word}"), vec![self.printed(values)], Type::String, span)
+                Expr::call(&format!("go::{word}"), vec![Argument::Rest(self.printed(values))], Type::String, span)
             }
             _ => return None,
         }))
     }
 
-    fn printed(&mut self, values: &[syntax::Expr]) -> Argument {
+    fn printed(&mut self, values: &[syntax::Expr]) -> Vec<Expr> {
         let values = self.expressions(values);
         values.iter().for_each(|value| {
             self.warn_of_null(value, "and then a placeholder such as `<nil>` is printed")
         });
-        Argument::Rest(values)
+        values
     }
 
     /// The first value whose truth is `sought`, or else the last.

@@ -102,6 +102,9 @@ impl Body<'_, '_> {
         }
         self.require_present(&of, &format!("`{word}`"));
         self.checker.features.insert("dates");
+        if let ("Format", [layout]) = (word.as_str(), values.as_slice()) {
+            self.check_layout(layout);
+        }
         let ty = self.apply(method, &values);
         let ty = if of.ty.is_open() && matches!(word.as_str(), "Round" | "Truncate") {
             Type::Any

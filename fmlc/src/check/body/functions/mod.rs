@@ -1,6 +1,7 @@
 //! Calls of functions and methods: finding the one that is meant, and holding the arguments against it.
 
 mod builtins;
+mod formats;
 mod go;
 mod methods;
 mod predicates;
