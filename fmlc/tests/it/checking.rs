@@ -28,7 +28,9 @@ session("maybe", after="load", expect="context.load.count > 0") {
 /// A session that follows those of `EARLIER`.
 fn session(arguments: &str, prompt: &str) -> String {
     let list = if arguments.contains("iterate") { "[]" } else { "" };
-    format!("session(\"x\", after=\"maybe\"{arguments}) {{\n    - {prompt}\n    schema string{list}\n}}\n")
+    format!(
+        "session(\"x\", after=\"maybe\"{arguments}) {{\n    - {prompt}\n    schema string{list}\n}}\n"
+    )
 }
 
 fn prompt(text: &str) -> String {
@@ -65,7 +67,9 @@ fn a_guarded_null_gets_no_warning() {
         prompt("{{ if ne .context.load.note nil }}{{ .context.load.note }}{{ end }}"),
         prompt("{{ if gt .context.load.rank 3 }}{{ .context.load.rank }}{{ end }}"),
         prompt("{{ if .context.load.user.age }}{{ .context.load.user.name }}{{ end }}"),
-        prompt("{{ range .context.load.tickets }}{{ if not .owner }}{{ continue }}{{ end }}{{ .owner }}{{ end }}"),
+        prompt(
+            "{{ range .context.load.tickets }}{{ if not .owner }}{{ continue }}{{ end }}{{ .owner }}{{ end }}",
+        ),
         expect("context.load.rank != nil && context.load.rank + 1 > 2"),
         expect("context.load.rank == null || context.load.rank + 1 > 2"),
         expect(r#"(context.load.note ?? "") contains "x" && context.load.user?.name == "a""#),
@@ -99,7 +103,10 @@ fn types_flow_through_predicates_pipes_and_iterate() {
         expect(r#"any(context.load.tickets, .levl == "high")"#),
         expect(r#"let ids = map(context.load.tickets, .id); ids[0] > "1""#),
         session(r#", iterate="map(context.load.tickets, {{name: .title}})""#, "{{ .it.title }}"),
-        session(r#", iterate="chunk(context.load.tickets, 2)""#, "{{ range .it }}{{ .idd }}{{ end }}"),
+        session(
+            r#", iterate="chunk(context.load.tickets, 2)""#,
+            "{{ range .it }}{{ .idd }}{{ end }}"
+        ),
     ]));
 }
 

@@ -7,4 +7,5 @@
 mod folder;
 mod support;
 
+mod checking;
 mod command;

@@ -12,7 +12,8 @@ impl Body<'_, '_> {
         let Some(verbs) = format.literal().and_then(verbs) else { return };
         if verbs.len() != values.len() {
             let amount = if verbs.len() > values.len() { "few" } else { "many" };
-            let message = format!("there are too {amount} values for this format, so `%!` is printed");
+            let message =
+                format!("there are too {amount} values for this format, so `%!` is printed");
             let help = "give one value for each verb, and write `%%` for a percent sign";
             return self.report(Code::WrongFormat, format.span, message, help);
         }
@@ -27,7 +28,12 @@ impl Body<'_, '_> {
             if !fitting.contains(verb) && !matches!(verb, 'v' | 'T') {
                 let (text, ty) = (self.quote(value.span), self.show(&value.ty));
                 let message = format!("{text} is `{ty}`, for which `%{verb}` prints `%!{verb}(…)`");
-                self.report(Code::WrongFormat, value.span, message, format!("write `{usual}` or `%v`"));
+                self.report(
+                    Code::WrongFormat,
+                    value.span,
+                    message,
+                    format!("write `{usual}` or `%v`"),
+                );
             }
         }
     }
@@ -49,7 +55,8 @@ impl Body<'_, '_> {
         let Some(text) = duration.literal() else { return };
         let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
         if unsigned != "0" && literals::duration(unsigned).is_none() {
-            let help = "write one like `90s` or `1h30m`; the units are ns, us, ms, s, m, h, d and w";
+            let help =
+                "write one like `90s` or `1h30m`; the units are ns, us, ms, s, m, h, d and w";
             self.report(Code::BadLiteral, duration.span, "this is not a duration", help);
         }
     }

@@ -89,9 +89,12 @@ impl Body<'_, '_> {
                 let arguments = vec![Argument::Required(format), Argument::Rest(values)];
                 Expr::call("go::printf", arguments, Type::String, span)
             }
-            ("print" | "println" | "html" | "js" | "urlquery", values) => {
-                Expr::call(&format!("go::{word}"), vec![Argument::Rest(self.printed(values))], Type::String, span)
-            }
+            ("print" | "println" | "html" | "js" | "urlquery", values) => Expr::call(
+                &format!("go::{word}"),
+                vec![Argument::Rest(self.printed(values))],
+                Type::String,
+                span,
+            ),
             _ => return None,
         }))
     }
