@@ -1,5 +1,7 @@
 //! Scripted servers and helpers for the end-to-end tests.
 
+pub mod model_server;
+
 mod folder;
 
 pub use folder::{Folder, Outcome};

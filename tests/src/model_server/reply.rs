@@ -1,0 +1,192 @@
+//! What a script has the server do.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::response::Response;
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+
+use super::{Api, Seen, anthropic, chat, gemini, ollama, responses};
+
+type Condition = Arc<dyn Fn(&[Seen]) -> bool + Send + Sync>;
+
+/// An answer, which is put in the protocol of the request. Each costs 10 tokens in and 5 out.
+#[derive(Clone)]
+pub struct Reply {
+    content: Content,
+    headers: Vec<(&'static str, String)>,
+    delivery: Delivery,
+    pub(super) delay: Duration,
+    pub(super) until: Option<Condition>,
+}
+
+#[derive(Clone)]
+enum Content {
+    Turn(Turn),
+    Json(Value),
+    Raw(u16, String),
+}
+
+#[derive(Clone, Copy)]
+enum Delivery {
+    Whole,
+    ByteByByte,
+    Broken,
+    Stalled,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Turn {
+    pub(super) text: String,
+    pub(super) calls: Vec<(String, Value)>,
+    pub(super) end: End,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum End {
+    #[default]
+    Finished,
+    Truncated,
+    Filtered,
+}
+
+impl Reply {
+    fn new(content: Content) -> Self {
+        let (delivery, delay) = (Delivery::Whole, Duration::ZERO);
+        Self { content, headers: Vec::new(), delivery, delay, until: None }
+    }
+
+    /// The model says this.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::new(Content::Turn(Turn { text: text.into(), ..Turn::default() }))
+    }
+
+    /// The model answers with this value, wrapped if the schema was.
+    pub fn json(value: Value) -> Self {
+        Self::new(Content::Json(value))
+    }
+
+    /// The model calls one tool.
+    pub fn call(name: &str, arguments: Value) -> Self {
+        Self::calls([(name, arguments)])
+    }
+
+    /// The model calls these tools at once. Arguments that are a string are sent as that very text.
+    pub fn calls<'a>(calls: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
+        let calls = calls.into_iter().map(|(name, arguments)| (name.to_owned(), arguments));
+        Self::new(Content::Turn(Turn { calls: calls.collect(), ..Turn::default() }))
+    }
+
+    /// An error with this status and message.
+    pub fn error(status: u16, message: &str) -> Self {
+        Self::raw(status, json!({"error": {"message": message}}))
+    }
+
+    /// This very response.
+    pub fn raw(status: u16, body: impl ToString) -> Self {
+        Self::new(Content::Raw(status, body.to_string()))
+    }
+
+    /// The connection breaks part of the way through.
+    pub fn dropped() -> Self {
+        Self { delivery: Delivery::Broken, ..Self::text("lost") }
+    }
+
+    /// The response begins and never ends.
+    pub fn stalled() -> Self {
+        Self { delivery: Delivery::Stalled, ..Self::text("late") }
+    }
+
+    /// No response comes, and the request stays in flight until its client leaves.
+    pub fn never() -> Self {
+        Self::text("late").after(Duration::from_secs(86_400))
+    }
+
+    /// The text or calls end at the token limit.
+    pub fn truncated(self) -> Self {
+        self.ending(End::Truncated)
+    }
+
+    /// A content filter ends the text or calls.
+    pub fn filtered(self) -> Self {
+        self.ending(End::Filtered)
+    }
+
+    fn ending(mut self, end: End) -> Self {
+        let Content::Turn(turn) = &mut self.content else { panic!("only text and calls end so") };
+        turn.end = end;
+        self
+    }
+
+    /// With this header.
+    pub fn header(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.headers.push((name, value.to_string()));
+        self
+    }
+
+    /// Each byte is a chunk of its own.
+    pub fn byte_by_byte(self) -> Self {
+        Self { delivery: Delivery::ByteByByte, ..self }
+    }
+
+    /// Sent after this long.
+    pub fn after(self, delay: Duration) -> Self {
+        Self { delay, ..self }
+    }
+
+    /// Held back until `condition` holds of the requests so far. It is looked at whenever one
+    /// arrives or ends. This shows overlap with no reliance on timing.
+    pub fn until(self, condition: impl Fn(&[Seen]) -> bool + Send + Sync + 'static) -> Self {
+        Self { until: Some(Arc::new(condition)), ..self }
+    }
+
+    pub(super) fn into_response(self, seen: &Seen) -> Response {
+        let write = match seen.api {
+            Api::Chat => chat::write,
+            Api::Responses => responses::write,
+            Api::Anthropic => anthropic::write,
+            Api::Gemini => gemini::write,
+            Api::Ollama => ollama::write,
+        };
+        let (status, text) = match self.content {
+            Content::Raw(status, text) => (status, text),
+            Content::Turn(turn) => (200, write(&turn, seen).to_string()),
+            Content::Json(value) => {
+                let turn = Turn { text: wrapped(value, seen).to_string(), ..Turn::default() };
+                (200, write(&turn, seen).to_string())
+            }
+        };
+        let half = || stream::iter([Ok(text.as_bytes()[..text.len() / 2].to_vec())]);
+        let body = match self.delivery {
+            Delivery::Whole => text.into(),
+            Delivery::ByteByByte => {
+                let bytes = stream::iter(text.into_bytes());
+                Body::from_stream(bytes.map(|byte| io::Result::Ok(vec![byte])))
+            }
+            Delivery::Broken => {
+                Body::from_stream(half().chain(stream::iter([Err(io::Error::other("broken"))])))
+            }
+            Delivery::Stalled => Body::from_stream(half().chain(stream::pending())),
+        };
+        respond(status, &self.headers, body)
+    }
+}
+
+fn wrapped(value: Value, seen: &Seen) -> Value {
+    let fields = seen.schema.as_ref().and_then(|schema| schema["properties"].as_object());
+    let is_wrapper = fields.is_some_and(|fields| fields.keys().eq(["value"]));
+    if is_wrapper && value.get("value").is_none() { json!({"value": value}) } else { value }
+}
+
+/// Arguments as the protocols that carry them in a string do.
+pub(super) fn as_text(arguments: &Value) -> String {
+    arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned)
+}
+
+pub(super) fn respond(status: u16, headers: &[(&'static str, String)], body: Body) -> Response {
+    let start = Response::builder().status(status).header("content-type", "application/json");
+    headers.iter().fold(start, |all, (name, value)| all.header(*name, value)).body(body).unwrap()
+}
