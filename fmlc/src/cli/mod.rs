@@ -5,6 +5,7 @@ mod check;
 mod clean;
 mod completions;
 mod emit;
+mod explain;
 pub mod output;
 mod run;
 
@@ -20,6 +21,7 @@ enum Command {
     Run(run::Run),
     Build(build::Build),
     Emit(emit::Emit),
+    Explain(explain::Explain),
     Clean(clean::Clean),
     Completions(completions::Completions),
 }
@@ -30,6 +32,7 @@ pub fn main() -> ExitCode {
         Command::Run(command) => command.execute(),
         Command::Build(command) => command.execute(),
         Command::Emit(command) => command.execute(),
+        Command::Explain(command) => command.execute(),
         Command::Clean(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };

@@ -17,6 +17,11 @@ macro_rules! codes {
             pub fn id(self) -> &'static str {
                 match self { $(Self::$name => $id,)* }
             }
+
+            /// Markdown: a title, then what the mistake is, an example and its mend.
+            pub fn explanation(self) -> &'static str {
+                match self { $(Self::$name => include_str!(concat!("explanations/", $id, ".md")),)* }
+            }
         }
     };
 }

@@ -9,3 +9,4 @@ mod support;
 
 mod checking;
 mod command;
+mod manual;

@@ -59,7 +59,10 @@ impl Zone {
     /// The offset that the zone calls by this abbreviation, around this instant.
     pub(super) fn offset_called(&self, abbreviation: &str, instant: i128) -> Option<i32> {
         let around = [0, -180, 180].map(|days| instant + days * DAY);
-        around.into_iter().find(|at| self.abbreviation(*at) == abbreviation).map(|at| self.offset(at))
+        around
+            .into_iter()
+            .find(|at| self.abbreviation(*at) == abbreviation)
+            .map(|at| self.offset(at))
     }
 
     /// The offset at which the zone's clocks show this. Where they skip or repeat it, this takes

@@ -1,0 +1,94 @@
+//! The plans in the manual, and the explanation of each diagnostic.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use fmlc::compile::{Options, compile};
+use fmlc::diagnostic::Code;
+
+use crate::support::{Folder, fmlc};
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+/// Each FML block of a page, with the codes that follow `fml` on its fence.
+fn blocks(page: &str) -> Vec<(Vec<&str>, String)> {
+    let mut lines = page.lines();
+    let mut blocks = Vec::new();
+    while let Some(codes) = lines.find_map(|line| line.trim_start().strip_prefix("```fml")) {
+        let plan: Vec<_> = lines.by_ref().take_while(|line| line.trim() != "```").collect();
+        blocks.push((codes.split_whitespace().collect(), plan.join("\n")));
+    }
+    blocks
+}
+
+fn codes_of(plan: &[u8]) -> Vec<&'static str> {
+    let options = Options { name: "plan", file: "plan.fml", main: false };
+    compile(plan, &options).diagnostics.iter().map(|each| each.code.id()).collect()
+}
+
+#[test]
+fn each_plan_in_the_manual_gives_exactly_the_codes_on_its_fence() {
+    let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages =
+        docs.chain([root().join("README.md")]).filter(|it| it.extension() == Some("md".as_ref()));
+    let (mut count, mut failures) = (0, Vec::new());
+    for path in pages {
+        for (expected, plan) in blocks(&fs::read_to_string(&path).unwrap()) {
+            let found = codes_of(plan.as_bytes());
+            if found != expected {
+                failures.push(format!("{}: {found:?}, not {expected:?}\n{plan}", path.display()));
+            }
+            count += 1;
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+    assert!(count > Code::ALL.len());
+}
+
+#[test]
+fn each_code_has_an_example() {
+    for code in Code::ALL.iter().filter(|code| **code != Code::NotUtf8) {
+        assert_eq!(blocks(code.explanation())[0].0, [code.id()]);
+    }
+    // No page can hold this one.
+    assert_eq!(codes_of(b"# caf\xe9"), [Code::NotUtf8.id()]);
+}
+
+#[test]
+fn the_reference_is_made_of_the_explanations() {
+    let mut page = String::from(
+        "<!-- Made from fmlc/src/diagnostic/explanations by `UPDATE_GOLDEN=1 cargo test -p fmlc manual`. -->\n\n\
+         # Errors and warnings\n\n\
+         An error (`E`) stops the build. A warning (`W`) does so only under `fmlc check --deny-warnings`.\n\
+         A code never changes its meaning. `fmlc explain CODE` prints a section of this page.\n\n\
+         | Code | Meaning |\n|---|---|\n",
+    );
+    let mut sections = String::new();
+    for code in Code::ALL {
+        let (id, (title, text)) = (code.id(), code.explanation().split_once('\n').unwrap());
+        writeln!(page, "| [{id}](#{}) | {title} |", id.to_lowercase()).unwrap();
+        write!(sections, "\n## {id}\n\n**{title}.**\n{text}").unwrap();
+    }
+    page += &sections;
+    let path = root().join("docs/diagnostics.md");
+    if env::var_os("UPDATE_GOLDEN").is_some() {
+        fs::write(&path, &page).unwrap();
+    }
+    assert!(fs::read_to_string(path).unwrap() == page, "it differs: run with UPDATE_GOLDEN=1");
+}
+
+#[test]
+fn explain_prints_one_code_or_lists_them_all() {
+    let folder = Folder::new();
+    for typed in ["E0402", "e0402", "error[E0402]:"] {
+        let outcome = fmlc(&folder, &["explain", typed]);
+        let page = &outcome.exits(0).stdout;
+        assert!(page.starts_with("E0402: A field is unknown\n"), "{page}");
+        assert!(page.contains("\n    session(\"menu\") {\n") && !page.contains("```"), "{page}");
+    }
+    assert_eq!(fmlc(&folder, &["explain"]).exits(0).stdout.lines().count(), Code::ALL.len());
+    fmlc(&folder, &["explain", "E9999"]).fails(1).says("there is no code `E9999`");
+}
