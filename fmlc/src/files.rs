@@ -11,6 +11,17 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     replace(path, |file| file.write_all(contents.as_ref()))
 }
 
+/// Replaces the file at `path` with one that only its owner can read.
+pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, |file| {
+        #[cfg(unix)]
+        if file.metadata()?.is_file() {
+            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+        }
+        file.write_all(contents.as_ref())
+    })
+}
+
 /// Replaces the file at `to`, even a program that is running, with a copy of the program `from`.
 pub fn copy_program(from: &Path, to: &Path) -> Result<()> {
     replace(to, |file| {

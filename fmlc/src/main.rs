@@ -3,6 +3,7 @@
 mod build;
 mod cli;
 mod files;
+mod report;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -7,6 +7,7 @@ mod completions;
 mod emit;
 mod explain;
 pub mod output;
+mod report;
 mod run;
 
 use std::process::ExitCode;
@@ -22,6 +23,7 @@ enum Command {
     Build(build::Build),
     Emit(emit::Emit),
     Explain(explain::Explain),
+    Report(report::Report),
     Clean(clean::Clean),
     Completions(completions::Completions),
 }
@@ -33,6 +35,7 @@ pub fn main() -> ExitCode {
         Command::Build(command) => command.execute(),
         Command::Emit(command) => command.execute(),
         Command::Explain(command) => command.execute(),
+        Command::Report(command) => command.execute(),
         Command::Clean(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };

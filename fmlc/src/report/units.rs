@@ -1,0 +1,34 @@
+//! Numbers and places in words.
+
+use indicatif::HumanCount;
+
+use super::entry::Usage;
+use super::run::Place;
+
+pub fn duration(milliseconds: u64) -> String {
+    let seconds = milliseconds / 1000;
+    match seconds {
+        0 => format!("{milliseconds} ms"),
+        1..60 => format!("{:.1} s", milliseconds as f64 / 1000.0),
+        60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        _ => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+pub fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{} {}", HumanCount(count), if count == 1 { one } else { many })
+}
+
+/// Empty if there are none.
+pub fn tokens(usage: Usage) -> String {
+    match usage.input_tokens.saturating_add(usage.output_tokens) {
+        0 => String::new(),
+        total => counted(total, "token", "tokens"),
+    }
+}
+
+/// Empty for a body that runs once.
+pub fn place(Place { line, item }: Place) -> String {
+    let parts = [line.map(|line| format!("line {line}")), item.map(|item| format!("item {item}"))];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
