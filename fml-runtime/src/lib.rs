@@ -1,13 +1,39 @@
-//! What compiled FML plans link.
+//! What compiled FML plans link: model providers, tools, scheduling and the journal.
+//!
+//! A plan embedded with `fml_macros::include_fml!` runs on a [`Runtime`]. Its [`Builder`] takes
+//! [models](model) of your own, Rust functions as tools, a listener for [`Event`]s and a journal.
+//! A run that fails gives an [`Error`], which holds the outputs that were finished.
 
 #[doc(hidden)]
 pub mod generated;
 
 pub mod model;
 
+#[cfg(feature = "cli")]
+mod cli;
+mod effect;
 mod env;
+mod error;
+mod event;
+mod journal;
 mod net;
 mod plan;
+mod resource;
+mod runtime;
 mod schema;
+mod secret;
+mod spans;
 mod stop;
+mod tool;
 mod value;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use self::error::{Error, ErrorKind};
+pub use self::event::{Event, EventKind, SessionState};
+pub use self::runtime::{Builder, Runtime};
+
+/// No lock here guards a state that a panic could leave half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,3 +1,131 @@
-//! The parts that a compiled plan is scheduled with.
+//! The parts that a compiled plan is made of and scheduled with.
+//!
+//! Generic functions here are compiled again in every plan's crate, and so is the body of an
+//! `async fn`. So they are a few lines each, over plain functions that give boxed futures.
 
+mod block;
+mod chat;
+mod conversation;
+#[cfg(feature = "cli")]
+mod json;
+mod kept;
 pub(crate) mod outline;
+pub(crate) mod params;
+mod run;
+mod schedule;
+mod slot;
+mod step;
+mod top;
+
+use std::sync::OnceLock;
+
+use futures_util::future::BoxFuture;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+use tracing::Instrument;
+
+pub use self::chat::Chat;
+#[cfg(feature = "cli")]
+pub(crate) use self::json::{JsonPlan, Untyped};
+use self::outline::{Outline, SchemaFn};
+pub use self::run::Run;
+pub(crate) use self::run::RunOptions;
+pub use self::schedule::Task;
+pub use self::slot::{Awaited, Slot};
+pub use self::step::Step;
+pub use self::top::Top;
+use crate::Runtime;
+use crate::error::{Error, ErrorKind, Result};
+use crate::schema::document;
+
+type Body<P, O> = for<'a> fn(&'a Run, &'a P) -> BoxFuture<'a, Result<O>>;
+
+/// A run that is about to begin, with its checked parameters.
+type Start<'a> = BoxFuture<'a, Result<(Run, Value)>>;
+
+/// A compiled plan, from its parameters `P` to its output `O`.
+pub struct Plan<P, O> {
+    signature: Signature,
+    body: Body<P, O>,
+}
+
+/// All of a plan but its code.
+pub(crate) struct Signature {
+    pub outline: &'static Outline,
+    params: SchemaFn,
+    output: SchemaFn,
+    params_schema: OnceLock<params::Schema>,
+}
+
+impl<P, O> Plan<P, O>
+where
+    P: Serialize + DeserializeOwned + JsonSchema + Send + Sync,
+    O: Serialize + JsonSchema + Send,
+{
+    /// For a static.
+    pub const fn new(outline: &'static Outline, body: Body<P, O>) -> Self {
+        let signature = Signature {
+            outline,
+            params: SchemaGenerator::subschema_for::<P>,
+            output: SchemaGenerator::subschema_for::<O>,
+            params_schema: OnceLock::new(),
+        };
+        Self { signature, body }
+    }
+
+    /// Runs the plan. Its parameters go through JSON, where their bounds are checked.
+    pub async fn run(&'static self, runtime: &Runtime, params: P) -> Result<O> {
+        let json = to_raw_value(&params);
+        drop(params);
+        Ok(self.complete(Run::start_from_text(runtime, &self.signature, json)).await?.1)
+    }
+
+    /// Runs the plan as a program, by its command line.
+    #[cfg(feature = "cli")]
+    pub fn main(&'static self) -> std::process::ExitCode {
+        crate::cli::main(self)
+    }
+
+    async fn complete(&self, start: Start<'_>) -> Result<(Run, O)> {
+        let (run, params) = start.await?;
+        let output = match decode(params) {
+            Ok(params) => (self.body)(&run, &params).instrument(run.span.clone()).await,
+            Err(error) => Err(error),
+        };
+        match output {
+            Ok(output) => Ok((run, output)),
+            Err(error) => Err(run.failed(error)),
+        }
+    }
+}
+
+impl Signature {
+    pub(crate) fn params_schema(&self) -> &Value {
+        &self.parameters().shown
+    }
+
+    fn parameters(&self) -> &params::Schema {
+        self.params_schema.get_or_init(|| params::Schema::new(self.outline, document(self.params)))
+    }
+
+    pub(crate) fn output_schema(&self) -> Value {
+        document(self.output)
+    }
+}
+
+/// The typed form of a value that has been checked against the type's schema.
+fn decode<T: DeserializeOwned>(value: Value) -> Result<T> {
+    T::deserialize(value).map_err(unfit)
+}
+
+/// A value as JSON text, so that a plan's types are compiled for one serializer alone.
+fn encode<T: Serialize>(value: &T) -> Result<Box<RawValue>> {
+    to_raw_value(value).map_err(unfit)
+}
+
+fn unfit(error: serde_json::Error) -> Error {
+    Error::new(ErrorKind::Evaluation, format!("a value does not fit its type: {error}"))
+}

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub(crate) use self::conform::{Rules, conform, conform_part};
 pub(crate) use self::document::{document, remove_extensions};
-pub(crate) use self::mismatch::{Mismatch, nearest};
+pub(crate) use self::mismatch::nearest;
 pub(crate) use self::placeholder::placeholder;
 
 /// What the `$ref` of `schema` points to, if it has one that stays within `root`.

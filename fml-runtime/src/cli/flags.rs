@@ -1,0 +1,254 @@
+//! The flags that every compiled plan has.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+use super::progress::Verbosity;
+use super::{input, parameters};
+use crate::error::{Error, Result};
+use crate::plan::Signature;
+use crate::plan::outline::Outline;
+use crate::schema::nearest;
+use crate::{Builder, Runtime};
+
+/// What the program is asked to do.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Action<'a> {
+    Run,
+    Schema,
+    Batch(&'a Path),
+    Serve(&'a str),
+    Mcp,
+}
+
+pub(super) fn command(plan: &Signature) -> Command {
+    let (outline, common) = (plan.outline, common());
+    let (own, flagless) = parameters::flags(plan, &common);
+    Command::new(outline.name)
+        .about(format!("Runs the plan {} and prints its output as JSON", outline.file))
+        .after_help("Exit status: 0 done, 1 a session failed, 2 bad arguments or configuration, 130 interrupted")
+        .args_override_self(true)
+        .disable_help_flag(true)
+        .args(own)
+        .args(common)
+        .mut_arg("param", |arg| arg.help(format!("Set a parameter{flagless}")))
+}
+
+fn common() -> Vec<Arg> {
+    let option = |name, value, help| Arg::new(name).long(name).value_name(value).help(help);
+    let file = |name, help| option(name, "FILE", help).value_parser(value_parser!(PathBuf));
+    let count =
+        |name, least, help| option(name, "N", help).value_parser(value_parser!(u32).range(least..));
+    let switch = |name, help| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
+    let not_served = ["batch", "output", "journal"];
+    let groups = [
+        (
+            "Input",
+            vec![
+                Arg::new("param").short('p').value_name("NAME=VALUE").action(ArgAction::Append),
+                file("params", "Take parameters from a JSON object (- for stdin); flags win"),
+                file("given", "Take outputs from a JSON object; those sessions do not run"),
+                file("tools", "MCP servers and collections [default: tools.json]"),
+                file("resources", "The folder that resources are relative to").value_name("DIR"),
+            ],
+        ),
+        (
+            "Models",
+            vec![
+                option(
+                    "model",
+                    "[SESSION=]PROVIDER/NAME",
+                    "A comma list gives fallbacks [env: FML_MODEL]",
+                )
+                .action(ArgAction::Append),
+                count("concurrency", 1, "Model requests in flight [default: 16]"),
+                option("timeout", "DURATION", "For one model request or tool call [default: 10m]")
+                    .value_parser(duration),
+                count("max-tokens", 1, "For one reply"),
+                count("retries", 0, "Per request, after a passing fault [default: 4]"),
+                count("reasks", 0, "Per prompt, after an invalid answer [default: 2]"),
+                option("token-budget", "N", "Start nothing new once this many tokens are spent")
+                    .value_parser(value_parser!(u64)),
+            ],
+        ),
+        (
+            "Ways to run",
+            vec![
+                switch("dry-run", "Print each prompt and make up the outputs; no model, no tools")
+                    .conflicts_with_all(["journal", "replay"]),
+                file("journal", "Record every answer, and reuse those that are there"),
+                file("replay", "Answer from a journal alone").conflicts_with("journal"),
+                file(
+                    "batch",
+                    "Run once for each JSON line (- for stdin), and print a line for each",
+                ),
+                option("serve", "ADDR", "Serve the plan over HTTP")
+                    .conflicts_with_all(not_served)
+                    .hide(!cfg!(feature = "serve")),
+                switch("mcp", "Serve the plan as an MCP tool on stdio")
+                    .conflicts_with_all(not_served)
+                    .conflicts_with("serve")
+                    .hide(!cfg!(feature = "serve")),
+                switch("schema", "Print the JSON Schemas of the parameters and the output"),
+            ],
+        ),
+        (
+            "Output",
+            vec![
+                file("output", "Replace this file with the output, on success only"),
+                switch("quiet", "Print no progress").overrides_with("verbose"),
+                switch("verbose", "Print prompts, replies and tool calls too"),
+                Arg::new("help").short('h').long("help").help("Print help").action(ArgAction::Help),
+            ],
+        ),
+    ];
+    let under =
+        |(heading, args): (_, Vec<Arg>)| args.into_iter().map(move |arg| arg.help_heading(heading));
+    groups.into_iter().flat_map(under).collect()
+}
+
+/// A command line that has been parsed.
+pub(super) struct Flags<'a> {
+    pub matches: &'a ArgMatches,
+}
+
+impl<'a> Flags<'a> {
+    pub(super) fn new(matches: &'a ArgMatches) -> Self {
+        Self { matches }
+    }
+
+    pub(super) fn action(&self) -> Action<'a> {
+        match (self.path("batch"), self.matches.get_one::<String>("serve")) {
+            _ if self.matches.get_flag("schema") => Action::Schema,
+            _ if self.matches.get_flag("mcp") => Action::Mcp,
+            (Some(file), _) => Action::Batch(file),
+            (_, Some(address)) => Action::Serve(address),
+            _ => Action::Run,
+        }
+    }
+
+    pub(super) fn verbosity(&self) -> Verbosity {
+        let is_on = |name| self.matches.get_flag(name);
+        Verbosity { quiet: is_on("quiet"), verbose: is_on("verbose"), dry_run: is_on("dry-run") }
+    }
+
+    pub(super) fn output(&self) -> Option<&'a Path> {
+        self.path("output").filter(|path| !input::is_standard(path))
+    }
+
+    /// Whether a failure loses nothing that was paid for.
+    pub(super) fn keeps_answers(&self) -> bool {
+        self.path("journal").or(self.path("replay")).is_some() || self.matches.get_flag("dry-run")
+    }
+
+    /// Refuses files that would get in each other's way.
+    pub(super) fn check_files(&self) -> Result<()> {
+        let reads_stdin = |name: &&str| self.path(name).is_some_and(input::is_standard);
+        if let [one, other, ..] =
+            ["params", "given", "batch"].into_iter().filter(reads_stdin).collect::<Vec<_>>()[..]
+        {
+            return Err(Error::configuration(format!(
+                "--{one} and --{other} cannot both read stdin"
+            )));
+        }
+        let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        let output = self.output().and_then(place);
+        let is_output = |name: &&str| output.is_some() && self.path(name).and_then(place) == output;
+        match ["journal", "replay", "batch"].into_iter().find(is_output) {
+            Some(name) => {
+                Err(Error::configuration(format!("--output would replace the file of --{name}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn builder(&self, outline: &Outline) -> Result<Builder> {
+        let mut builder = Runtime::builder().dry_run(self.matches.get_flag("dry-run"));
+        builder = self.apply(builder, "concurrency", |it, n: u32| it.concurrency(n as usize));
+        builder = self.apply(builder, "timeout", Builder::timeout);
+        builder = self.apply(builder, "max-tokens", Builder::max_tokens);
+        builder = self.apply(builder, "retries", Builder::retries);
+        builder = self.apply(builder, "reasks", Builder::reasks);
+        builder = self.apply(builder, "token-budget", Builder::token_budget);
+        builder = self.apply::<PathBuf>(builder, "tools", Builder::tools_file);
+        builder = self.apply::<PathBuf>(builder, "resources", Builder::resources);
+        builder = self.apply::<PathBuf>(builder, "journal", Builder::journal);
+        builder = self.apply::<PathBuf>(builder, "replay", Builder::replay);
+        if let Some(file) = self.path("given") {
+            builder = builder.given(input::object("--given", file)?);
+        }
+        let mut choices = self.matches.get_many::<String>("model").into_iter().flatten();
+        choices.try_fold(builder, |builder, choice| choose_model(builder, outline, choice))
+    }
+
+    fn apply<T>(&self, builder: Builder, name: &str, set: fn(Builder, T) -> Builder) -> Builder
+    where
+        T: Clone + Send + Sync + 'static,
+    {
+        match self.matches.get_one::<T>(name) {
+            Some(value) => set(builder, value.clone()),
+            None => builder,
+        }
+    }
+
+    fn path(&self, name: &str) -> Option<&'a Path> {
+        self.matches.get_one::<PathBuf>(name).map(PathBuf::as_path)
+    }
+}
+
+fn choose_model(builder: Builder, outline: &Outline, choice: &str) -> Result<Builder> {
+    let sessions = || outline.sessions.iter().map(|session| session.name);
+    match choice.split_once('=') {
+        Some((session, names)) if sessions().any(|name| name == session) => {
+            Ok(builder.session_model_name(session, names))
+        }
+        Some((session, _)) if !session.contains('/') => {
+            let hint = match nearest(session, sessions()) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => format!("the sessions are: {}", sessions().collect::<Vec<_>>().join(", ")),
+            };
+            Err(Error::configuration(format!("--model: there is no session `{session}`"))
+                .with_hint(hint))
+        }
+        _ => Ok(builder.model_name(choice)),
+    }
+}
+
+/// Numbers with units, as in `1m30s`, or a number of seconds.
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let (mut rest, mut seconds) = (text.trim(), 0.0);
+    while !rest.is_empty() {
+        let unit_on = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let after = unit_on.trim_start_matches(|c: char| c.is_ascii_alphabetic());
+        let unit = match &unit_on[..unit_on.len() - after.len()] {
+            "ms" => 0.001,
+            "s" => 1.0,
+            "" if rest == text.trim() && after.is_empty() => 1.0,
+            "m" => 60.0,
+            "h" => 3600.0,
+            "d" => 86400.0,
+            _ => f64::NAN,
+        };
+        seconds += unit * rest[..rest.len() - unit_on.len()].parse().unwrap_or(f64::NAN);
+        rest = if seconds.is_nan() { "" } else { after.trim_start() };
+    }
+    let duration = Duration::try_from_secs_f64(seconds).ok().filter(|it| !it.is_zero());
+    duration.ok_or("expected a time above zero, such as 500ms, 30s, 10m or 1h30m")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::duration;
+
+    #[test]
+    fn reads_durations() {
+        for (text, ms) in [("500ms", 500), ("1m30s", 90_000), ("1.5h", 5_400_000), ("45", 45_000)] {
+            assert_eq!(duration(text).unwrap().as_millis(), ms);
+        }
+        for text in ["", "0s", "-1s", "m", "1m30", "ten", "5 parsecs", "1e400", "1é"] {
+            assert!(duration(text).is_err(), "{text}");
+        }
+    }
+}

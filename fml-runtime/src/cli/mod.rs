@@ -1,0 +1,180 @@
+//! A compiled plan as a program.
+
+mod batch;
+mod flags;
+mod input;
+mod output;
+mod parameters;
+mod progress;
+mod signals;
+
+use std::pin::pin;
+use std::process::ExitCode;
+
+use futures_util::future::{Either, select};
+use serde_json::{Map, Value, json};
+
+use self::flags::{Action, Flags};
+use self::output::Output;
+use self::progress::Progress;
+use self::signals::Signals;
+use crate::error::{Error, ErrorKind, Result};
+use crate::plan::{JsonPlan, RunOptions, Untyped};
+use crate::stop::Stop;
+
+const FAILED: u8 = 1;
+/// Bad arguments or configuration, found before any model request.
+const REFUSED: u8 = 2;
+const INTERRUPTED: u8 = 130;
+
+pub(crate) fn main(plan: &'static dyn Untyped) -> ExitCode {
+    let signature = plan.signature();
+    let matches = flags::command(signature).get_matches();
+    let flags = Flags::new(&matches);
+    let progress = Progress::new(signature.outline, flags.verbosity(), flags.action());
+    let code = start(plan, &flags, &progress).unwrap_or_else(|error| {
+        progress.fail(&error);
+        if error.kind() == ErrorKind::Interrupted { INTERRUPTED } else { REFUSED }
+    });
+    ExitCode::from(code)
+}
+
+/// An error here was found before the plan began.
+fn start(plan: &'static dyn Untyped, flags: &Flags<'_>, progress: &Progress) -> Result<u8> {
+    let signature = plan.signature();
+    flags.check_files()?;
+    let mut output = Output::open(flags.output())?;
+    if flags.action() == Action::Schema {
+        let schemas =
+            json!({ "params": signature.params_schema(), "output": signature.output_schema() });
+        output.write(&format!("{schemas:#}"))?;
+        return output.commit().map(|()| 0);
+    }
+    let params = parameters::read(flags.matches, signature)?;
+    let mut builder = flags.builder(signature.outline)?;
+    builder.choices.listeners.push(progress.listener());
+    let runtime = builder.build()?;
+    let threads = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let threads =
+        threads.map_err(|error| Error::configuration(format!("cannot start: {error}")))?;
+    let program = Program {
+        plan: JsonPlan::new(plan, runtime.clone()),
+        flags,
+        progress,
+        stop: Stop::default(),
+    };
+    let code = threads.block_on(async {
+        let work = Box::pin(async {
+            let code = program.run(params, output).await;
+            runtime.shutdown().await;
+            code
+        });
+        let (watch, animate) = (pin!(program.watch()), pin!(progress.animate()));
+        match select(select(watch, animate), work).await {
+            Either::Right((code, _)) => code,
+            Either::Left(_) => {
+                progress.close();
+                Ok(INTERRUPTED)
+            }
+        }
+    });
+    // A script or a read of stdin may still be blocking a thread.
+    threads.shutdown_background();
+    code
+}
+
+struct Program<'a> {
+    plan: JsonPlan,
+    flags: &'a Flags<'a>,
+    progress: &'a Progress,
+    /// Set by the first signal.
+    stop: Stop,
+}
+
+impl Program<'_> {
+    async fn run(&self, params: Map<String, Value>, output: Output) -> Result<u8> {
+        let result = match self.flags.action() {
+            Action::Batch(file) => {
+                let lines = batch::open(file)?;
+                self.prepare().await?;
+                let result = batch::run(self, &params, lines, output).await;
+                self.progress.summarize();
+                self.plan.sync_journal().and(result)
+            }
+            Action::Serve(_) | Action::Mcp => {
+                if !params.is_empty() {
+                    return Err(Error::configuration(
+                        "a served plan takes its parameters from each request",
+                    ));
+                }
+                self.prepare().await?;
+                return serve(self.plan.clone(), self.flags.action(), self.stop.clone())
+                    .await
+                    .map(|()| 0);
+            }
+            Action::Run | Action::Schema => {
+                let params = self.plan.check(params.into()).map_err(explain)?;
+                self.prepare().await?;
+                self.run_once(params, output).await
+            }
+        };
+        let Err(error) = result else { return Ok(0) };
+        self.progress.fail(&error);
+        self.progress.salvage(&error, self.flags.keeps_answers());
+        Ok(match error.kind() {
+            _ if self.stop.is_set() => INTERRUPTED,
+            ErrorKind::Parameters | ErrorKind::Configuration if !self.progress.has_spent() => {
+                REFUSED
+            }
+            _ => FAILED,
+        })
+    }
+
+    /// Nothing is lost if a signal ends this at once.
+    async fn prepare(&self) -> Result<()> {
+        match select(pin!(self.plan.prepare()), pin!(self.stop.wait())).await {
+            Either::Left((prepared, _)) => prepared,
+            Either::Right(_) => Err(Error::interrupted()),
+        }
+    }
+
+    async fn run_once(&self, params: Value, mut output: Output) -> Result<()> {
+        let options = RunOptions { stop: Some(self.stop.clone()), ..RunOptions::default() };
+        let json = self.plan.run(params, options).await;
+        self.progress.summarize();
+        let json = self.plan.sync_journal().and(json)?;
+        let written = output.write_document(json.get()).and_then(|()| output.commit());
+        written.map_err(|error| {
+            error.with_outputs(serde_json::from_str(json.get()).unwrap_or_default())
+        })
+    }
+
+    /// Stops the plan at the first signal, and ends at the second.
+    async fn watch(&self) {
+        let mut signals = Signals::listen();
+        signals.next().await;
+        self.stop.set();
+        self.progress
+            .say("stopping: waiting for what is in flight; press Ctrl-C again to end at once");
+        signals.next().await;
+    }
+}
+
+/// Adds how parameters are given on a command line.
+fn explain(error: Error) -> Error {
+    match error.hint() {
+        Some(_) => error,
+        None => error.with_hint("--help lists each parameter's flag and type"),
+    }
+}
+
+#[cfg(not(feature = "serve"))]
+async fn serve(_: JsonPlan, _: Action<'_>, _: Stop) -> Result<()> {
+    Err(Error::configuration("this program was built without the `serve` feature")
+        .with_hint("build it with `fmlc build --features serve`"))
+}
+
+#[cfg(feature = "serve")]
+async fn serve(_: JsonPlan, _: Action<'_>, _: Stop) -> Result<()> {
+    Err(Error::configuration("serving is not available"))
+}

@@ -1,0 +1,226 @@
+//! Telling the user what a run is doing.
+
+mod screen;
+mod tally;
+
+use std::fmt::Write;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use self::screen::Screen;
+use self::tally::{Tally, word};
+use super::flags::Action;
+use crate::error::{Error, ErrorKind};
+use crate::event::Listener;
+use crate::plan::outline::Outline;
+use crate::{Event, EventKind, SessionState, lock};
+
+const REDRAW: Duration = Duration::from_millis(100);
+/// How often a log that is not a terminal gets a line for what is still running.
+const HEARTBEAT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy)]
+pub(super) struct Verbosity {
+    pub quiet: bool,
+    pub verbose: bool,
+    pub dry_run: bool,
+}
+
+pub(super) struct Progress(Arc<Mutex<State>>);
+
+struct State {
+    verbosity: Verbosity,
+    runs: Runs,
+    tally: Tally,
+    screen: Screen,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Runs {
+    One,
+    Batch,
+    Served,
+}
+
+impl Progress {
+    pub(super) fn new(outline: &Outline, verbosity: Verbosity, action: Action<'_>) -> Self {
+        let runs = match action {
+            Action::Run | Action::Schema => Runs::One,
+            Action::Batch(_) => Runs::Batch,
+            Action::Serve(_) | Action::Mcp => Runs::Served,
+        };
+        let screen = Screen::new(!verbosity.quiet && !verbosity.dry_run && runs != Runs::Served);
+        Self(Arc::new(Mutex::new(State { verbosity, runs, tally: Tally::new(outline), screen })))
+    }
+
+    pub(super) fn listener(&self) -> Listener {
+        let (state, Verbosity { verbose, dry_run, .. }) =
+            (Arc::clone(&self.0), lock(&self.0).verbosity);
+        let hear = move |event: &Event<'_>| lock(&state).hear(event);
+        if verbose || dry_run { Listener::everything(hear) } else { Listener::progress(hear) }
+    }
+
+    /// Keeps the display up to date, and never ends.
+    pub(super) async fn animate(&self) {
+        let period = if lock(&self.0).screen.is_live() { REDRAW } else { HEARTBEAT };
+        loop {
+            tokio::time::sleep(period).await;
+            lock(&self.0).refresh();
+        }
+    }
+
+    /// Whether a model has been sent a request.
+    pub(super) fn has_spent(&self) -> bool {
+        lock(&self.0).tally.has_spent()
+    }
+
+    pub(super) fn say(&self, text: &str) {
+        lock(&self.0).say(text);
+    }
+
+    pub(super) fn line_ended(&self, number: u64, error: Option<&Error>) {
+        let mut state = lock(&self.0);
+        state.tally.lines += 1;
+        if let Some(error) = error {
+            state.tally.failed_lines += 1;
+            state.say(&format!("line {number}: {}", error.headline()));
+        }
+    }
+
+    /// Takes the status off the terminal.
+    pub(super) fn close(&self) {
+        lock(&self.0).screen.close();
+    }
+
+    pub(super) fn summarize(&self) {
+        let mut state = lock(&self.0);
+        state.screen.close();
+        if !state.verbosity.dry_run && !state.tally.sessions.iter().all(|row| row.is_waiting()) {
+            state.say(&format!("\n{}", state.tally.summary(state.runs == Runs::One)));
+        }
+        if state.runs == Runs::Batch {
+            state.say(&state.tally.overview(true));
+        }
+    }
+
+    pub(super) fn fail(&self, error: &Error) {
+        let mut state = lock(&self.0);
+        state.screen.close();
+        state.screen.print(&format!("error: {error}"));
+    }
+
+    /// Shows what a failed run had paid for, unless that `is_kept` in a journal.
+    pub(super) fn salvage(&self, error: &Error, is_kept: bool) {
+        let state = lock(&self.0);
+        if is_kept && error.kind() != ErrorKind::Journal || !state.tally.has_spent() {
+            return;
+        }
+        if !error.outputs().is_empty() {
+            let outputs = serde_json::to_string(error.outputs()).unwrap_or_default();
+            state.screen.print(&format!(
+                "note: these outputs were finished, and --given takes them:\n{outputs}"
+            ));
+        }
+        if !is_kept {
+            state.say(
+                "note: with --journal FILE, a run that is started again pays for no answer twice",
+            );
+        }
+    }
+}
+
+impl State {
+    fn say(&self, text: &str) {
+        if !self.verbosity.quiet {
+            self.screen.print(text);
+        }
+    }
+
+    fn hear(&mut self, event: &Event<'_>) {
+        let Verbosity { verbose, dry_run, quiet } = self.verbosity;
+        let tells_sessions = self.runs == Runs::One && !quiet;
+        let row = self.tally.count(event);
+        let text = match event.kind {
+            EventKind::SessionStarted if tells_sessions && !dry_run && !self.screen.is_live() => {
+                "started".to_owned()
+            }
+            EventKind::SessionEnded { state: SessionState::Skipped, error: Some(error) } => {
+                return self.warn(event, &format!("skipped after a failure: {}", error.message()));
+            }
+            EventKind::SessionEnded { state, .. } if tells_sessions => match state {
+                SessionState::Finished | SessionState::Failed if !dry_run => {
+                    format!(
+                        "{} ({})",
+                        word(state),
+                        row.map(|row| row.details()).unwrap_or_default()
+                    )
+                }
+                SessionState::Skipped | SessionState::Given => word(state).to_owned(),
+                _ => return,
+            },
+            EventKind::ItemEnded { error: Some(error), skipped: true } => {
+                return self.warn(event, &format!("skipped after a failure: {}", error.message()));
+            }
+            EventKind::Warning { message } => return self.warn(event, message),
+            // The status counts these, and a wide fan-out can have hundreds.
+            EventKind::Retry { message }
+                if verbose || !quiet && row.is_some_and(|row| row.has_few_setbacks()) =>
+            {
+                message.to_owned()
+            }
+            EventKind::Reask { problem }
+                if verbose || !quiet && row.is_some_and(|row| row.has_few_setbacks()) =>
+            {
+                format!("asking again: {problem}")
+            }
+            EventKind::System { text } => return self.quote(event, "system", text),
+            EventKind::Prompt { text } => return self.quote(event, "prompt", text),
+            EventKind::ToolCall { name, arguments } => {
+                return self.quote(event, &format!("call of {name}"), arguments);
+            }
+            EventKind::Reply { model, text, reused } if !dry_run && !text.is_empty() => {
+                let origin = if reused { ", from the journal" } else { "" };
+                return self.quote(event, &format!("reply of {model}{origin}"), text);
+            }
+            EventKind::ToolResult { name, text, failed } if !dry_run => {
+                let what = if failed { "failure" } else { "result" };
+                return self.quote(event, &format!("{what} of {name}"), text);
+            }
+            _ => return,
+        };
+        self.screen.print(&format!("{}: {text}", place(event)));
+    }
+
+    /// Even `--quiet` shows these, because the output is not all that the plan asks for.
+    fn warn(&self, event: &Event<'_>, message: &str) {
+        self.screen.print(&format!("warning: {}: {message}", place(event)));
+    }
+
+    fn quote(&self, event: &Event<'_>, what: &str, text: &str) {
+        self.screen.print(&format!("--- {}: {what}\n{text}\n", place(event)));
+    }
+
+    fn refresh(&mut self) {
+        match self.runs {
+            runs if self.screen.is_live() => self.screen.draw(&self.tally, runs == Runs::Batch),
+            Runs::One => {
+                let running = self.tally.sessions.iter().filter(|row| row.is_running());
+                running.for_each(|row| {
+                    self.say(&format!("{}: running ({})", row.name, row.details()))
+                });
+            }
+            Runs::Batch => self.say(&self.tally.overview(true)),
+            Runs::Served => {}
+        }
+    }
+}
+
+/// As in `line 3: classify[7]`.
+fn place(event: &Event<'_>) -> String {
+    let mut place = event.line.map(|line| format!("line {line}: ")).unwrap_or_default();
+    place += event.session.unwrap_or("top level");
+    if let Some(item) = event.item {
+        let _ = write!(place, "[{item}]");
+    }
+    place
+}

@@ -1,0 +1,196 @@
+//! What a run reports as it goes.
+
+use serde::Serialize;
+
+use crate::Error;
+use crate::model::Usage;
+
+/// Called on the task that runs the plan, so it should return quickly.
+pub(crate) struct Listener {
+    pub hear: Box<dyn Fn(&Event<'_>) + Send + Sync>,
+    pub hears_content: bool,
+}
+
+impl Listener {
+    pub(crate) fn everything(hear: impl Fn(&Event<'_>) + Send + Sync + 'static) -> Self {
+        Self { hear: Box::new(hear), hears_content: true }
+    }
+
+    /// One that is not told of prompts, replies or calls.
+    #[cfg(feature = "cli")]
+    pub(crate) fn progress(hear: impl Fn(&Event<'_>) + Send + Sync + 'static) -> Self {
+        Self { hear: Box::new(hear), hears_content: false }
+    }
+}
+
+/// Something that happened in a run. Its texts have `@secret` values left out.
+///
+/// As JSON it is one flat object, with the kind's name in snake case under `event`.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[non_exhaustive]
+pub struct Event<'a> {
+    /// The run's line of a `--batch`.
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub(crate) line: Option<u64>,
+    /// The session; `None` for a top-level call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<&'a str>,
+    /// The item's `index`, in a session that iterates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<usize>,
+    /// What happened.
+    #[serde(flatten)]
+    pub kind: EventKind<'a>,
+}
+
+/// The sorts of [`Event`].
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum EventKind<'a> {
+    /// The sessions that this one comes after are over.
+    SessionStarted,
+    /// The session is over.
+    #[non_exhaustive]
+    SessionEnded {
+        /// How.
+        state: SessionState,
+        /// Why, if it failed.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<&'a Error>,
+    },
+    /// The session's `iterate` has been evaluated.
+    #[non_exhaustive]
+    ItemsListed {
+        /// How many items there are.
+        count: usize,
+    },
+    /// An item is over.
+    #[non_exhaustive]
+    ItemEnded {
+        /// Why, if it failed.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<&'a Error>,
+        /// Whether it failed under `@on_error = skip`, so that the session goes on.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        skipped: bool,
+    },
+    /// A conversation begins with the plan's `system` text.
+    #[non_exhaustive]
+    System {
+        /// That text.
+        text: &'a str,
+    },
+    /// A prompt is about to be sent.
+    #[non_exhaustive]
+    Prompt {
+        /// Its text, after whatever is shown ahead of it.
+        text: &'a str,
+    },
+    /// A model answered.
+    #[non_exhaustive]
+    Reply {
+        /// Which, as `provider/name`.
+        model: &'a str,
+        /// What it said; often empty when it calls tools.
+        text: &'a str,
+        /// Whether the answer came from the journal, at no cost.
+        reused: bool,
+    },
+    /// A request was paid for, whether or not it gave an answer.
+    #[non_exhaustive]
+    Spent {
+        /// Its tokens.
+        usage: Usage,
+    },
+    /// A request was answered from the journal, at no cost.
+    Reused,
+    /// A request failed and will be made again, of the same model or a fallback.
+    #[non_exhaustive]
+    Retry {
+        /// Why it failed, and what happens next.
+        message: &'a str,
+    },
+    /// A reply was not valid, and the model will be asked again.
+    #[non_exhaustive]
+    Reask {
+        /// What was wrong with it.
+        problem: &'a str,
+    },
+    /// A tool or script is called, by the plan or by a model.
+    #[non_exhaustive]
+    ToolCall {
+        /// Its name.
+        name: &'a str,
+        /// Its arguments, as JSON.
+        arguments: &'a str,
+    },
+    /// A tool or script answered.
+    #[non_exhaustive]
+    ToolResult {
+        /// Its name.
+        name: &'a str,
+        /// Its result as JSON, or why it failed.
+        text: &'a str,
+        /// Whether it failed.
+        failed: bool,
+    },
+    /// Something is probably not as the user meant it, and the run goes on.
+    #[non_exhaustive]
+    Warning {
+        /// What.
+        message: &'a str,
+    },
+}
+
+impl<'a> EventKind<'a> {
+    /// The text that may hold a secret.
+    pub(crate) fn text_mut(&mut self) -> Option<&mut &'a str> {
+        match self {
+            Self::System { text }
+            | Self::Prompt { text }
+            | Self::Reply { text, .. }
+            | Self::Retry { message: text }
+            | Self::Reask { problem: text }
+            | Self::ToolCall { arguments: text, .. }
+            | Self::ToolResult { text, .. }
+            | Self::Warning { message: text } => Some(text),
+            Self::SessionStarted
+            | Self::SessionEnded { .. }
+            | Self::ItemsListed { .. }
+            | Self::ItemEnded { .. }
+            | Self::Spent { .. }
+            | Self::Reused => None,
+        }
+    }
+
+    /// Whether it holds the text of a conversation, as opposed to progress.
+    pub fn is_content(&self) -> bool {
+        matches!(
+            self,
+            Self::System { .. }
+                | Self::Prompt { .. }
+                | Self::Reply { .. }
+                | Self::ToolCall { .. }
+                | Self::ToolResult { .. }
+        )
+    }
+}
+
+/// How a session ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SessionState {
+    /// It ran and gave its output.
+    Finished,
+    /// Its `expect` was false, or it failed under `@on_error = skip`.
+    Skipped,
+    /// Its output came from `--given`.
+    Given,
+    /// It failed, and so does the run.
+    Failed,
+    /// The run ended before it could finish.
+    Stopped,
+}

@@ -1,0 +1,121 @@
+//! One run of a session's body, as generated code drives it.
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::block::{block, caption, result_text};
+use super::conversation::{Check, Conversation};
+use super::{Step, decode};
+use crate::error::Result;
+use crate::model::Part;
+use crate::value::Fault;
+
+/// A conversation with a model, and the calls and resources that lead up to it.
+pub struct Chat<'a> {
+    step: Step<'a>,
+    item: Option<usize>,
+    /// Boxed, because every future of the plan holds a chat.
+    conversation: Box<Conversation<'a>>,
+}
+
+impl<'a> Chat<'a> {
+    pub(super) fn new(step: Step<'a>, item: Option<usize>) -> Self {
+        Self { step, item, conversation: Box::new(Conversation::new(step, item)) }
+    }
+
+    /// The item's position, from 0.
+    pub fn index(&self) -> i64 {
+        self.item.and_then(|item| item.try_into().ok()).unwrap_or(0)
+    }
+
+    /// Reads a file and shows it to the model.
+    pub fn resource<'c>(&'c mut self, path: &'c str) -> BoxFuture<'c, Result<()>> {
+        Box::pin(async move {
+            let conversation = &mut *self.conversation;
+            match conversation.effects.resource(path).await? {
+                Part::Text(text) => {
+                    conversation.show(Part::Text(block("resource", Some(path), text)))
+                }
+                file => {
+                    conversation.show(Part::Text(caption(path)));
+                    conversation.show(file);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Reads a file for a variable.
+    pub fn read<'c>(&'c mut self, path: &'c str) -> BoxFuture<'c, Result<Value>> {
+        Box::pin(self.conversation.effects.read(path))
+    }
+
+    /// Calls a tool.
+    pub fn call(&mut self, name: &'static str, arguments: Value) -> BoxFuture<'_, Result<Value>> {
+        self.conversation.effects.call(name, arguments)
+    }
+
+    /// Runs the JavaScript of a `code(…)`.
+    pub fn script(
+        &mut self,
+        label: &'static str,
+        code: &'static str,
+        arguments: Value,
+    ) -> BoxFuture<'_, Result<Value>> {
+        self.conversation.effects.script(label, code, arguments)
+    }
+
+    /// Shows a call's result to the model.
+    pub fn show(&mut self, name: &str, result: &Value) {
+        self.conversation.show(Part::Text(block("result", Some(name), result_text(result))));
+    }
+
+    /// Keeps a call's result for later sessions and the output.
+    pub fn keep(&mut self, key: &str, result: &Value) {
+        let session = &self.step.run.sessions[self.step.number];
+        match self.item.zip(session.items.get()) {
+            Some((item, items)) => session.kept.put_item(key, result.clone(), item, *items),
+            None => session.kept.put(key, result.clone()),
+        }
+    }
+
+    /// Shows the session's `context` to the model.
+    pub fn context(&mut self, text: impl Into<String>) {
+        self.show_context(text.into());
+    }
+
+    fn show_context(&mut self, text: String) {
+        if !text.is_empty() {
+            self.conversation.show(Part::Text(block("context", None, text)));
+        }
+    }
+
+    /// Sends a `+` prompt, and runs the model's tool calls until it makes no more.
+    pub fn prepare(&mut self, prompt: impl Into<String>) -> BoxFuture<'_, Result<()>> {
+        self.conversation.prepare(prompt.into())
+    }
+
+    /// Sends the `-` prompt, and asks again while the answer does not fit the schema.
+    pub fn ask<T: DeserializeOwned>(
+        &mut self,
+        prompt: impl Into<String>,
+    ) -> impl Future<Output = Result<T>> + Send {
+        self.conversation.conclude(prompt.into(), None).map(typed as fn(_) -> _)
+    }
+
+    /// The same with assertions: `check` gives the source of the first that the answer fails.
+    pub fn ask_checked<'c, T: DeserializeOwned>(
+        &'c mut self,
+        prompt: impl Into<String>,
+        check: impl Fn(&T) -> Result<Option<&'static str>, Fault> + Send + Sync + 'c,
+    ) -> impl Future<Output = Result<T>> + Send {
+        let check: Check<'c> = Box::new(move |answer| Ok(check(&decode(answer)?)));
+        self.conversation.conclude(prompt.into(), Some(check)).map(typed as fn(_) -> _)
+    }
+}
+
+fn typed<T: DeserializeOwned>(answer: Result<Value>) -> Result<T> {
+    decode(answer?)
+}

@@ -1,0 +1,178 @@
+//! The two loops of a conversation: tool calls after a `+` prompt, and re-asks after the `-`.
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use super::Step;
+use super::block::result_text;
+use super::outline::Session;
+use crate::EventKind;
+use crate::effect::{Answer, Effects, Mode, Site};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{Message, Part, Request, ToolCall, ToolResult, read_json};
+use crate::runtime::SessionSetup;
+use crate::value::Fault;
+
+const DEFAULT_MAX_TURNS: u32 = 20;
+
+/// Gives the source of the first `@assert` that an answer fails.
+pub(super) type Check<'a> =
+    Box<dyn Fn(Value) -> Result<Result<Option<&'static str>, Fault>> + Send + Sync + 'a>;
+
+pub(super) struct Conversation<'a> {
+    pub effects: Effects<'a>,
+    site: Site<'a>,
+    session: &'a Session,
+    setup: &'a SessionSetup,
+    request: Request,
+    /// What goes ahead of the next prompt.
+    shown: Vec<Part>,
+}
+
+impl<'a> Conversation<'a> {
+    pub(super) fn new(Step { run, number }: Step<'a>, item: Option<usize>) -> Self {
+        let (session, setup) = (&run.outline.sessions[number], &run.setup.sessions[number]);
+        let mut request = Request::default();
+        request.system = run.system.get().cloned().unwrap_or_default();
+        request.tools = setup.tools.clone();
+        request.search = setup.search;
+        request.max_tokens = session.max_tokens.or(run.runtime.0.choices.max_tokens);
+        request.fan_out = item.is_some();
+        let site = Site { item, ..Site::session(run, number) };
+        let effects = Effects::new(site, session.timeout);
+        Self { effects, site, session, setup, request, shown: Vec::new() }
+    }
+
+    pub(super) fn show(&mut self, part: Part) {
+        self.shown.push(part);
+    }
+
+    pub(super) fn prepare(&mut self, prompt: String) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            self.say(prompt);
+            let max_turns = self.session.max_turns.unwrap_or(DEFAULT_MAX_TURNS);
+            for turns in 1.. {
+                let Answer { turn, .. } =
+                    self.effects.ask(self.session, self.setup, &self.request).await?;
+                if turn.calls.is_empty() {
+                    self.request.messages.push(Message::Assistant(turn));
+                    break;
+                }
+                if turns >= max_turns {
+                    let message =
+                        format!("the model was still calling tools after {max_turns} turns");
+                    return Err(Error::new(ErrorKind::TurnLimit, message)
+                        .with_hint("raise the session's `@max_turns`, or narrow its `+` prompt"));
+                }
+                let results = self.effects.run_calls(&turn.calls).await?;
+                let results = turn.calls.iter().zip(results).map(tool_result).collect();
+                self.request
+                    .messages
+                    .extend([Message::Assistant(turn), Message::ToolResults(results)]);
+            }
+            Ok(())
+        })
+    }
+
+    /// The answer, which fits the session's schema and passes `check`.
+    pub(super) fn conclude<'c>(
+        &'c mut self,
+        prompt: String,
+        check: Option<Check<'c>>,
+    ) -> BoxFuture<'c, Result<Value>> {
+        Box::pin(async move {
+            self.say(prompt);
+            self.request.conclude(self.setup.schema.clone());
+            let runtime = &self.site.run.runtime.0;
+            let mut answer = self.effects.ask(self.session, self.setup, &self.request).await?;
+            let (mut invalid, mut paid) = (0, 0);
+            loop {
+                let problem = match self.judge(&answer.turn.text, check.as_ref())? {
+                    Ok(value) => return Ok(value),
+                    Err(problem) => problem,
+                };
+                // Replies from a journal do not count, or a failed run could never be resumed.
+                invalid += 1;
+                paid += u32::from(!answer.reused);
+                let failure = invalid_reply(&problem, invalid, &answer);
+                if paid > runtime.choices.reasks {
+                    return Err(failure);
+                }
+                self.site.emit(EventKind::Reask { problem: &problem });
+                self.request.messages.push(Message::Assistant(answer.turn));
+                self.say(self.correction(&problem));
+                answer = match self.effects.ask(self.session, self.setup, &self.request).await {
+                    // The recorded run gave up here.
+                    Err(error)
+                        if error.kind() == ErrorKind::Replay
+                            && invalid > runtime.choices.reasks =>
+                    {
+                        return Err(failure);
+                    }
+                    answer => answer?,
+                };
+            }
+        })
+    }
+
+    /// The value in a reply, or what is wrong with it.
+    fn judge(&self, reply: &str, check: Option<&Check<'_>>) -> Result<Result<Value, String>> {
+        // A placeholder has the right shape, and cannot know a pattern or an assertion.
+        let is_placeholder = matches!(self.site.run.runtime.0.mode, Mode::Dry);
+        let value = match &self.setup.schema {
+            Some(_) if is_placeholder => serde_json::from_str(reply).map_err(|it| it.to_string()),
+            Some(schema) => read_json(reply, schema),
+            None if reply.trim().is_empty() => Err("the reply is empty".to_owned()),
+            None => Ok(reply.into()),
+        };
+        let (Ok(answer), Some(check), false) = (&value, check, is_placeholder) else {
+            return Ok(value);
+        };
+        Ok(match check(answer.clone())? {
+            Ok(None) => value,
+            Ok(Some(assertion)) => Err(format!("the reply does not satisfy `{assertion}`")),
+            Err(fault) => Err(format!("an assertion cannot be evaluated on the reply ({fault})")),
+        })
+    }
+
+    fn correction(&self, problem: &str) -> String {
+        let form = if self.setup.schema.is_some() { "JSON" } else { "answer" };
+        format!(
+            "Your reply was not accepted: {problem}.\nReply again with the whole corrected {form} and nothing else."
+        )
+    }
+
+    /// Adds a prompt, after what is to be shown.
+    fn say(&mut self, prompt: String) {
+        let mut parts = std::mem::take(&mut self.shown);
+        parts.reserve_exact(1);
+        parts.push(Part::Text(prompt));
+        if self.site.tells_content() && !self.site.run.stop.is_set() {
+            if self.request.messages.is_empty() && !self.request.system.is_empty() {
+                self.site.emit(EventKind::System { text: &self.request.system });
+            }
+            let texts: Vec<_> = parts.iter().filter_map(Part::as_text).collect();
+            self.site.emit(EventKind::Prompt { text: &texts.join("\n\n") });
+        }
+        self.request.messages.push(Message::User(parts));
+    }
+}
+
+fn tool_result((call, result): (&ToolCall, Result<Value>)) -> ToolResult {
+    let content = result.as_ref().map_or_else(Error::for_model, result_text);
+    ToolResult { id: call.id.clone(), name: call.name.clone(), content, is_error: result.is_err() }
+}
+
+fn invalid_reply(problem: &str, attempts: u32, answer: &Answer) -> Error {
+    let Answer { model, turn, .. } = answer;
+    let attempts =
+        if attempts == 1 { "1 attempt".to_owned() } else { format!("{attempts} attempts") };
+    Error::new(
+        ErrorKind::InvalidReply,
+        format!("{model} gave no valid reply in {attempts}: {problem}"),
+    )
+    .with_reply(model.clone(), turn.text.clone())
+    .with_hint(
+        "make the prompt or the field descriptions clearer, raise --reasks, or try another model",
+    )
+}

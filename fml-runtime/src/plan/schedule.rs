@@ -1,0 +1,175 @@
+//! Running a plan's sessions, each as soon as the ones that it comes after are over.
+
+use std::sync::atomic::Ordering;
+use std::time::SystemTime;
+
+use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use tracing::Instrument;
+
+use super::outline::OutputKey;
+use super::{Awaited, Run, Slot, Step};
+use crate::effect::{self, Site};
+use crate::error::{Error, ErrorKind, Result};
+use crate::{EventKind, SessionState, spans};
+
+/// A session that has not begun.
+pub struct Task<'a> {
+    number: usize,
+    slot: &'a dyn Awaited,
+    after: Vec<&'a dyn Awaited>,
+    /// Fills the slot.
+    body: BoxFuture<'a, Result<()>>,
+}
+
+impl Run {
+    /// A session whose `body` runs after the sessions of `after`, and fills `slot`.
+    pub fn session<'a, T, F>(
+        &'a self,
+        number: usize,
+        slot: &'a Slot<T>,
+        after: &[&'a dyn Awaited],
+        body: impl FnOnce(Step<'a>) -> F + Send + 'a,
+    ) -> Task<'a>
+    where
+        T: Serialize + DeserializeOwned + Send + Sync,
+        F: Future<Output = Result<T>> + Send + 'a,
+    {
+        let body = Box::pin(async move {
+            slot.fill(body(Step { run: self, number }).await?);
+            Ok(())
+        });
+        Task { number, slot, after: after.to_vec(), body }
+    }
+
+    /// A session that an `expect` or `@on_error = skip` may leave without an output.
+    pub fn session_or_skip<'a, T, F>(
+        &'a self,
+        number: usize,
+        slot: &'a Slot<Option<T>>,
+        after: &[&'a dyn Awaited],
+        body: impl FnOnce(Step<'a>) -> F + Send + 'a,
+    ) -> Task<'a>
+    where
+        T: Serialize + DeserializeOwned + Send + Sync,
+        F: Future<Output = Result<Option<T>>> + Send + 'a,
+    {
+        let body = Box::pin(async move {
+            let output = body(Step { run: self, number }).await?;
+            if output.is_none() {
+                self.note_none(number);
+            }
+            slot.fill(output);
+            Ok(())
+        });
+        Task { number, slot, after: after.to_vec(), body }
+    }
+
+    fn note_none(&self, number: usize) {
+        let session = &self.sessions[number];
+        session.answered_null.store(!session.skipped.load(Ordering::Relaxed), Ordering::Relaxed);
+    }
+
+    /// Runs every session. A failure drops none of the others: what is in flight finishes.
+    pub fn join<'a>(&'a self, tasks: Vec<Task<'a>>) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let slots: Vec<_> = tasks.iter().map(|task| task.slot).collect();
+            let mut running: FuturesUnordered<_> =
+                tasks.into_iter().map(|task| self.conduct(task)).collect();
+            while running.next().await.is_some() {}
+            if !self.stop.is_set() {
+                return Ok(());
+            }
+            let error = self.failure.get().cloned().unwrap_or_else(Error::interrupted);
+            Err(error.with_outputs(self.finished(&slots)))
+        })
+    }
+
+    async fn conduct(&self, Task { number, slot, after, body }: Task<'_>) {
+        for earlier in after {
+            earlier.over().wait().await;
+        }
+        let (site, started) = (Site::session(self, number), SystemTime::now());
+        let (state, error) = if self.stop.is_set() {
+            (SessionState::Stopped, None)
+        } else if self.setup.given.covers(number) {
+            self.judge(number, slot, SessionState::Given, self.give(number, slot))
+        } else {
+            site.emit(EventKind::SessionStarted);
+            let span = spans::session(self.outline.sessions[number].name);
+            let result = body.instrument(span.clone()).await;
+            let ending = self.judge(number, slot, SessionState::Finished, result);
+            ending.1.iter().for_each(|error| spans::failed(&span, error));
+            ending
+        };
+        let progress = &self.sessions[number];
+        progress.state.get_or_init(|| state);
+        let items = progress.items.get().copied();
+        if let Err(error) = effect::note_session(site, started, state, items, error.as_ref()) {
+            self.fail(&error);
+        }
+        site.emit(EventKind::SessionEnded { state, error: error.as_ref() });
+        let _ = slot.over().set(());
+    }
+
+    /// How a session ended, and why if it went wrong. A failure stops the run.
+    fn judge(
+        &self,
+        number: usize,
+        slot: &dyn Awaited,
+        success: SessionState,
+        result: Result<()>,
+    ) -> (SessionState, Option<Error>) {
+        let error = match result {
+            Ok(()) if self.sessions[number].skipped.load(Ordering::Relaxed) => {
+                return (SessionState::Skipped, None);
+            }
+            Ok(()) => return (success, None),
+            Err(error) => Site::session(self, number).publish(error),
+        };
+        let session = &self.outline.sessions[number];
+        let may_skip = session.skip_on_error && !session.iterates && error.is_local();
+        if may_skip && slot.fill_from(Value::Null).is_ok() {
+            return (SessionState::Skipped, Some(error));
+        }
+        self.fail(&error);
+        match error.kind() {
+            ErrorKind::Interrupted => (SessionState::Stopped, None),
+            _ => (SessionState::Failed, Some(error)),
+        }
+    }
+
+    fn give(&self, number: usize, slot: &dyn Awaited) -> Result<()> {
+        let answer = |output: &&OutputKey| output.session == Some(number) && !output.from_call;
+        match self.outline.outputs.iter().find(answer) {
+            Some(output) => slot.fill_from(self.setup.given.get(output.key).cloned().into()),
+            // A session of calls alone has `()` in its slot, or a list of them.
+            None => {
+                slot.fill_from(Value::Null).or_else(|_| slot.fill_from(Value::Array(Vec::new())))
+            }
+        }
+    }
+
+    /// The outputs that are whole, by key.
+    fn finished(&self, slots: &[&dyn Awaited]) -> Map<String, Value> {
+        let output = |output: &OutputKey| {
+            let mut value = match output.session.filter(|_| !output.from_call) {
+                None => self.output_if_kept(output.key)?,
+                Some(number) => {
+                    let state = self.sessions.get(number)?.state.get()?;
+                    matches!(state, SessionState::Finished | SessionState::Given).then_some(())?;
+                    serde_json::from_str(slots.get(number)?.to_json().ok()?.get()).ok()?
+                }
+            };
+            if self.options.masks_outputs {
+                self.secrets.mask_json(&mut value);
+            }
+            Some((output.key.to_owned(), value))
+        };
+        self.outline.outputs.iter().filter_map(output).collect()
+    }
+}

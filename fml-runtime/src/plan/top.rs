@@ -1,0 +1,74 @@
+//! What a plan does before its sessions.
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use super::Run;
+use crate::effect::{Effects, Site};
+use crate::error::{Error, Result};
+
+/// Makes a plan's top-level calls.
+pub struct Top<'a> {
+    run: &'a Run,
+    effects: Effects<'a>,
+}
+
+impl Run {
+    /// For what comes before the sessions.
+    pub fn top(&self) -> Top<'_> {
+        Top { run: self, effects: Effects::new(Site::top(self), None) }
+    }
+}
+
+impl Top<'_> {
+    /// The result of the call that ends in `-> context:key`, if it is given.
+    pub fn given(&mut self, key: &str) -> Option<Value> {
+        self.run.setup.given.get(key).cloned()
+    }
+
+    /// Calls a tool.
+    pub fn call(&mut self, name: &'static str, arguments: Value) -> BoxFuture<'_, Result<Value>> {
+        self.effects.call(name, arguments)
+    }
+
+    /// Runs the JavaScript of a `code(…)`.
+    pub fn script(
+        &mut self,
+        label: &'static str,
+        code: &'static str,
+        arguments: Value,
+    ) -> BoxFuture<'_, Result<Value>> {
+        self.effects.script(label, code, arguments)
+    }
+
+    /// Keeps a call's result for the output.
+    pub fn keep(&mut self, key: &str, result: &Value) {
+        self.run.top.put(key, result.clone());
+    }
+
+    /// Sets the text that is sent with every request.
+    pub fn system(&mut self, text: impl Into<String>) {
+        self.set_system(text.into());
+    }
+
+    fn set_system(&self, text: String) {
+        self.run.system.get_or_init(|| text.into());
+    }
+
+    /// Checks now that a session will be able to read a resource.
+    pub fn check_resource<'c>(
+        &'c mut self,
+        session: usize,
+        path: &'c str,
+    ) -> BoxFuture<'c, Result<()>> {
+        let run = self.run;
+        Box::pin(async move {
+            if run.setup.given.covers(session) || run.runtime.0.mode.is_replay() {
+                return Ok(());
+            }
+            let site = Site::session(run, session);
+            let check = site.tools().check_resource(path, site.is_computed(path)).await;
+            check.map_err(|error| site.publish(Error::from(error)))
+        })
+    }
+}

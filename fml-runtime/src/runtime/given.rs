@@ -1,0 +1,62 @@
+//! Outputs that are given, so that their sessions need not run.
+
+use serde_json::{Map, Value};
+
+use crate::error::{Error, Result};
+use crate::plan::Signature;
+use crate::schema::{Rules, conform_part, nearest};
+
+/// Outputs by key, each of which fits its type.
+#[derive(Default)]
+pub(crate) struct Given {
+    outputs: Map<String, Value>,
+    sessions: Vec<bool>,
+}
+
+impl Given {
+    pub(super) fn check(plan: &Signature, given: &Value) -> Result<Self> {
+        let Value::Object(mut outputs) = given.clone() else {
+            return Err(Error::configuration("the given outputs must be a JSON object, by key"));
+        };
+        let (keys, schema) = (plan.outline.outputs, plan.output_schema());
+        let mut sessions = vec![false; plan.outline.sessions.len()];
+        for (key, value) in &mut outputs {
+            let output = keys.iter().find(|output| output.key == key);
+            let output = output.ok_or_else(|| unknown(plan, key))?;
+            conform_part(&schema, &schema["properties"][key], key, value, Rules::Input).map_err(
+                |why| Error::configuration(format!("a given output does not fit: {why}")),
+            )?;
+            if let Some(given) = output.session.and_then(|number| sessions.get_mut(number)) {
+                *given = true;
+            }
+        }
+        let given = Self { outputs, sessions };
+        for output in keys.iter().filter(|output| given.get(output.key).is_none()) {
+            if let Some(session) = output.session.filter(|number| given.covers(*number)) {
+                let (key, name) = (output.key, plan.outline.sessions[session].name);
+                let message = format!("only some outputs of the session `{name}` are given");
+                return Err(Error::configuration(message).with_hint(format!("give `{key}` too")));
+            }
+        }
+        Ok(given)
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&Value> {
+        self.outputs.get(key)
+    }
+
+    /// Whether the session does not run.
+    pub(crate) fn covers(&self, session: usize) -> bool {
+        self.sessions.get(session) == Some(&true)
+    }
+}
+
+fn unknown(plan: &Signature, key: &str) -> Error {
+    let keys = || plan.outline.outputs.iter().map(|output| output.key);
+    let hint = match nearest(key, keys()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("its outputs are: {}", keys().collect::<Vec<_>>().join(", ")),
+    };
+    Error::configuration(format!("`{key}` is given, but the plan has no such output"))
+        .with_hint(hint)
+}
