@@ -1,6 +1,9 @@
 //! Cuts a file into its blocks, and finds the next one after a syntax error.
 
-use super::{BLANK, LINE_ENDS, Node, Rule, prompt, slips, starts_line, values};
+use super::{
+    BLANK, LINE_ENDS, Node, Rule, indent_at, is_filler, line_start, prompt, slips, starts_line,
+    values,
+};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::Broken;
 use crate::syntax::concrete::{self, Failure};
@@ -48,7 +51,7 @@ impl Document {
     /// Passes over white space, commas and comments.
     fn skip_to_block(&mut self, source: &str, mut at: usize) -> Option<usize> {
         loop {
-            at += source[at..].find(|c| !matches!(c, ' ' | '\t' | '\r' | '\n' | ','))?;
+            at += source[at..].find(|c| !is_filler(c))?;
             if !source[at..].starts_with('#') {
                 return Some(at);
             }
@@ -109,10 +112,9 @@ pub(super) fn block_keyword(line: &str) -> Option<&'static str> {
 
 /// Where the block after the one at `start`, which broke at `at`, most likely begins. Brackets
 /// cannot be trusted here, so this goes by indents.
-fn next_block(source: &str, start: usize, at: usize, in_session: bool) -> usize {
-    let line_start = |at: usize| source[..at].rfind(LINE_ENDS).map_or(0, |end| end + 1);
-    let margin = prompt::indent(&source[line_start(start)..]);
-    let mut offset = line_start(at);
+pub(crate) fn next_block(source: &str, start: usize, at: usize, in_session: bool) -> usize {
+    let margin = indent_at(source, start);
+    let mut offset = line_start(source, at);
     let mut after_close = false;
     for line in source[offset..].split_inclusive(LINE_ENDS) {
         let code = line.trim_start_matches(BLANK);
@@ -122,7 +124,7 @@ fn next_block(source: &str, start: usize, at: usize, in_session: bool) -> usize 
             None => false,
             // A session's body has these too, and need not be indented.
             Some("set" | "call") => is_outer && (after_close || !in_session),
-            Some(_) => is_outer || offset <= at,
+            Some(_) => is_outer,
         };
         if is_next && here > start {
             return comments_above(source, here).max(at.min(here));

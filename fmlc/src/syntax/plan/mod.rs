@@ -58,10 +58,24 @@ pub fn parse(source: &str) -> (File, Vec<Diagnostic>) {
     })
 }
 
+/// Commas between items are optional, so they count as white space.
+fn is_filler(c: char) -> bool {
+    matches!(c, ' ' | '\t' | '\r' | '\n' | ',')
+}
+
 /// Whether only an indent stands before the offset `at` on its line.
 pub(crate) fn starts_line(source: &str, at: usize) -> bool {
-    let before = source[..at].trim_end_matches(BLANK);
+    let before = source[..at].trim_end_matches([' ', '\t', ',']);
     before.ends_with(LINE_ENDS) || matches!(before, "" | "\u{feff}")
+}
+
+pub(crate) fn line_start(source: &str, at: usize) -> usize {
+    source[..at].rfind(LINE_ENDS).map_or(0, |end| end + 1)
+}
+
+/// The indent of the line that holds the offset `at`.
+fn indent_at(source: &str, at: usize) -> usize {
+    prompt::indent(&source[line_start(source, at)..])
 }
 
 /// How many lines end in `text`, whichever way they end.

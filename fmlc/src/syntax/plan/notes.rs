@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::annotation::{self, Line};
 use super::lower::Lowering;
-use super::{BLANK, Node, Rule, line_ends, starts_line};
+use super::{BLANK, Node, Rule, is_filler, line_ends, starts_line};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::ast::Notes;
 
@@ -48,7 +48,7 @@ impl<'a> Lowering<'a> {
     fn above(&self, mut at: usize) -> Range<usize> {
         let end = self.comments.partition_point(|comment| comment.start < at);
         let lines = self.comments[..end].iter().rev().take_while(|comment| {
-            let touches = self.source[comment.end..at].trim_end().is_empty();
+            let touches = self.source[comment.end..at].chars().rev().all(is_filler);
             at = comment.start;
             touches && starts_line(self.source, comment.start)
         });

@@ -1,7 +1,7 @@
 //! The text of a `+` or `-` prompt.
 
 use super::{BLANK, Node, Rule, line_ends};
-use crate::syntax::{Span, Text};
+use crate::syntax::Text;
 
 const TAB_STOP: usize = 4;
 
@@ -20,20 +20,21 @@ fn advance(column: usize, blank: char) -> usize {
 }
 
 /// The width of the white space that `line` starts with.
-pub(super) fn indent(line: &str) -> usize {
+pub(crate) fn indent(line: &str) -> usize {
     line.chars().take_while(|c| BLANK.contains(c)).fold(0, advance)
 }
 
+/// The lines after the marker's own that are not blank.
 pub(crate) fn continuation<'a>(prompt: &Node, source: &'a str) -> Vec<Line<'a>> {
-    let shared = prompt.all(Rule::next_line).map(|line| indent(line.text(source))).min();
-    let shared = shared.unwrap_or_default();
-    let pairs = prompt.children.iter().zip(prompt.children.iter().skip(1));
-    let lines = pairs.filter(|(_, line)| line.rule == Rule::next_line).map(|(previous, line)| {
+    let lines = || prompt.all(Rule::next_line).filter(|line| !line.text(source).trim().is_empty());
+    let shared = lines().map(|line| indent(line.text(source))).min().unwrap_or_default();
+    let mut end = prompt.child(Rule::marker).map_or(prompt.span.start, |marker| marker.span.end);
+    let lines = lines().map(|line| {
         let (mut column, mut text) = (0, line.text(source).chars());
         while column < shared {
             column = text.next().map_or(shared, |blank| advance(column, blank));
         }
-        let gap = &source[previous.span.end..line.span.start];
+        let gap = &source[std::mem::replace(&mut end, line.span.end)..line.span.start];
         Line {
             blank_lines_before: line_ends(gap).saturating_sub(1),
             padding: column - shared,
@@ -44,7 +45,7 @@ pub(crate) fn continuation<'a>(prompt: &Node, source: &'a str) -> Vec<Line<'a>> 
     lines.collect()
 }
 
-pub(super) fn text(prompt: &Node, source: &str) -> Text {
+pub(crate) fn text(prompt: &Node, source: &str) -> Text {
     let marker = prompt.child(Rule::marker).map_or(prompt.span, |marker| marker.span);
     let first = prompt.child(Rule::first_line).map(|line| Line {
         blank_lines_before: 0,
@@ -52,22 +53,18 @@ pub(super) fn text(prompt: &Node, source: &str) -> Text {
         text: line.text(source).trim_end(),
         at: line.span.start,
     });
+    let first = first.filter(|line| !line.text.is_empty());
     let mut text = Text::new(marker, marker.end);
-    let mut breaks = 0;
     for mut line in first.into_iter().chain(continuation(prompt, source)) {
-        breaks += line.blank_lines_before + 1;
-        if line.text.is_empty() {
-            continue;
-        }
         let end = line.at + line.text.len();
         if text.value.is_empty() {
             line.text = line.text.trim_start();
         } else {
-            text.push(&("\n".repeat(breaks) + &" ".repeat(line.padding)), text.span.end);
+            let gap = "\n".repeat(line.blank_lines_before + 1) + &" ".repeat(line.padding);
+            text.push(&gap, text.span.end);
         }
         text.push(line.text, end - line.text.len());
-        text.span = Span::new(marker.start, end);
-        breaks = 0;
+        text.span.end = end;
     }
     text
 }

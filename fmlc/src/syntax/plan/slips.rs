@@ -1,12 +1,14 @@
 //! Why a block does not parse, in words.
 
 use super::blocks::{KEYWORDS, block_keyword};
-use super::{BLANK, LINE_ENDS, Rule, starts_line};
+use super::{BLANK, LINE_ENDS, Rule, indent_at, line_start, starts_line};
 use crate::diagnostic::{Code, Diagnostic, nearest};
 use crate::syntax::wording::{self, Spot};
 use crate::syntax::{Span, concrete};
 
 const STATEMENTS: [&str; 6] = ["schema", "context", "use", "call", "set", "resource"];
+
+const UNWRAPPED: &str = "an expression must stand inside `$(…)` here";
 
 struct Failed<'a> {
     source: &'a str,
@@ -75,9 +77,10 @@ impl Failed<'_> {
                 "end it with `\"`; text of several lines goes between backticks",
             ),
             "`" if fails(Rule::string) => ("this string is never closed", "end it with a backtick"),
-            "$" if rest.starts_with("$(") && fails(Rule::wrapped) => {
-                ("this `$(` is never closed", "close each bracket and string in it, then add `)`")
-            }
+            "$" if rest.starts_with("$(") && fails(Rule::wrapped) => (
+                "this `$(` is never closed",
+                "close each bracket and string in it, then add `)` outside any comment",
+            ),
             "(" if self.previous == "code" && fails(Rule::script) => (
                 "this `code(` is never closed",
                 "close each bracket and string in the script, then add `)`",
@@ -92,6 +95,7 @@ impl Failed<'_> {
         let starts_block = |at: usize| {
             at > self.heading.start
                 && starts_line(self.source, at)
+                && indent_at(self.source, at) <= indent_at(self.source, self.heading.start)
                 && block_keyword(&self.source[at..]).is_some()
         };
         let here = (rest.is_empty() || starts_block(span.start)) && self.expects(Rule::close_brace);
@@ -121,32 +125,36 @@ impl Failed<'_> {
         let in_body = self.expects(Rule::context) || self.expects(Rule::context_word);
         let first_on_line = starts_line(self.source, span.start);
         let is_marker = matches!(token, "+" | "-") && !rest.starts_with("->");
-        let (message, help) = if self.at_top() && (is_marker || STATEMENTS.contains(&token)) {
-            let what = if is_marker { "a prompt".to_owned() } else { format!("`{token}`") };
-            let help = match token {
-                "use" => "write `require` here, and `use` in each session that needs the tool",
-                "schema" => "move it into a session, or a named one into `components { … }`",
-                _ => "move it inside `session(\"name\") { … }`",
+        let line = &self.source[line_start(self.source, span.start)..span.start];
+        let (message, help) =
+            if matches!(token, "+" | "-" | "*") && line.trim_start().starts_with("set ") {
+                (UNWRAPPED.to_owned(), "write it as in `set total = $(1 + 2)`")
+            } else if self.at_top() && (is_marker || STATEMENTS.contains(&token)) {
+                let what = if is_marker { "a prompt".to_owned() } else { format!("`{token}`") };
+                let help = match token {
+                    "use" => "write `require` here, and `use` in each session that needs the tool",
+                    "schema" => "move it into a session, or a named one into `components { … }`",
+                    _ => "move it inside `session(\"name\") { … }`",
+                };
+                (format!("{what} cannot stand outside a session"), help)
+            } else if self.at_top() && token == "}" {
+                ("this `}` closes nothing".to_owned(), "remove it")
+            } else if !in_body {
+                return None;
+            } else if is_marker && !first_on_line {
+                let message = format!("a prompt's `{token}` must stand first on its line");
+                (message, "start a new line for it, and another for what follows the prompt")
+            } else if is_marker {
+                let message = format!("a prompt's `{token}` must be followed by a space");
+                return Some(self.error(&message, "add one").fix(span, format!("{token} ")));
+            } else if KEYWORDS.contains(&token) {
+                (format!("`{token}` cannot stand inside a session"), "move it to the top level")
+            } else if matches!(token, "after" | "expect" | "iterate" | "target") {
+                let help = "write it after the name, as in `session(\"b\", after=\"a\") {`";
+                (format!("`{token}` is an argument of a session, not a statement"), help)
+            } else {
+                return None;
             };
-            (format!("{what} cannot stand outside a session"), help)
-        } else if self.at_top() && token == "}" {
-            ("this `}` closes nothing".to_owned(), "remove it")
-        } else if !in_body {
-            return None;
-        } else if is_marker && !first_on_line {
-            let message = format!("a prompt's `{token}` must stand first on its line");
-            (message, "start a new line for it, and another for what follows the prompt")
-        } else if is_marker {
-            let message = format!("a prompt's `{token}` must be followed by a space");
-            return Some(self.error(&message, "add one").fix(span, format!("{token} ")));
-        } else if KEYWORDS.contains(&token) {
-            (format!("`{token}` cannot stand inside a session"), "move it to the top level")
-        } else if matches!(token, "after" | "expect" | "iterate" | "target") {
-            let help = "write it after the name, as in `session(\"b\", after=\"a\") {`";
-            (format!("`{token}` is an argument of a session, not a statement"), help)
-        } else {
-            return None;
-        };
         Some(self.error(&message, help))
     }
 
@@ -182,13 +190,14 @@ impl Failed<'_> {
                 "a template must stand inside a string",
                 "write \"{{ .params.x }}\" for text, or `$(params.x)` for the value itself",
             ),
-            "." if matches!(self.previous, "params" | "vars" | "context" | "it") => {
+            _ if self.expects(Rule::null) && rest[token.len()..].starts_with('.') => {
                 let end = line.find(|c: char| !(c.is_alphanumeric() || "._".contains(c)));
-                let span = Span::new(self.previous_start, span.start + end.unwrap_or(line.len()));
-                let mend = format!("$({})", &self.source[span.start..span.end]);
-                Diagnostic::new(Code::Syntax, span, "an expression must stand inside `$(…)` here")
-                    .help(format!("write `{mend}`"))
-                    .fix(span, mend)
+                let path = &line[..end.unwrap_or(line.len())];
+                if matches!(token, "params" | "vars" | "context" | "it") {
+                    self.mend(UNWRAPPED, path.len(), &format!("$({path})"))
+                } else {
+                    self.mend("text stands in quotes here", path.len(), &format!("\"{path}\""))
+                }
             }
             _ if self.expected.iter().all(|it| matches!(it, Rule::string | Rule::COMMENT))
                 && before.trim_end().ends_with('(')
