@@ -7,9 +7,12 @@ pub mod compile;
 #[doc(hidden)]
 pub mod diagnostic;
 mod embed;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod format;
+mod generate;
 #[doc(hidden)]
 pub mod plan_file;
-mod generate;
 mod stack;
 #[doc(hidden)]
 pub mod syntax;

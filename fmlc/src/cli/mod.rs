@@ -6,6 +6,7 @@ mod clean;
 mod completions;
 mod emit;
 mod explain;
+mod fmt;
 pub mod output;
 mod report;
 mod run;
@@ -24,6 +25,7 @@ enum Command {
     Emit(emit::Emit),
     Explain(explain::Explain),
     Report(report::Report),
+    Fmt(fmt::Fmt),
     Clean(clean::Clean),
     Completions(completions::Completions),
 }
@@ -36,6 +38,7 @@ pub fn main() -> ExitCode {
         Command::Emit(command) => command.execute(),
         Command::Explain(command) => command.execute(),
         Command::Report(command) => command.execute(),
+        Command::Fmt(command) => command.execute(),
         Command::Clean(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };

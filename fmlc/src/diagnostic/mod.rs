@@ -5,8 +5,8 @@ mod lines;
 mod render;
 mod suggest;
 
-pub(crate) use lines::Lines;
 pub use code::Code;
+pub(crate) use lines::Lines;
 pub use render::Renderer;
 pub use suggest::nearest;
 

@@ -174,7 +174,11 @@ impl Expr {
 
     /// A call of the runtime that gives a dynamic value.
     pub fn call(function: &str, arguments: Vec<Argument>, ty: Type, span: Span) -> Self {
-        Self::new(Kind::Call(Call { function: function.into(), arguments, is_test: false }), ty, span)
+        Self::new(
+            Kind::Call(Call { function: function.into(), arguments, is_test: false }),
+            ty,
+            span,
+        )
     }
 
     /// A call of the runtime that gives a `bool`.

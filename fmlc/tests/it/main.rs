@@ -9,4 +9,6 @@ mod support;
 
 mod checking;
 mod command;
+mod format;
 mod manual;
+mod syntax;
