@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -13,6 +13,7 @@ use super::config::Config;
 use super::source::{Connection, Kind, Link, Source, SourceId, Tool};
 use super::{Function, PlanTools, ToolError, collection};
 use crate::env::Env;
+use crate::lock;
 use crate::plan::outline::Outline;
 
 /// How long a server may take to start and list its tools. `npx` may have to fetch it first.
@@ -77,7 +78,7 @@ impl Toolbox {
 
     /// Ends every connection, giving servers a moment to finish.
     pub(crate) async fn shutdown(&self) {
-        let cells: Vec<_> = self.connections().values().cloned().collect();
+        let cells: Vec<_> = lock(&self.0.connections).values().cloned().collect();
         join_all(cells.iter().filter_map(|cell| Some(cell.get()?.link.as_ref()?.close()))).await;
     }
 
@@ -97,12 +98,8 @@ impl Toolbox {
 
     /// The tools of a server or collection.
     pub(super) async fn tools_of(&self, id: &SourceId) -> Result<Vec<Arc<Tool>>, ToolError> {
-        let cell = Arc::clone(self.connections().entry(id.clone()).or_default());
+        let cell = Arc::clone(lock(&self.0.connections).entry(id.clone()).or_default());
         Ok(cell.get_or_try_init(|| self.connect(id)).await?.tools.clone())
-    }
-
-    fn connections(&self) -> MutexGuard<'_, HashMap<SourceId, Arc<OnceCell<Connected>>>> {
-        self.0.connections.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn connect(&self, id: &SourceId) -> Result<Connected, ToolError> {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use encoding_rs::{Encoding, UTF_8};
+use mime::Mime;
 use percent_encoding::percent_decode_str;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::redirect::Policy;
@@ -166,12 +168,19 @@ async fn value(mut response: Response) -> Result<Value, Failure> {
         }
         body.extend(chunk);
     }
+    let (text, _, is_malformed) = charset(&response).unwrap_or(UTF_8).decode(&body);
     let status = response.status();
     if status.as_u16() >= 400 {
-        let quoted: String = String::from_utf8_lossy(&body).chars().take(QUOTED_CHARS).collect();
+        let quoted: String = text.chars().take(QUOTED_CHARS).collect();
         return Err(format!("HTTP {status} {quoted}").trim_end().into());
     }
-    let text = String::from_utf8(body).map_err(|_| "the response is not UTF-8 text")?;
-    let text = text.trim_start_matches('\u{feff}');
-    Ok(serde_json::from_str(text).unwrap_or_else(|_| json!({ "data": text })))
+    if is_malformed {
+        return Err("the response is not text, in UTF-8 or the charset that it names".into());
+    }
+    Ok(serde_json::from_str(&text).unwrap_or_else(|_| json!({ "data": text })))
+}
+
+fn charset(response: &Response) -> Option<&'static Encoding> {
+    let media_type: Mime = response.headers().get(CONTENT_TYPE)?.to_str().ok()?.parse().ok()?;
+    Encoding::for_label(media_type.get_param(mime::CHARSET)?.as_str().as_bytes())
 }

@@ -1,10 +1,11 @@
 //! The settings of one object of `tools.json`, with `${NAME}` filled in.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Map, Value};
 
 use crate::env::Env;
+use crate::lock;
 use crate::schema::nearest;
 use crate::tool::ToolError;
 
@@ -17,7 +18,7 @@ pub(in crate::tool) struct Secrets(Arc<Mutex<Vec<String>>>);
 
 impl Secrets {
     pub(in crate::tool) fn add(&self, secret: &str) {
-        let mut secrets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut secrets = lock(&self.0);
         let lines = secret.lines().map(str::trim).filter(|line| line.len() >= MIN_SECRET_LENGTH);
         secrets.extend(lines.map(str::to_owned));
         // Longest first, so that one within another leaves nothing of the other.
@@ -25,7 +26,7 @@ impl Secrets {
     }
 
     pub(in crate::tool) fn hide(&self, text: &str) -> String {
-        let secrets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let secrets = lock(&self.0);
         secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::pin::pin;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::{Either, select};
@@ -17,6 +17,7 @@ use tokio::time::timeout;
 
 use super::failure::Fault;
 use super::warden::Warden;
+use crate::lock;
 use crate::tool::config::Entry;
 use crate::tool::{MAX_RESULT_BYTES, ToolError};
 
@@ -26,6 +27,16 @@ const STDERR_LINES: usize = 12;
 const GRACE: Duration = Duration::from_secs(1);
 /// How long after a process's end its pipes are still read. A child of its own may hold them open.
 const LINGER: Duration = Duration::from_millis(300);
+
+/// Variables that a server gets only if its `env` passes them on.
+const OWN_KEYS: [&str; 6] = [
+    "ANTHROPIC_API_KEY",
+    "FML_API_KEY",
+    "FML_SERVE_TOKEN",
+    "GEMINI_API_KEY",
+    "OLLAMA_API_KEY",
+    "OPENAI_API_KEY",
+];
 
 type Pipes = AsyncRwTransport<RoleClient, ChildStdout, ChildStdin>;
 
@@ -59,6 +70,9 @@ impl Launch {
 
     pub(super) fn spawn(&self) -> Result<(Process, Pipes), Fault> {
         let mut command = Command::new(&self.program);
+        for key in OWN_KEYS {
+            command.env_remove(key);
+        }
         command.args(&self.args).envs(self.env.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(cwd) = &self.cwd {
@@ -111,7 +125,7 @@ impl State {
     async fn keep_tail(self: Arc<Self>, mut stderr: ChildStderr) {
         let mut chunk = [0; 4096];
         while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
-            let mut tail = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut tail = lock(&self.stderr);
             tail.extend(&chunk[..length]);
             let excess = tail.len().saturating_sub(STDERR_BYTES);
             tail.drain(..excess);
@@ -145,7 +159,7 @@ impl Process {
 
     /// The last lines of its stderr, to follow a message.
     pub(super) fn last_words(&self) -> String {
-        let mut tail = self.state.stderr.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tail = lock(&self.state.stderr);
         let text = String::from_utf8_lossy(tail.make_contiguous());
         let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         match &lines[lines.len().saturating_sub(STDERR_LINES)..] {

@@ -5,6 +5,8 @@
 
 mod engine;
 mod host;
+#[cfg(test)]
+mod tests;
 
 use std::sync::mpsc::SyncSender;
 use std::thread;

@@ -1,6 +1,6 @@
 //! The connections to one database. Each call has one to itself.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -14,6 +14,7 @@ use tokio_postgres::{Client, SimpleQueryMessage};
 
 use super::address::Address;
 use super::{Work, describe};
+use crate::lock;
 use crate::tool::function::Failure;
 use crate::tool::source::Link;
 
@@ -115,8 +116,4 @@ impl Link for Pool {
             .map(drop)
             .boxed()
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms, ring};
+use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
+use crate::net::cryptography;
 use crate::tool::function::Failure;
 
 /// What is checked of the server's certificate.
@@ -26,7 +27,7 @@ pub(super) fn client_config(
     roots: Option<&str>,
     identity: Option<(&str, &str)>,
 ) -> Result<ClientConfig, Failure> {
-    let provider = Arc::new(ring::default_provider());
+    let provider = Arc::new(cryptography());
     let algorithms = provider.signature_verification_algorithms;
     let verifier: Arc<dyn ServerCertVerifier> = match (check, roots) {
         (Check::Nothing, _) => Arc::new(Verifier::new(check, Vec::new(), algorithms)),
