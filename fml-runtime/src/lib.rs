@@ -22,6 +22,8 @@ mod resource;
 mod runtime;
 mod schema;
 mod secret;
+#[cfg(feature = "serve")]
+mod serve;
 mod spans;
 mod stop;
 mod tool;

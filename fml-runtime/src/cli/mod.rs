@@ -175,6 +175,9 @@ async fn serve(_: JsonPlan, _: Action<'_>, _: Stop) -> Result<()> {
 }
 
 #[cfg(feature = "serve")]
-async fn serve(_: JsonPlan, _: Action<'_>, _: Stop) -> Result<()> {
-    Err(Error::configuration("serving is not available"))
+async fn serve(plan: JsonPlan, action: Action<'_>, drain: Stop) -> Result<()> {
+    match action {
+        Action::Serve(address) => crate::serve::http(plan, address, drain).await,
+        _ => crate::serve::mcp(plan, drain).await,
+    }
 }

@@ -1,0 +1,93 @@
+//! Who may use the service.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::Next;
+use axum::response::Response;
+use subtle::ConstantTimeEq;
+
+use super::problem::Problem;
+use crate::env::Env;
+use crate::error::{Error, Result};
+
+const TOKEN_VARIABLE: &str = "FML_SERVE_TOKEN";
+
+pub(super) struct Access {
+    token: Option<String>,
+}
+
+impl Access {
+    /// For a service that is about to listen on one of `addresses`.
+    pub(super) fn new(env: &Env, addresses: &[SocketAddr]) -> Result<Self> {
+        let token = env.get(TOKEN_VARIABLE).map(|token| token.trim().to_owned());
+        let token = token.filter(|token| !token.is_empty());
+        match addresses.iter().find(|address| !address.ip().to_canonical().is_loopback()) {
+            Some(address) if token.is_none() => Err(Error::configuration(format!(
+                "other machines can reach {address}, and {TOKEN_VARIABLE} is not set"
+            ))
+            .with_hint(
+                "set it to a secret that callers send as a bearer token, or listen on 127.0.0.1",
+            )),
+            _ => Ok(Self { token }),
+        }
+    }
+
+    pub(super) fn needs_token(&self) -> bool {
+        self.token.is_some()
+    }
+
+    fn check(&self, headers: &HeaderMap) -> Result<(), Problem> {
+        let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        let forbidden = |message: &str| Problem::new(StatusCode::FORBIDDEN, "forbidden", message);
+        let host = text(HOST);
+        if text(ORIGIN).is_some_and(|origin| !is_same_origin(origin, host)) {
+            return Err(forbidden("web pages from other origins may not use this service"));
+        }
+        match &self.token {
+            // A page can have its own name resolve to 127.0.0.1, and so share our origin.
+            None if host.is_some_and(|host| !is_loopback(host)) => Err(forbidden(&format!(
+                "without {TOKEN_VARIABLE}, the host must be localhost or a loopback address"
+            ))),
+            Some(token) if !text(AUTHORIZATION).is_some_and(|header| bears(header, token)) => {
+                let message =
+                    format!("send `Authorization: Bearer` and the value of {TOKEN_VARIABLE}");
+                Err(Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", message))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) async fn guard(
+    State(access): State<Arc<Access>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    access.check(request.headers())?;
+    Ok(next.run(request).await)
+}
+
+fn is_same_origin(origin: &str, host: Option<&str>) -> bool {
+    let both = origin.split_once("://").zip(host);
+    both.is_some_and(|((_, authority), host)| authority.eq_ignore_ascii_case(host))
+}
+
+fn is_loopback(host: &str) -> bool {
+    host.parse::<Authority>().is_ok_and(|authority| {
+        let name = authority.host().trim_matches(['[', ']']);
+        name.eq_ignore_ascii_case("localhost")
+            || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    })
+}
+
+fn bears(header: &str, token: &str) -> bool {
+    header.split_once(' ').is_some_and(|(scheme, given)| {
+        scheme.eq_ignore_ascii_case("bearer")
+            && given.trim().as_bytes().ct_eq(token.as_bytes()).into()
+    })
+}

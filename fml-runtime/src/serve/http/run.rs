@@ -1,0 +1,122 @@
+//! `POST /run`. A caller that leaves has its response dropped, and its run with it.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{FromRequest, Request, State};
+use axum::http::header::{ACCEPT, CONTENT_TYPE};
+use axum::http::{HeaderMap, HeaderName, StatusCode};
+use axum::response::sse::{self, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use futures_util::future::{poll_immediate, ready};
+use futures_util::{FutureExt, stream};
+use serde_json::{Value, json};
+use tokio::sync::{OwnedSemaphorePermit, TryAcquireError, mpsc};
+use tokio::task::JoinSet;
+
+use super::problem::Problem;
+use crate::error::ErrorKind;
+use crate::event::{Event, Listener};
+use crate::serve::{MAX_REQUEST_BYTES, Service};
+
+/// How long a request's body may take to arrive.
+const MAX_UPLOAD: Duration = Duration::from_secs(60);
+
+pub(super) async fn run(
+    State(service): State<Service>,
+    request: Request,
+) -> Result<Response, Problem> {
+    let wants_events = has_media_type(request.headers(), ACCEPT, "text/event-stream");
+    // Ahead of the body, so that the limit on runs is one on memory too.
+    let place = take_place(&service)?;
+    let params = read_params(request).await?;
+    if wants_events {
+        return run_with_events(service, place, params).await;
+    }
+    Ok(Json(service.run(place, params, None).await?).into_response())
+}
+
+fn take_place(service: &Service) -> Result<OwnedSemaphorePermit, Problem> {
+    Arc::clone(&service.places).try_acquire_owned().map_err(|refusal| match refusal {
+        TryAcquireError::NoPermits => {
+            let message = format!("the limit on runs at once, {}, is reached", service.max_runs);
+            Problem::new(StatusCode::TOO_MANY_REQUESTS, "busy", message)
+        }
+        TryAcquireError::Closed => {
+            Problem::new(StatusCode::SERVICE_UNAVAILABLE, "busy", "the service is shutting down")
+        }
+    })
+}
+
+fn has_media_type(headers: &HeaderMap, name: HeaderName, wanted: &str) -> bool {
+    let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+    values
+        .flat_map(|value| value.split([',', ';']))
+        .any(|it| it.trim().eq_ignore_ascii_case(wanted))
+}
+
+async fn read_params(request: Request) -> Result<Value, Problem> {
+    let refuse = |status, message: String| Problem::new(status, "request", message);
+    let is_json = has_media_type(request.headers(), CONTENT_TYPE, "application/json");
+    let body = tokio::time::timeout(MAX_UPLOAD, Bytes::from_request(request, &())).await;
+    let late = format!("the body did not arrive within {MAX_UPLOAD:?}");
+    let body =
+        body.map_err(|_| refuse(StatusCode::REQUEST_TIMEOUT, late))?.map_err(|rejection| {
+            let message = match rejection.status() {
+                StatusCode::PAYLOAD_TOO_LARGE => {
+                    format!("the body is larger than the limit of {} MiB", MAX_REQUEST_BYTES >> 20)
+                }
+                _ => rejection.body_text(),
+            };
+            refuse(rejection.status(), message)
+        })?;
+    match body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body).trim_ascii_end() {
+        [] => Ok(json!({})),
+        _ if !is_json => {
+            let message = "send the parameters with `Content-Type: application/json`";
+            Err(refuse(StatusCode::UNSUPPORTED_MEDIA_TYPE, message.to_owned()))
+        }
+        json => serde_json::from_slice(json).map_err(|error| {
+            refuse(StatusCode::BAD_REQUEST, format!("the body is not JSON: {error}"))
+        }),
+    }
+}
+
+/// Any number of `progress` events, then one `output` or `error`.
+async fn run_with_events(
+    service: Service,
+    place: OwnedSemaphorePermit,
+    params: Value,
+) -> Result<Response, Problem> {
+    let (sender, receiver) = mpsc::unbounded_channel();
+    let progress = sender.clone();
+    let listener = Listener::progress(move |it: &Event<'_>| {
+        drop(progress.send(event("progress", &json!(it).to_string())));
+    });
+    let mut running = service.run(place, params, Some(listener)).boxed();
+    // Parameters are checked at once, while their fault can still have a status.
+    match poll_immediate(&mut running).await {
+        Some(Err(error)) if error.kind() == ErrorKind::Parameters => return Err(error.into()),
+        Some(result) => running = ready(result).boxed(),
+        None => {}
+    }
+    // A task of its own, so that a slow reader does not hold the run up. Dropping the set ends it.
+    let mut task = JoinSet::new();
+    task.spawn(async move {
+        drop(sender.send(match running.await {
+            Ok(output) => event("output", output.get()),
+            Err(error) => event("error", &Problem::from(error).body.to_string()),
+        }));
+    });
+    let events = stream::unfold((receiver, task), |(mut receiver, task)| async move {
+        Some((Ok::<_, Infallible>(receiver.recv().await?), (receiver, task)))
+    });
+    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
+}
+
+fn event(name: &str, json: &str) -> sse::Event {
+    sse::Event::default().event(name).data(json)
+}
