@@ -39,7 +39,8 @@ impl Fault {
     }
 
     pub(super) fn add_last_words(&mut self, last_words: &str) {
-        self.blames_the_probe |= last_words.contains(PROBE);
+        self.blames_the_probe |=
+            last_words.contains(PROBE) || (self.is_hangup && last_words.is_empty());
         self.message.push_str(last_words);
     }
 
