@@ -9,12 +9,18 @@ use fmlc::module_name;
 use fmlc::plan_file::PlanFile;
 use quote::quote;
 
+/// The plans of the area `examples`.
+const EXAMPLES: &str = "../examples/plans";
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=plans");
+    println!("cargo::rerun-if-changed={EXAMPLES}");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let (mut areas, mut starts) = (Vec::new(), Vec::new());
-    for folder in entries(Path::new("plans"))?.into_iter().filter(|path| path.is_dir()) {
-        let area = folder.file_name().unwrap_or_default().to_string_lossy();
+    let folders = entries(Path::new("plans"))?.into_iter().filter(|path| path.is_dir());
+    let named =
+        |folder: PathBuf| (folder.file_name().unwrap_or_default().display().to_string(), folder);
+    for (area, folder) in folders.map(named).chain([("examples".to_owned(), EXAMPLES.into())]) {
         let area_module = module_name(&area);
         let mut modules = Vec::new();
         for path in entries(&folder)? {

@@ -3,8 +3,10 @@
 pub mod model_server;
 
 mod folder;
+mod shop;
 
 pub use folder::{Folder, Outcome};
+pub use shop::Shop;
 
 /// A module for each `tests/plans/AREA/NAME.fml`, as `plans::AREA::NAME`.
 pub mod plans {

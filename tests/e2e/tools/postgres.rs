@@ -1,0 +1,180 @@
+//! The `postgres` collection. All but the first test need the server that `.ci/services` starts.
+
+use std::time::Duration;
+
+use fml_runtime::model::{Response, ToolCall};
+use fml_tests::Folder;
+use fml_tests::plans::examples::ask_database;
+use serde_json::{Value, json};
+
+use super::{assert_failed, calling, results, scripted, service, with_tools};
+use crate::support::Finish;
+
+fn database_at(url: &str) -> Folder {
+    let entry = json!({ "tool_type": "postgres", "params": { "postgres_url": url } });
+    with_tools(&json!({ "collections": { "db": entry } }))
+}
+
+fn database() -> Folder {
+    database_at(&service("FML_TEST_POSTGRES"))
+}
+
+fn query(sql: &str) -> Value {
+    json!(["postgres_query", { "query": sql }])
+}
+
+fn statement(sql: &str) -> Value {
+    json!(["db_postgres_statement", { "statement": sql }])
+}
+
+#[tokio::test]
+async fn a_bad_address_is_named_without_its_password() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = silent.local_addr().unwrap();
+    for (url, message) in [
+        (format!("mysql://me:hunter22@{address}/db"), "is not a PostgreSQL connection string"),
+        (format!("postgres://me:hunter22@{address}/db?sslmode=on"), "unknown `sslmode`"),
+        (format!("postgres://me:hunter22@{address}/db?schema=x"), "unknown option `schema`"),
+    ] {
+        let found = results(&database_at(&url), json!([query("SELECT 1")])).await;
+        assert_failed(&found[0], message);
+        assert!(!found.to_string().contains("hunter22"));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn columns_of_every_usual_type_become_json() {
+    let cases = [
+        ("true", json!(true)),
+        ("1::int2", json!(1)),
+        ("9007199254740993", json!(9_007_199_254_740_993_i64)),
+        ("0.1::float4", json!(0.1)),
+        ("'NaN'::float8", json!("NaN")),
+        ("12.50::numeric(10,2)", json!(12.5)),
+        ("1::numeric / 3", json!(1.0 / 3.0)),
+        ("12345678901234567890123.45", json!("12345678901234567890123.45")),
+        ("ARRAY[1.5, 1e25 + 1]", json!([1.5, "10000000000000000000000001"])),
+        ("'żółw'::varchar", json!("żółw")),
+        ("NULL::date", json!(null)),
+        ("'2024-02-29'::date", json!("2024-02-29")),
+        ("'2024-02-29 10:00:00.5'::timestamp", json!("2024-02-29T10:00:00.5")),
+        ("'2024-02-29 10:00+02'::timestamptz", json!("2024-02-29T08:00:00+00:00")),
+        ("'10:30'::time", json!("10:30:00")),
+        ("'1 day 2 hours'::interval", json!("1 day 02:00:00")),
+        ("md5('')::uuid", json!("d41d8cd9-8f00-b204-e980-0998ecf8427e")),
+        ("'{\"a\": [1]}'::jsonb", json!({ "a": [1] })),
+        ("'{{a,NULL},{c,d}}'::text[]", json!([["a", null], ["c", "d"]])),
+        ("'ab'::bytea", json!("\\x6162")),
+        ("'10.0.0.0/8'::inet", json!("10.0.0.0/8")),
+        ("int4range(1, 3)", json!("[1,3)")),
+        ("'glad'::mood", json!("glad")),
+        ("pg_sleep(0)", json!(null)),
+    ];
+    let mut calls = vec![statement("CREATE TYPE mood AS ENUM ('glad')")];
+    calls.extend(cases.iter().map(|(sql, _)| query(&format!("SELECT {sql} AS it;"))));
+    let found = results(&database(), json!(calls)).await;
+    for (index, (sql, value)) in cases.iter().enumerate() {
+        assert_eq!(found[index + 1], json!([{ "it": value }]), "{sql}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn parameters_are_bound_and_stay_values() {
+    let name = "x'); DROP TABLE \"Notes\"; --";
+    let values = json!([7, name, "2024-02-29", 1.25, ["a\"\\,}", null], { "k": 1 }, null]);
+    let insert = "INSERT INTO \"Notes\" VALUES ($1, $2, $3, $4, $5, $6, $7)";
+    let columns = "id int, name text, day date, cost numeric, tags text[], more jsonb, done bool";
+    let calls = json!([
+        statement(&format!("CREATE TABLE \"Notes\" ({columns})")),
+        ["postgres_statement", { "statement": insert, "params": values }],
+        ["postgres_query", { "query": "SELECT * FROM \"Notes\" WHERE id = ANY($1)", "params": [["7"]] }],
+        ["postgres_table_schema", { "table": "Notes" }],
+        ["postgres_table_schema", { "table": "public.\"Notes\"" }],
+        ["postgres_table_schema", { "table": "no such" }],
+    ]);
+    let found = results(&database(), calls).await;
+    assert_eq!(found[1], json!({ "success": true }));
+    assert_eq!(json!(found[2][0].as_object().unwrap().values().collect::<Vec<_>>()), values);
+    assert_eq!(found[3]["Columns"][0], json!({ "column_name": "id", "data_type": "integer" }));
+    assert_eq!(found[3], found[4]);
+    assert_failed(&found[5], "there is no table `no such`");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_fault_is_named_and_spoils_no_later_call() {
+    let calls = json!([
+        query("SELECT nme FROM (SELECT 1 AS name) t"),
+        query("SELECT 1 AS id, 2 AS id"),
+        query("SELECT $1::int"),
+        query("SELECT repeat('x', 1000000) FROM generate_series(1, 1000000)"),
+        statement("BEGIN; CREATE TABLE lost ()"),
+        query("SELECT pg_terminate_backend(pg_backend_pid())"),
+        query("SELECT to_regclass('lost') AS lost"),
+        query("SELECT n::numeric FROM generate_series(1, 2500) n"),
+    ]);
+    let found = results(&database(), calls).await;
+    assert_failed(&found[0], "Perhaps you meant to reference the column \"t.name\"");
+    assert_failed(&found[1], "two columns are called `id`");
+    assert_failed(&found[2], "expected 1 parameters but got 0");
+    assert_failed(&found[3], "limit of 32 MiB");
+    assert_failed(&found[4], "left a transaction open");
+    assert_failed(&found[5], "terminating connection");
+    assert_eq!(found[6], json!([{ "lost": null }]));
+    assert_eq!(found[7], (1..=2500).map(|n| json!({ "n": n })).collect::<Value>());
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_query_that_times_out_is_cancelled() {
+    let folder = database();
+    let mut sleep = calling(&folder, &json!([query("SELECT pg_sleep(300)")]));
+    sleep.args(["--timeout", "3s"]).finish().await.fails(1).says("timed out");
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    let sleepers =
+        query("SELECT query FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query ~ '300'");
+    assert_eq!(results(&folder, json!([sleepers])).await, json!([[]]));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn sslmode_means_what_it_does_to_libpq() {
+    let (url, certificate) = (service("FML_TEST_POSTGRES"), service("FML_TEST_POSTGRES_CERT"));
+    let by_name = url.replace("127.0.0.1", "localhost");
+    for (url, expected) in [
+        (format!("{url}?sslmode=disable"), Ok(false)),
+        (url.clone(), Ok(true)),
+        (format!("{url}?sslmode=require&application_name=test"), Ok(true)),
+        (format!("{url}?sslmode=verify-ca&sslrootcert={certificate}"), Ok(true)),
+        (format!("{by_name}?sslmode=verify-full&sslrootcert={certificate}"), Ok(true)),
+        (format!("{url}?sslmode=verify-full&sslrootcert={certificate}"), Err("not valid for name")),
+        (format!("{by_name}?sslmode=verify-full"), Err("invalid peer certificate")),
+        (url.replace('@', "x@"), Err("password authentication failed")),
+    ] {
+        let calls = json!([query("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")]);
+        let found = results(&database_at(&url), calls).await;
+        match expected {
+            Ok(ssl) => assert_eq!(found[0], json!([{ "ssl": ssl }]), "{url}"),
+            Err(message) => assert_failed(&found[0], message),
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn the_example_shows_its_model_the_columns_and_runs_its_query() {
+    let folder = database();
+    let create = "CREATE TABLE orders (total int); INSERT INTO orders VALUES (40), (2)";
+    results(&folder, json!([statement(create)])).await;
+    let sum = ToolCall::new("db_postgres_query", r#"{"query": "SELECT sum(total) FROM orders"}"#);
+    let answer = Response::text(r#"{"answer": "42", "sql": "SELECT sum(total) FROM orders"}"#);
+    let replies = vec![Response::calls([sum]), Response::text("42"), answer];
+    let (builder, requests) = scripted(&folder, replies);
+    let params = ask_database::Params::new("How much was sold?");
+    let output = ask_database::run(&builder.build().unwrap(), params).await.unwrap();
+    assert_eq!(output.answer.answer, "42");
+    let seen = json!(requests.lock().unwrap()[1].messages).to_string();
+    assert!(seen.contains("total") && seen.contains(r#"[{\"sum\":42}]"#), "{seen}");
+}
