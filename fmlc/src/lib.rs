@@ -6,6 +6,9 @@ pub mod check;
 pub mod compile;
 #[doc(hidden)]
 pub mod diagnostic;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod editor;
 mod embed;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -3,6 +3,8 @@
 mod build;
 mod cli;
 mod files;
+mod graph;
+mod lsp;
 mod report;
 
 fn main() -> std::process::ExitCode {

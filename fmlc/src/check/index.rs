@@ -1,5 +1,7 @@
 //! What the checker learns about names, for an editor.
 
+use std::collections::BTreeSet;
+
 use crate::syntax::Span;
 use crate::typed::{Field, Types};
 
@@ -10,6 +12,19 @@ pub struct Index {
     pub mentions: Vec<(Span, Symbol)>,
     /// Every name that did not resolve, and what could stand there.
     pub gaps: Vec<(Span, Vec<Symbol>)>,
+}
+
+impl Index {
+    /// The name that holds or ends at the offset `at`.
+    pub fn at(&self, at: usize) -> Option<&(Span, Symbol)> {
+        self.mentions.iter().find(|(span, _)| span.start <= at && at <= span.end)
+    }
+
+    /// Every mention, in source order, of what is declared at `definition`.
+    pub fn uses(&self, definition: Span) -> Vec<Span> {
+        let mentions = self.mentions.iter().filter(|(_, it)| it.definition == Some(definition));
+        mentions.map(|(span, _)| *span).collect::<BTreeSet<_>>().into_iter().collect()
+    }
 }
 
 /// Something that a name can refer to.
@@ -43,7 +58,7 @@ pub enum SymbolKind {
 }
 
 impl Symbol {
-    pub(super) fn new(kind: SymbolKind, name: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: SymbolKind, name: impl Into<String>) -> Self {
         Self { name: name.into(), kind, detail: None, description: None, definition: None }
     }
 

@@ -134,7 +134,13 @@ impl<'a> Report<'a> {
 
     /// Where the name stands without its quotes or sigil, if it is written with no escape.
     fn bare(&self, name: &Name) -> Option<Span> {
-        let start = name.span.start + self.text(name.span).rfind(&name.value)?;
+        let text = self.text(name.span);
+        let is_whole_word = |&at: &usize| {
+            !text[..at].ends_with(char::is_alphanumeric)
+                && !text[at + name.value.len()..].starts_with(char::is_alphanumeric)
+        };
+        let mut places = text.rmatch_indices(&name.value).map(|(at, _)| at);
+        let start = name.span.start + places.find(is_whole_word)?;
         Some(Span::new(start, start + name.value.len()))
     }
 

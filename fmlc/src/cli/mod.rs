@@ -7,6 +7,8 @@ mod completions;
 mod emit;
 mod explain;
 mod fmt;
+mod graph;
+mod lsp;
 pub mod output;
 mod report;
 mod run;
@@ -26,6 +28,8 @@ enum Command {
     Explain(explain::Explain),
     Report(report::Report),
     Fmt(fmt::Fmt),
+    Graph(graph::Graph),
+    Lsp(lsp::Lsp),
     Clean(clean::Clean),
     Completions(completions::Completions),
 }
@@ -39,6 +43,8 @@ pub fn main() -> ExitCode {
         Command::Explain(command) => command.execute(),
         Command::Report(command) => command.execute(),
         Command::Fmt(command) => command.execute(),
+        Command::Graph(command) => command.execute(),
+        Command::Lsp(command) => command.execute(),
         Command::Clean(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };

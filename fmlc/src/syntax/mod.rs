@@ -6,12 +6,12 @@
 pub mod ast;
 pub(crate) mod concrete;
 pub mod expr;
-mod expression;
+pub(crate) mod expression;
 mod limits;
 mod literal;
 pub(crate) mod plan;
 mod span;
-mod template;
+pub(crate) mod template;
 mod text;
 mod wording;
 

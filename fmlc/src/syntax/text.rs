@@ -20,6 +20,11 @@ impl Text {
         Span::new(self.offset(start), self.offset(end))
     }
 
+    /// The source at `span`, as it stands.
+    pub(crate) fn written(source: &str, span: Span) -> Self {
+        Self { value: source[span.start..span.end].to_owned(), ..Self::new(span, span.start) }
+    }
+
     /// An empty text, written at `span`, whose content would start at the file's offset `at`.
     pub(super) fn new(span: Span, at: usize) -> Self {
         Self { value: String::new(), span, anchors: vec![(0, at)] }

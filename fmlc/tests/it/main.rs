@@ -9,6 +9,9 @@ mod support;
 
 mod checking;
 mod command;
+mod editor;
 mod format;
+mod graph;
+mod lsp;
 mod manual;
 mod syntax;

@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value};
 
-use crate::check::Checker;
 use crate::check::report::listing;
+use crate::check::{Checker, Symbol, SymbolKind};
 use crate::diagnostic::Code;
 use crate::syntax::Span;
-use crate::syntax::ast::{self, ValueKind};
+use crate::syntax::ast::{self, Name, ValueKind};
 use crate::typed::{Keywords, Type, Types};
 
 /// The value as JSON. Its strings are plain text, not templates.
@@ -50,6 +50,10 @@ pub(super) fn check_default(
     if let Some(cause) = misfit(&checker.types, value, ty, keywords) {
         let message = format!("the default does not fit `{}`: {cause}", checker.types.show(ty));
         checker.report.add(Code::BadDefault, span, message, "change the default, or the type");
+    } else if let (Type::Enum(id), Value::String(text)) = (ty.present(), value) {
+        let declared = checker.types[*id].members.iter().find(|member| member.0 == *text);
+        let symbol = || Symbol::new(SymbolKind::EnumMember, text).at(declared.map(|it| it.1));
+        checker.report.mention(&Name { value: text.clone(), span }, symbol);
     }
 }
 

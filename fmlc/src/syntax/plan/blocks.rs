@@ -10,8 +10,11 @@ use crate::syntax::concrete::{self, Failure};
 use crate::syntax::{MAX_FILE_BYTES, Span, Spanned, limits};
 
 /// The words that start a block.
-pub(super) const KEYWORDS: [&str; 8] =
+pub(crate) const KEYWORDS: [&str; 8] =
     ["session", "parameter", "set", "require", "call", "system", "transformer", "components"];
+
+/// The words that start a statement in a session.
+pub(crate) const STATEMENTS: [&str; 6] = ["schema", "context", "use", "call", "set", "resource"];
 
 /// A file as concrete trees.
 #[derive(Default)]
@@ -112,7 +115,7 @@ pub(super) fn block_keyword(line: &str) -> Option<&'static str> {
 
 /// Where the block after the one at `start`, which broke at `at`, most likely begins. Brackets
 /// cannot be trusted here, so this goes by indents.
-pub(crate) fn next_block(source: &str, start: usize, at: usize, in_session: bool) -> usize {
+fn next_block(source: &str, start: usize, at: usize, in_session: bool) -> usize {
     let margin = indent_at(source, start);
     let mut offset = line_start(source, at);
     let mut after_close = false;

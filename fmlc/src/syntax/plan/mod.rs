@@ -1,13 +1,13 @@
 //! Plans: first a concrete tree for each block, which the formatter reads too, and then `ast`.
 
 mod annotation;
-mod blocks;
+pub(crate) mod blocks;
 mod lower;
 mod notes;
 pub(crate) mod prompt;
 mod slips;
 mod types;
-mod values;
+pub(crate) mod values;
 
 pub(crate) use blocks::Document;
 

@@ -1,12 +1,10 @@
 //! Why a block does not parse, in words.
 
-use super::blocks::{KEYWORDS, block_keyword};
+use super::blocks::{KEYWORDS, STATEMENTS, block_keyword};
 use super::{BLANK, LINE_ENDS, Rule, indent_at, line_start, starts_line};
 use crate::diagnostic::{Code, Diagnostic, nearest};
 use crate::syntax::wording::{self, Spot};
 use crate::syntax::{Span, concrete};
-
-const STATEMENTS: [&str; 6] = ["schema", "context", "use", "call", "set", "resource"];
 
 const UNWRAPPED: &str = "an expression must stand inside `$(…)` here";
 
@@ -38,6 +36,11 @@ pub(super) fn explain(source: &str, heading: Span, at: usize, expected: &[Rule])
     slip.unwrap_or_else(|| failed.unexpected())
 }
 
+fn mend(message: &str, span: Span, replacement: &str) -> Diagnostic {
+    let help = format!("write `{replacement}`");
+    Diagnostic::new(Code::Syntax, span, message).help(help).fix(span, replacement)
+}
+
 impl Failed<'_> {
     fn expects(&self, rule: Rule) -> bool {
         self.expected.contains(&rule)
@@ -53,9 +56,7 @@ impl Failed<'_> {
 
     /// Replaces the first `length` bytes from the spot.
     fn mend(&self, message: &str, length: usize, replacement: &str) -> Diagnostic {
-        let span = Span::new(self.spot.span.start, self.spot.span.start + length);
-        let help = format!("write `{replacement}`");
-        Diagnostic::new(Code::Syntax, span, message).help(help).fix(span, replacement)
+        mend(message, Span::new(self.spot.span.start, self.spot.span.start + length), replacement)
     }
 
     fn unsupported(&self) -> Option<Diagnostic> {
@@ -190,13 +191,19 @@ impl Failed<'_> {
                 "a template must stand inside a string",
                 "write \"{{ .params.x }}\" for text, or `$(params.x)` for the value itself",
             ),
-            _ if self.expects(Rule::null) && rest[token.len()..].starts_with('.') => {
+            "." if self.source[..self.previous_start]
+                .trim_end()
+                .ends_with(['=', ':', ',', '[']) =>
+            {
                 let end = line.find(|c: char| !(c.is_alphanumeric() || "._".contains(c)));
-                let path = &line[..end.unwrap_or(line.len())];
-                if matches!(token, "params" | "vars" | "context" | "it") {
-                    self.mend(UNWRAPPED, path.len(), &format!("$({path})"))
-                } else {
-                    self.mend("text stands in quotes here", path.len(), &format!("\"{path}\""))
+                let span = Span::new(self.previous_start, span.start + end.unwrap_or(line.len()));
+                let path = &self.source[span.start..span.end];
+                match self.previous {
+                    "params" | "vars" | "context" | "it" => {
+                        mend(UNWRAPPED, span, &format!("$({path})"))
+                    }
+                    "" => return None,
+                    _ => mend("text stands in quotes here", span, &format!("\"{path}\"")),
                 }
             }
             _ if self.expected.iter().all(|it| matches!(it, Rule::string | Rule::COMMENT))
@@ -233,10 +240,12 @@ impl Failed<'_> {
             self.expected.iter().flat_map(|&it| describe(it)).copied().collect();
         choices.sort_by_key(|choice| choice.starts_with('`'));
         if choices.contains(&"a value") {
-            choices.retain(|choice| choice.starts_with('`') || *choice == "a value");
+            choices.retain(|choice| matches!(*choice, "a value" | "`]`"));
         }
         let has = |choice| choices.contains(&choice);
-        let help = if self.at_top() {
+        let help = if self.expected.contains(&Rule::bare_expression) {
+            "write a name or an expression, as in `after=\"load\"`"
+        } else if self.at_top() {
             "a plan is made of blocks such as `session(\"name\") { … }`; start a comment with `#`"
         } else if has("a prompt") {
             "a prompt starts with `- ` or `+ `, and its further lines are indented deeper than that"

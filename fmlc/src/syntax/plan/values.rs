@@ -20,14 +20,14 @@ fn error(span: Span, invalid: Invalid) -> Diagnostic {
 }
 
 /// The text between the first `open` bytes of `span` and its last one, which has no escapes.
-pub(super) fn verbatim(source: &str, span: Span, open: usize) -> Text {
+pub(crate) fn verbatim(source: &str, span: Span, open: usize) -> Text {
     let mut text = Text::new(span, span.start + open);
     text.push_lines(&source[span.start + open..span.end - 1], span.start + open);
     text
 }
 
 /// The string at `span`, and its first bad escape. Bad escapes stay as they are written.
-pub(super) fn decode(source: &str, span: Span) -> (Text, Option<Diagnostic>) {
+pub(crate) fn decode(source: &str, span: Span) -> (Text, Option<Diagnostic>) {
     if source[span.start..].starts_with('`') {
         return (verbatim(source, span, 1), None);
     }
@@ -76,9 +76,7 @@ impl Lowering<'_> {
             self.errors.extend(error);
             return text;
         }
-        let mut text = Text::new(node.span, node.span.start);
-        text.push(node.text(self.source), node.span.start);
-        text
+        Text::written(self.source, node.span)
     }
 
     pub fn name(&mut self, node: &Node) -> Name {

@@ -1,0 +1,53 @@
+//! `fmlc graph`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::{Args, ValueEnum};
+use fmlc::check::check;
+use fmlc::compile::decode;
+use fmlc::plan_file::PlanFile;
+
+use super::output;
+use crate::graph;
+
+/// Print a plan's sessions and their order as a diagram
+#[derive(Args)]
+pub struct Graph {
+    /// The plan to draw
+    plan: PathBuf,
+    /// The diagram's language
+    #[arg(long, value_enum, default_value_t = Format::Mermaid)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// A Mermaid flowchart
+    Mermaid,
+    /// For Graphviz
+    Dot,
+}
+
+impl Graph {
+    pub fn execute(self) -> Result<ExitCode> {
+        let file = PlanFile::read(&self.plan)?;
+        let (diagnostics, graph) = match decode(&file.bytes) {
+            Ok(source) => {
+                let analysis = check(source);
+                (analysis.diagnostics, analysis.plan.map(|plan| graph::Graph::new(source, &plan)))
+            }
+            Err(error) => (vec![*error], None),
+        };
+        output::diagnostics(&file, &diagnostics);
+        let Some(graph) = graph else {
+            bail!("`{}` has {}", file.path.display(), output::tally(&diagnostics));
+        };
+        output::print(match self.format {
+            Format::Mermaid => graph.mermaid(),
+            Format::Dot => graph.dot(),
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,156 @@
+//! A plan as a diagram: one model, written as Mermaid or as DOT.
+
+use fmlc::syntax::ast::ToolKind;
+use fmlc::typed::{Body, Plan, Session, Statement, ToolUse};
+
+/// In characters. A longer line of a label is cut.
+const LONGEST_LINE: usize = 100;
+
+#[derive(Default)]
+pub struct Graph {
+    nodes: Vec<Node>,
+    edges: Vec<(usize, usize)>,
+}
+
+struct Node {
+    shape: Shape,
+    lines: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Shape {
+    Session,
+    FanOut,
+    Gate,
+    /// The top-level calls.
+    Start,
+}
+
+impl Graph {
+    pub fn new(source: &str, plan: &Plan) -> Self {
+        let mut graph = Self::default();
+        let calls: Vec<_> = calls(&plan.prelude.body).collect();
+        let start = (!calls.is_empty()).then(|| graph.add(Shape::Start, calls, &[]));
+        let mut nodes = Vec::new();
+        for session in &plan.sessions {
+            let mut from: Vec<usize> =
+                session.after.iter().filter_map(|&earlier| nodes.get(earlier).copied()).collect();
+            if from.is_empty() {
+                from.extend(start);
+            }
+            if !session.gates.is_empty() {
+                let written =
+                    session.gates.iter().filter_map(|it| source.get(it.span.start..it.span.end));
+                let lines = written.zip(0..).map(|(condition, number)| {
+                    let word = if number == 0 { "if" } else { "and" };
+                    format!("{word} {}", condition.replace("\\\"", "\""))
+                });
+                from = vec![graph.add(Shape::Gate, lines.collect(), &from)];
+            }
+            let shape = if session.fan_out.is_some() { Shape::FanOut } else { Shape::Session };
+            nodes.push(graph.add(shape, label(session), &from));
+        }
+        graph
+    }
+
+    fn add(&mut self, shape: Shape, lines: Vec<String>, from: &[usize]) -> usize {
+        let number = self.nodes.len();
+        self.nodes.push(Node { shape, lines: lines.iter().map(|line| shortened(line)).collect() });
+        self.edges.extend(from.iter().map(|&from| (from, number)));
+        number
+    }
+
+    pub fn mermaid(&self) -> String {
+        let mut text = "flowchart TD\n".to_owned();
+        for (number, node) in self.nodes.iter().enumerate() {
+            let (open, close) = match node.shape {
+                Shape::Session => ("[", "]"),
+                Shape::FanOut => ("[[", "]]"),
+                Shape::Gate => ("{{", "}}"),
+                Shape::Start => ("([", "])"),
+            };
+            let lines: Vec<_> = node.lines.iter().map(|line| mermaid_text(line)).collect();
+            text += &format!("    n{number}{open}\"{}\"{close}\n", lines.join("<br/>"));
+        }
+        text.extend(self.edges.iter().map(|(from, to)| format!("    n{from} --> n{to}\n")));
+        text
+    }
+
+    pub fn dot(&self) -> String {
+        let mut text =
+            "digraph plan {\n    node [shape=box, fontname=\"sans-serif\"];\n".to_owned();
+        for (number, node) in self.nodes.iter().enumerate() {
+            let shape = match node.shape {
+                Shape::Session => "",
+                Shape::FanOut => ", peripheries=2",
+                Shape::Gate => ", shape=hexagon",
+                Shape::Start => ", style=rounded",
+            };
+            let label =
+                node.lines.iter().map(|line| dot_text(line)).collect::<Vec<_>>().join("\\n");
+            text += &format!("    n{number} [label=\"{label}\"{shape}];\n");
+        }
+        text.extend(self.edges.iter().map(|(from, to)| format!("    n{from} -> n{to};\n")));
+        text + "}\n"
+    }
+}
+
+fn label(session: &Session) -> Vec<String> {
+    let fan_out = session.fan_out.iter().map(|fan_out| format!("for each of {}", fan_out.source));
+    let name = [session.name.clone()].into_iter();
+    name.chain(fan_out).chain(session.uses.iter().map(tool)).chain(calls(&session.body)).collect()
+}
+
+fn tool(tool: &ToolUse) -> String {
+    let kind = match tool.kind {
+        ToolKind::Mcp => "mcp",
+        ToolKind::Collection => "collection",
+        ToolKind::Function => "function",
+        ToolKind::Apicp => "apicp",
+        ToolKind::Search => "search",
+    };
+    format!("uses {kind} {}", tool.name)
+}
+
+fn calls(body: &Body) -> impl Iterator<Item = String> {
+    body.statements.iter().filter_map(|statement| match statement {
+        Statement::Call(call) if call.code.is_some() => {
+            Some(format!("runs the script {}", call.name))
+        }
+        Statement::Call(call) => Some(format!("calls {}", call.name)),
+        _ => None,
+    })
+}
+
+fn shortened(line: &str) -> String {
+    let words = line.split(|c: char| c.is_whitespace() || c.is_control());
+    let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(LONGEST_LINE) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
+
+/// Mermaid reads HTML, Markdown, icons and directives in a label, so most signs become entities.
+fn mermaid_text(line: &str) -> String {
+    let mut text = String::new();
+    for (at, c) in line.char_indices() {
+        let in_word = line[..at].ends_with(char::is_alphanumeric)
+            && line[at + c.len_utf8()..].starts_with(char::is_alphanumeric);
+        let is_safe = match c {
+            '_' | '-' => in_word,
+            '.' => !line[..at].ends_with(char::is_numeric),
+            _ => !c.is_ascii_punctuation() || "(),'=?/".contains(c),
+        };
+        if is_safe {
+            text.push(c);
+        } else {
+            text += &format!("#{};", u32::from(c));
+        }
+    }
+    text
+}
+
+fn dot_text(line: &str) -> String {
+    line.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")
+}

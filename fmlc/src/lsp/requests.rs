@@ -1,0 +1,158 @@
+//! The requests about one place in a plan, and those that edit it.
+
+use fmlc::check::Symbol;
+use fmlc::diagnostic::Diagnostic;
+use fmlc::editor;
+use fmlc::syntax::Span;
+use lsp_server::ErrorCode;
+use lsp_types::{
+    self as lsp, CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse, CompletionItem,
+    CompletionParams, CompletionResponse, DiagnosticRelatedInformation, DiagnosticSeverity,
+    DocumentFormattingParams, Documentation, GotoDefinitionParams, GotoDefinitionResponse, Hover,
+    HoverContents, HoverParams, Location, MarkupContent, MarkupKind, NumberOrString,
+    PrepareRenameResponse, ReferenceParams, RenameParams, TextDocumentPositionParams, TextEdit,
+    WorkspaceEdit,
+};
+
+use super::document::Document;
+use super::server::Refusal;
+use super::symbols;
+
+pub type Answer<T> = Result<Option<T>, Refusal>;
+
+fn location(document: &Document, span: Span) -> Location {
+    Location::new(document.uri.clone(), document.range(span))
+}
+
+fn edit(document: &Document, edits: impl IntoIterator<Item = (Span, String)>) -> WorkspaceEdit {
+    let edits = edits.into_iter().map(|(span, text)| TextEdit::new(document.range(span), text));
+    WorkspaceEdit::new([(document.uri.clone(), edits.collect())].into())
+}
+
+fn named<'a>(
+    document: &'a Document,
+    place: &TextDocumentPositionParams,
+) -> Option<&'a (Span, Symbol)> {
+    document.analysis().index.at(document.offset(place.position))
+}
+
+pub fn diagnostic(document: &Document, diagnostic: &Diagnostic) -> lsp::Diagnostic {
+    let related = diagnostic.related.iter().map(|(span, message)| DiagnosticRelatedInformation {
+        location: location(document, *span),
+        message: message.clone(),
+    });
+    let help = diagnostic.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
+    let severity =
+        if diagnostic.is_error() { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING };
+    lsp::Diagnostic {
+        range: document.range(diagnostic.span),
+        severity: Some(severity),
+        code: Some(NumberOrString::String(diagnostic.code.id().to_owned())),
+        source: Some("fmlc".to_owned()),
+        message: diagnostic.message.clone() + &help,
+        related_information: Some(related.collect()),
+        ..lsp::Diagnostic::default()
+    }
+}
+
+pub fn completion(document: &Document, params: CompletionParams) -> Answer<CompletionResponse> {
+    let at = document.offset(params.text_document_position.position);
+    let items = editor::complete(&document.text, at).into_iter().enumerate().map(|(rank, it)| {
+        CompletionItem {
+            label: it.symbol.name,
+            kind: Some(symbols::completion_kind(it.symbol.kind)),
+            detail: it.symbol.detail,
+            documentation: it.symbol.description.map(Documentation::String),
+            filter_text: Some(it.filter),
+            sort_text: Some(format!("{rank:06}")),
+            text_edit: Some(TextEdit::new(document.range(it.span), it.text).into()),
+            ..CompletionItem::default()
+        }
+    });
+    Ok(Some(CompletionResponse::Array(items.collect())))
+}
+
+pub fn hover(document: &Document, params: HoverParams) -> Answer<Hover> {
+    Ok(named(document, &params.text_document_position_params).map(|(span, symbol)| {
+        let heading = match (&symbol.detail, symbol.kind) {
+            (Some(signature), fmlc::check::SymbolKind::Function) => signature.clone(),
+            (Some(ty), _) => format!("{}: {ty}", symbol.name),
+            (None, _) => symbol.name.clone(),
+        };
+        // Plain text, since a description is the author's and is not Markdown.
+        let value = [Some(heading), symbol.description.clone()].into_iter().flatten();
+        let value = value.collect::<Vec<_>>().join("\n\n");
+        Hover {
+            contents: HoverContents::Markup(MarkupContent { kind: MarkupKind::PlainText, value }),
+            range: Some(document.range(*span)),
+        }
+    }))
+}
+
+pub fn definition(
+    document: &Document,
+    params: GotoDefinitionParams,
+) -> Answer<GotoDefinitionResponse> {
+    let named = named(document, &params.text_document_position_params);
+    let definition = named.and_then(|(_, symbol)| symbol.definition);
+    Ok(definition.map(|span| location(document, span).into()))
+}
+
+pub fn references(document: &Document, params: ReferenceParams) -> Answer<Vec<Location>> {
+    let named = named(document, &params.text_document_position);
+    Ok(named.and_then(|(_, symbol)| symbol.definition).map(|definition| {
+        let uses = document.analysis().index.uses(definition).into_iter();
+        let is_wanted =
+            |span: &Span| params.context.include_declaration || definition.to(*span) != definition;
+        uses.filter(is_wanted).map(|span| location(document, span)).collect()
+    }))
+}
+
+pub fn prepare_rename(
+    document: &Document,
+    params: TextDocumentPositionParams,
+) -> Answer<PrepareRenameResponse> {
+    let declared = named(document, &params).filter(|(_, symbol)| symbol.definition.is_some());
+    Ok(declared.map(|(span, _)| PrepareRenameResponse::Range(document.range(*span))))
+}
+
+pub fn rename(document: &Document, params: RenameParams) -> Answer<WorkspaceEdit> {
+    let at = document.offset(params.text_document_position.position);
+    let places = editor::rename(&document.text, document.analysis(), at, &params.new_name)
+        .map_err(|reason| (ErrorCode::RequestFailed, reason))?;
+    Ok(Some(edit(document, places.into_iter().map(|span| (span, params.new_name.clone())))))
+}
+
+pub fn fixes(document: &Document, params: CodeActionParams) -> Answer<CodeActionResponse> {
+    let (start, end) = (document.offset(params.range.start), document.offset(params.range.end));
+    let is_wanted =
+        params.context.only.is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
+    let all = document.analysis().diagnostics.iter();
+    let here = all.filter(|it| is_wanted && it.span.start <= end && start <= it.span.end);
+    let actions = here.filter_map(|it| {
+        let (span, text) = it.fix.clone()?;
+        let title = match document.text.get(span.start..span.end)? {
+            "" => format!("Add `{}`", text.trim_start_matches([',', ' '])),
+            old if text.is_empty() => format!("Remove `{old}`"),
+            old => format!("Change `{old}` to `{text}`"),
+        };
+        let action = CodeAction {
+            title,
+            kind: Some(CodeActionKind::QUICKFIX),
+            diagnostics: Some(vec![diagnostic(document, it)]),
+            edit: Some(edit(document, [(span, text)])),
+            is_preferred: Some(true),
+            ..CodeAction::default()
+        };
+        Some(action.into())
+    });
+    Ok(Some(actions.collect()))
+}
+
+/// A plan that does not parse gets no edit; its diagnostics say why.
+pub fn formatting(document: &Document, _: DocumentFormattingParams) -> Answer<Vec<TextEdit>> {
+    let whole = document.range(Span::new(0, document.text.len()));
+    Ok(fmlc::format::format(&document.text)
+        .ok()
+        .map(|text| Vec::from_iter((text != document.text).then(|| TextEdit::new(whole, text)))))
+}
