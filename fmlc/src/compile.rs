@@ -68,12 +68,12 @@ fn spaced(rust: &str) -> String {
 }
 
 /// The plan's text. The diagnostic's span is a place in the lossy reading of the bytes.
-pub fn decode(bytes: &[u8]) -> Result<&str, Box<Diagnostic>> {
+pub fn decode(bytes: &[u8]) -> Result<&str, Diagnostic> {
     std::str::from_utf8(bytes).map_err(|error| {
         let start = error.valid_up_to();
         let span = Span::new(start, start + char::REPLACEMENT_CHARACTER.len_utf8());
         let diagnostic = Diagnostic::new(Code::NotUtf8, span, "the plan is not UTF-8 text");
-        Box::new(diagnostic.help("save the file with the encoding UTF-8, not UTF-16 or ANSI"))
+        diagnostic.help("save the file with the encoding UTF-8, not UTF-16 or ANSI")
     })
 }
 
@@ -81,7 +81,7 @@ pub fn decode(bytes: &[u8]) -> Result<&str, Box<Diagnostic>> {
 pub fn compile(bytes: &[u8], options: &Options) -> Compilation {
     let source = match decode(bytes) {
         Ok(source) => source,
-        Err(diagnostic) => return Compilation { diagnostics: vec![*diagnostic], program: None },
+        Err(diagnostic) => return Compilation { diagnostics: vec![diagnostic], program: None },
     };
     on_large_stack(|| {
         let Analysis { diagnostics, plan, .. } = check(source);

@@ -48,7 +48,7 @@ impl PlanFile {
 
     /// The plan's mistakes, without the cost of generating its Rust.
     pub fn check(&self) -> Vec<Diagnostic> {
-        decode(&self.bytes).map_or_else(|error| vec![*error], |source| check(source).diagnostics)
+        decode(&self.bytes).map_or_else(|error| vec![error], |source| check(source).diagnostics)
     }
 
     /// Compiles the plan to the items of a module, or with `main` to those of a program.

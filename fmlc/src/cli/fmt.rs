@@ -41,7 +41,7 @@ impl Fmt {
         let is_stdin = path == Path::new("-");
         let plan = if is_stdin { read_stdin()? } else { PlanFile::read(path)? };
         let name = plan.path.display();
-        let formatted = match decode(&plan.bytes).map_err(|error| vec![*error]).and_then(format) {
+        let formatted = match decode(&plan.bytes).map_err(|error| vec![error]).and_then(format) {
             Ok(formatted) => formatted,
             Err(errors) => {
                 output::diagnostics(&plan, &errors);

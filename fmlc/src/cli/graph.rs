@@ -38,7 +38,7 @@ impl Graph {
                 let analysis = check(source);
                 (analysis.diagnostics, analysis.plan.map(|plan| graph::Graph::new(source, &plan)))
             }
-            Err(error) => (vec![*error], None),
+            Err(error) => (vec![error], None),
         };
         output::diagnostics(&file, &diagnostics);
         let Some(graph) = graph else {

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use clap::builder::styling::AnsiColor;
 use fmlc::compile::Program;
-use fmlc::diagnostic::{Diagnostic, Renderer};
+use fmlc::diagnostic::Diagnostic;
 use fmlc::plan_file::PlanFile;
 
 /// Prints a command's result on stdout.
@@ -32,7 +32,7 @@ pub fn error(error: &anyhow::Error) {
 
 /// Prints diagnostics on stderr, each with its excerpt.
 pub fn diagnostics(plan: &PlanFile, diagnostics: &[Diagnostic]) {
-    for text in plan.render(diagnostics, |renderer, each| Renderer::coloured(renderer, each)) {
+    for text in plan.render(diagnostics, |renderer, each| renderer.coloured(each)) {
         note(text + "\n");
     }
 }

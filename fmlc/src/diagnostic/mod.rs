@@ -34,8 +34,8 @@ pub struct Diagnostic {
     pub related: Vec<(Span, String)>,
     /// How to mend it.
     pub help: Option<String>,
-    /// An edit that mends it: a span and the text to put there.
-    pub fix: Option<(Span, String)>,
+    /// An edit that mends it: a span and the text to put there. Boxed to keep `Result`s small.
+    pub fix: Option<Box<(Span, String)>>,
 }
 
 impl Diagnostic {
@@ -62,7 +62,7 @@ impl Diagnostic {
     /// Offers an edit for editors to apply.
     #[must_use]
     pub fn fix(mut self, span: Span, replacement: impl Into<String>) -> Self {
-        self.fix = Some((span, replacement.into()));
+        self.fix = Some(Box::new((span, replacement.into())));
         self
     }
 

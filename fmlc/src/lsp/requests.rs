@@ -130,7 +130,7 @@ pub fn fixes(document: &Document, params: CodeActionParams) -> Answer<CodeAction
     let all = document.analysis().diagnostics.iter();
     let here = all.filter(|it| is_wanted && it.span.start <= end && start <= it.span.end);
     let actions = here.filter_map(|it| {
-        let (span, text) = it.fix.clone()?;
+        let (span, text) = *it.fix.clone()?;
         let title = match document.text.get(span.start..span.end)? {
             "" => format!("Add `{}`", text.trim_start_matches([',', ' '])),
             old if text.is_empty() => format!("Remove `{old}`"),

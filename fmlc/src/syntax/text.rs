@@ -61,8 +61,8 @@ impl Text {
         let quoted = self.offset(0) == self.span.start + 1;
         error.span = self.place(error.span);
         error.related.iter_mut().for_each(|(span, _)| *span = self.place(*span));
-        error.fix = error.fix.filter(|(_, text)| !(quoted && text.contains(['"', '\\', '`'])));
-        error.fix.iter_mut().for_each(|(span, _)| *span = self.place(*span));
+        error.fix = error.fix.filter(|fix| !(quoted && fix.1.contains(['"', '\\', '`'])));
+        error.fix.iter_mut().for_each(|fix| fix.0 = self.place(fix.0));
         error
     }
 

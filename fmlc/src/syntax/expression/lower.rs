@@ -213,7 +213,7 @@ impl<'a> Lowering<'a> {
 }
 
 fn is_expression(node: &Node) -> bool {
-    matches!(node.rule, Rule::chain | Rule::if_else)
+    matches!(node.rule, Rule::chain | Rule::if_else | Rule::sequence)
 }
 
 pub(super) fn expressions(node: &Node) -> impl Iterator<Item = &Node> {

@@ -18,7 +18,7 @@ impl Grammar for Rule {
     type Parser = Parser;
 
     fn nests(self) -> bool {
-        matches!(self, Self::chain | Self::if_else)
+        matches!(self, Self::binding | Self::chain | Self::if_else)
     }
 }
 
