@@ -65,14 +65,16 @@ pub fn trim<'a>(text: Value<'a>, characters: Option<Value<'_>>) -> Result<Value<
     Ok(Value::Text(text.part(|text| text.trim_matches(|c| characters.contains(&c)))))
 }
 
-/// `trimPrefix(text, prefix)`
-pub fn trim_prefix<'a>(text: Value<'a>, prefix: Value<'_>) -> Result<Value<'a>> {
+/// `trimPrefix(text, prefix?)`
+pub fn trim_prefix<'a>(text: Value<'a>, prefix: Option<Value<'_>>) -> Result<Value<'a>> {
+    let prefix = prefix.unwrap_or(" ".into());
     let (text, prefix) = (text.text_for("trimPrefix")?, prefix.text_for("trimPrefix")?);
     Ok(Value::Text(text.part(|text| text.strip_prefix(&**prefix).unwrap_or(text))))
 }
 
-/// `trimSuffix(text, suffix)`
-pub fn trim_suffix<'a>(text: Value<'a>, suffix: Value<'_>) -> Result<Value<'a>> {
+/// `trimSuffix(text, suffix?)`
+pub fn trim_suffix<'a>(text: Value<'a>, suffix: Option<Value<'_>>) -> Result<Value<'a>> {
+    let suffix = suffix.unwrap_or(" ".into());
     let (text, suffix) = (text.text_for("trimSuffix")?, suffix.text_for("trimSuffix")?);
     Ok(Value::Text(text.part(|text| text.strip_suffix(&**suffix).unwrap_or(text))))
 }

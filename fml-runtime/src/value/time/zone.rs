@@ -58,7 +58,7 @@ impl Zone {
 
     /// The offset that the zone calls by this abbreviation, around this instant.
     pub(super) fn offset_called(&self, abbreviation: &str, instant: i128) -> Option<i32> {
-        let around = [0, -180, 180].map(|days| instant + days * DAY);
+        let around = [0, -90, 90, -180, 180].map(|days| instant + days * DAY);
         around
             .into_iter()
             .find(|at| self.abbreviation(*at) == abbreviation)

@@ -69,7 +69,10 @@ impl Body<'_, '_> {
             }
             ("slice", [value, bounds @ ..]) => {
                 let (value, bounds) = (self.expression(value), self.expressions(bounds));
-                self.require(&value, Takes::Sequence, "`slice`");
+                match bounds.len() {
+                    3 => self.require(&value, Takes::List, "`slice`, with a capacity,"),
+                    _ => self.require(&value, Takes::Sequence, "`slice`"),
+                };
                 for bound in &bounds {
                     self.require(bound, Takes::Int, "`slice`, for a bound,");
                 }
@@ -136,7 +139,14 @@ impl Body<'_, '_> {
             Ok(one) => one.into(),
             Err(several) => several,
         };
-        others.iter().for_each(|other| self.check_comparable(&value, other, span));
+        for other in &others {
+            if value.ty.is_structure() && other.ty.is_structure() {
+                let help = "compare their `json`, or use `==` in the `$(…)` of a `set`";
+                self.mismatch(&value, "`eq` and `ne` take no lists or objects", help);
+                break;
+            }
+            self.check_comparable(&value, other, span);
+        }
         Expr::call_test("go::eq", vec![Argument::Required(value), Argument::Rest(others)], span)
     }
 }

@@ -72,6 +72,10 @@ impl Body<'_, '_> {
             "findIndex" | "findLastIndex" => Type::Int.optional(),
             "count" => Type::Int,
             "reduce" => unify(&accumulator.unwrap_or(Type::Any), &body.ty),
+            "groupBy" if body.ty.is_structure() => {
+                let rule = "`groupBy` takes a key that is no list or object";
+                self.mismatch(body, rule, "group by one field, as in `groupBy(LIST, .field)`").ty
+            }
             "groupBy" => Type::Map(Rc::new(body.ty.clone()), Rc::new(element.clone().list())),
             "sortBy" => {
                 self.require_present(body, &user);
