@@ -14,7 +14,7 @@ pub(crate) fn run(plan: &str, line: Option<u64>) -> Span {
         otel.name = format_args!("invoke_workflow {plan}"),
         gen_ai.operation.name = "invoke_workflow",
         gen_ai.workflow.name = plan,
-        fml.line = line,
+        fml.line = line.map(signed),
         error.type = Empty,
         otel.status_code = Empty,
     )
@@ -31,7 +31,7 @@ pub(crate) fn session(name: &str) -> Span {
 }
 
 pub(crate) fn item(index: usize) -> Span {
-    info_span!("item", fml.item = index, error.type = Empty, otel.status_code = Empty)
+    info_span!("item", fml.item = signed(index), error.type = Empty, otel.status_code = Empty)
 }
 
 /// One request with its retries. `models` is a comma list, whose first is the one asked for.
@@ -43,24 +43,31 @@ pub(crate) fn request(models: &str, request: &Request) -> Span {
         otel.name = format_args!("chat {model}"),
         otel.kind = "client",
         gen_ai.operation.name = "chat",
-        gen_ai.provider.name = provider,
+        gen_ai.provider.name = if provider == "gemini" { "gcp.gemini" } else { provider },
         gen_ai.request.model = model,
         gen_ai.request.max_tokens = request.max_tokens.map(i64::from),
         gen_ai.output.type = if request.schema().is_some() { "json" } else { "text" },
         gen_ai.response.model = Empty,
         gen_ai.usage.input_tokens = Empty,
+        gen_ai.usage.cache_read.input_tokens = Empty,
+        gen_ai.usage.cache_creation.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
+        gen_ai.usage.reasoning.output_tokens = Empty,
         error.type = Empty,
         otel.status_code = Empty,
     )
 }
 
 pub(crate) fn answered(span: &Span, model: Option<&str>, usage: Usage) {
-    // OpenTelemetry has no unsigned numbers.
-    let count = |tokens: u64| i64::try_from(tokens).unwrap_or(i64::MAX);
+    if span.is_disabled() {
+        return;
+    }
     span.record("gen_ai.response.model", model.map(|it| it.split_once('/').map_or(it, |it| it.1)));
-    span.record("gen_ai.usage.input_tokens", count(usage.input_tokens));
-    span.record("gen_ai.usage.output_tokens", count(usage.output_tokens));
+    span.record("gen_ai.usage.input_tokens", signed(usage.input_tokens));
+    span.record("gen_ai.usage.cache_read.input_tokens", signed(usage.cache_read_tokens));
+    span.record("gen_ai.usage.cache_creation.input_tokens", signed(usage.cache_write_tokens));
+    span.record("gen_ai.usage.output_tokens", signed(usage.output_tokens));
+    span.record("gen_ai.usage.reasoning.output_tokens", signed(usage.reasoning_tokens));
 }
 
 pub(crate) fn call(name: &str) -> Span {
@@ -75,6 +82,11 @@ pub(crate) fn call(name: &str) -> Span {
 }
 
 pub(crate) fn failed(span: &Span, error: &Error) {
-    span.record("error.type", format_args!("{:?}", error.kind()));
+    span.record("error.type", serde_json::json!(error.kind()).as_str());
     span.record("otel.status_code", "ERROR");
+}
+
+/// OpenTelemetry has no unsigned numbers.
+fn signed(number: impl TryInto<i64>) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
 }

@@ -32,7 +32,7 @@ impl Stop {
     /// Ends once the signal is set.
     pub(crate) async fn wait(&self) {
         match &self.parent {
-            Some(parent) => drop(select(pin!(self.own.wait()), pin!(parent.wait())).await),
+            Some(parent) => _ = select(pin!(self.own.wait()), pin!(parent.wait())).await,
             None => self.own.wait().await,
         }
     }

@@ -7,6 +7,8 @@ mod output;
 mod parameters;
 mod progress;
 mod signals;
+#[cfg(feature = "otel")]
+mod telemetry;
 
 use std::pin::pin;
 use std::process::ExitCode;
@@ -54,6 +56,8 @@ fn start(plan: &'static dyn Untyped, flags: &Flags<'_>, progress: &Progress) -> 
     let mut builder = flags.builder(signature.outline)?;
     builder.choices.listeners.push(progress.listener());
     let runtime = builder.build()?;
+    #[cfg(feature = "otel")]
+    let telemetry = telemetry::Telemetry::start(signature.outline.name)?;
     let threads = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let threads =
         threads.map_err(|error| Error::configuration(format!("cannot start: {error}")))?;
@@ -80,6 +84,10 @@ fn start(plan: &'static dyn Untyped, flags: &Flags<'_>, progress: &Progress) -> 
     });
     // A script or a read of stdin may still be blocking a thread.
     threads.shutdown_background();
+    #[cfg(feature = "otel")]
+    if telemetry.is_some_and(|telemetry| !telemetry.finish()) {
+        progress.say("warning: the trace could not be sent; check OTEL_EXPORTER_OTLP_ENDPOINT");
+    }
     code
 }
 

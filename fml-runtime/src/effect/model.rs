@@ -90,7 +90,7 @@ impl Effect for Ask<'_> {
         let (queued, sent, retries) = (Instant::now(), SetOnce::new(), AtomicU32::new(0));
         let hear = |notice: Notice<'_>| {
             let message = &match notice {
-                Notice::Sent { .. } => {
+                Notice::Sent => {
                     return drop(sent.set((queued.elapsed(), SystemTime::now())));
                 }
                 Notice::Retry { cause, wait } => format!("{cause}; trying again in {wait:.1?}"),

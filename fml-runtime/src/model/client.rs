@@ -35,9 +35,7 @@ pub(crate) struct Settings {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Notice<'a> {
     /// An attempt has left the queue.
-    Sent {
-        model: &'a str,
-    },
+    Sent,
     Retry {
         cause: &'a ModelError,
         wait: Duration,
@@ -134,7 +132,7 @@ impl Client {
             self.check_budget()?;
             let (slot, permit) = unless_stopped(stop, self.admit(target)).await?;
             self.check_budget()?;
-            listener(Notice::Sent { model: &target.name });
+            listener(Notice::Sent);
             let error = match self.attempt(target, request, progress).await {
                 Ok(response) => {
                     slot.succeeded();

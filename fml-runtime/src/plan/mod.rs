@@ -32,6 +32,7 @@ pub use self::chat::Chat;
 pub(crate) use self::json::{JsonPlan, Untyped};
 use self::outline::{Outline, SchemaFn};
 pub use self::run::Run;
+#[cfg(feature = "cli")]
 pub(crate) use self::run::RunOptions;
 pub use self::schedule::Task;
 pub use self::slot::{Awaited, Slot};

@@ -65,6 +65,7 @@ impl ToolError {
         self.configuration
     }
 
+    #[cfg(feature = "js")]
     pub(crate) fn message(&self) -> &str {
         &self.message
     }

@@ -104,7 +104,7 @@ impl Failure {
             401 => Credentials,
             _ if self.mentions(&["api_key_invalid", "api key not valid"]) => Credentials,
             _ if self.mentions(&OVERFLOW) => ContextOverflow,
-            _ if coded(&["content_filter", "content_policy"]) => Refused,
+            _ if coded(&["content_filter", "_policy"]) => Refused,
             403 if self.mentions(&["moderation", "flagged"]) => Refused,
             403 => Credentials,
             300..=399 | 404 | 405 => Configuration,
@@ -163,7 +163,7 @@ fn inner_status(error: &Value, codes: &str) -> u16 {
     given.filter(|status| (400..600).contains(status)).unwrap_or(match codes {
         _ if codes.contains("rate_limit") => 429,
         _ if codes.contains("authentication") || codes.contains("invalid_api_key") => 401,
-        _ if codes.contains("invalid") || codes.contains("policy") => 400,
+        _ if ["invalid", "policy", "image", "mismatch"].iter().any(|c| codes.contains(c)) => 400,
         _ => 500,
     })
 }

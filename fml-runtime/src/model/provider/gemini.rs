@@ -163,11 +163,11 @@ fn read(reply: &mut Value) -> Option<Reading> {
             End::Paused(candidate["continuationToken"].clone())
         }
         "MAX_TOKENS" | "CONTINUATION" => End::Truncated,
-        "BLOCKLIST" | "SPII" | "LANGUAGE" => End::Refused(why()),
+        "BLOCKLIST" | "SPII" | "LANGUAGE" | "ESCALATION" | "MODEL_ARMOR" => End::Refused(why()),
         _ if ["SAFETY", "RECITATION", "PROHIBITED_CONTENT"].iter().any(|s| reason.ends_with(s)) => {
             End::Refused(why())
         }
-        "MISSING_THOUGHT_SIGNATURE" => End::Rejected(why()),
+        "MISSING_THOUGHT_SIGNATURE" | "PUP_LIMITED_DISABLED" => End::Rejected(why()),
         _ => End::Failed(why()),
     };
     let answer = items(&native).iter().filter(|part| part["thought"] != true);
