@@ -1,0 +1,93 @@
+//! Runs against real servers, each named by a variable. `docs/providers.md` says how to start them.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use fml_runtime::{Builder, ErrorKind, Runtime};
+use fml_tests::plans::models::{fan, local, weather};
+use serde_json::{Value, json};
+
+use super::{assert_says, say};
+
+const LLAMA: &str = "FML_TEST_LLAMA_URL";
+const OLLAMA: &str = "FML_TEST_OLLAMA_URL";
+
+/// A runtime on the server that `variable` names, which serves several providers' protocols.
+fn builder(variable: &str, provider: &str) -> Builder {
+    let url = std::env::var(variable)
+        .unwrap_or_else(|_| panic!("set {variable} to the server's address"));
+    let model = std::env::var("FML_TEST_MODEL").unwrap_or_else(|_| "smol".to_owned());
+    Runtime::builder()
+        .model_name(format!("{provider}/{model}"))
+        .env("FML_BASE_URL", format!("{url}/v1"))
+        .env("OPENAI_BASE_URL", format!("{url}/v1"))
+        .env("ANTHROPIC_BASE_URL", &url)
+        .env("OLLAMA_HOST", &url)
+        .env("FML_API_KEY", "")
+        .env("OLLAMA_API_KEY", "")
+        .env("OPENAI_API_KEY", "none")
+        .env("ANTHROPIC_API_KEY", "none")
+        .max_tokens(200)
+}
+
+async fn capitals(builder: Builder) {
+    let output =
+        local::run(&builder.reasks(4).build().unwrap(), local::Params::new()).await.unwrap();
+    println!("{}", json!(output));
+    assert_eq!(output.capitals.len(), 2);
+    assert!(output.summary.is_some_and(|summary| !summary.is_empty()));
+}
+
+#[tokio::test]
+#[ignore = "needs llama.cpp"]
+async fn llama_cpp_runs_a_plan_on_each_of_its_protocols() {
+    for provider in ["openai-compat", "openai", "anthropic"] {
+        capitals(builder(LLAMA, provider)).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs llama.cpp"]
+async fn llama_cpp_calls_a_tool_and_takes_its_result_on_each_of_its_protocols() {
+    for provider in ["openai-compat", "openai", "anthropic"] {
+        let calls = Arc::new(AtomicU32::new(0));
+        let counter = Arc::clone(&calls);
+        let tool = move |_: Value| {
+            counter.fetch_add(1, Ordering::Relaxed);
+            async { Ok("sunny") }
+        };
+        let runtime =
+            builder(LLAMA, provider).tool("get_weather", "Gives the weather in a city.", tool);
+        let outcome = weather::run(&runtime.build().unwrap(), weather::Params::new()).await;
+        println!("{provider}: {outcome:?}");
+        // A very small model calls again whenever it is given a result.
+        assert!(outcome.err().is_none_or(|error| error.kind() == ErrorKind::TurnLimit));
+        assert!(calls.load(Ordering::Relaxed) > 0, "{provider}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs llama.cpp"]
+async fn llama_cpp_reports_truncation() {
+    let runtime = builder(LLAMA, "openai-compat").max_tokens(2).build().unwrap();
+    let error = fan::run(&runtime, fan::Params::new(vec![1])).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Truncated);
+}
+
+#[tokio::test]
+#[ignore = "needs Ollama"]
+async fn ollama_runs_a_plan_on_each_of_its_protocols() {
+    for provider in ["ollama", "openai-compat", "openai"] {
+        capitals(builder(OLLAMA, provider)).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Ollama"]
+async fn ollama_reports_truncation_and_a_missing_model() {
+    let runtime = builder(OLLAMA, "ollama").max_tokens(2).build().unwrap();
+    let error = fan::run(&runtime, fan::Params::new(vec![1])).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Truncated);
+    let error = say(builder(OLLAMA, "ollama").model_name("ollama/absent")).await.unwrap_err();
+    assert_says(&error, "no such model");
+}
