@@ -16,6 +16,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=plans");
     println!("cargo::rerun-if-changed={EXAMPLES}");
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("golden.rs"), golden()?)?;
     let (mut areas, mut starts) = (Vec::new(), Vec::new());
     let folders = entries(Path::new("plans"))?.into_iter().filter(|path| path.is_dir());
     let named =
@@ -38,9 +39,22 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let index = quote! {
         #(#areas)*
-        pub const ALL: &[(&str, fn() -> std::process::ExitCode)] = &[#(#starts),*];
+        type Start = fn() -> std::process::ExitCode;
+        pub const ALL: &[(&str, Start)] = &[#(#starts),*];
     };
     Ok(fs::write(out.join("plans.rs"), index.to_string())?)
+}
+
+/// The golden files as modules, without the line that keeps clippy out of generated code.
+fn golden() -> std::io::Result<String> {
+    println!("cargo::rerun-if-changed=golden");
+    let mut modules = String::new();
+    for path in entries(Path::new("golden"))? {
+        let (name, rust) = (path.file_stem().unwrap_or_default(), fs::read_to_string(&path)?);
+        let linted: Vec<_> = rust.lines().filter(|it| !it.starts_with("#[allow(clippy")).collect();
+        modules += &format!("pub mod {} {{\n{}\n}}\n", name.display(), linted.join("\n"));
+    }
+    Ok(modules)
 }
 
 fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {

@@ -36,7 +36,8 @@ pub fn include_fml(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
         Ok(plan) => items(&plan, &folder, &path),
         Err(cause) => error(&path, &format!("{cause}\nThe path is relative to Cargo.toml.")),
     };
-    quote! { #module { #items } }.into()
+    let origin = format!("Compiled from `{}`.", path.value().escape_debug());
+    quote! { #module { #![doc = ""] #![doc = #origin] #items } }.into()
 }
 
 struct Input {

@@ -12,3 +12,8 @@ pub use shop::Shop;
 pub mod plans {
     include!(concat!(env!("OUT_DIR"), "/plans.rs"));
 }
+
+/// The Rust in `tests/golden/`, here to be compiled and linted.
+pub mod golden {
+    include!(concat!(env!("OUT_DIR"), "/golden.rs"));
+}

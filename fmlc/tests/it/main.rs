@@ -7,11 +7,14 @@
 mod folder;
 mod support;
 
+mod building;
 mod checking;
 mod command;
 mod editor;
 mod format;
+mod golden;
 mod graph;
 mod lsp;
 mod manual;
+mod real_model;
 mod syntax;

@@ -1,0 +1,5 @@
+#![deny(warnings)]
+
+fml_macros::include_fml!("plans/undeclared.fml");
+
+fn main() {}
