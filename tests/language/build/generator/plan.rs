@@ -1,0 +1,128 @@
+//! A whole plan.
+
+use serde_json::{Map, Value, json};
+
+use super::types::{SCALARS, Type};
+use super::{Generator, Place, words};
+
+/// A plan, and values for its parameters.
+pub fn plan(seed: u64) -> (String, Value) {
+    let mut generator = Generator::new(seed);
+    let mut plan = generator.components();
+    let params = generator.parameters(&mut plan);
+    let mut vars = generator.names(12, words::is_identifier);
+    for name in vars.split_off(9) {
+        plan += &generator.var(&name, "-> ");
+    }
+    plan += &format!("system({})\n", json!(generator.template(1)));
+    let voice = json!(generator.template(1));
+    plan += &format!("components {{ prompt(\"voice\") {{ {voice} }} }}\n");
+    let mut after = String::new();
+    for name in generator.names(3, |_| true) {
+        plan += &generator.session(&name, &after, vars.split_off(vars.len() - 3));
+        after = format!(", after={}", json!(name));
+    }
+    (plan, params)
+}
+
+fn scope(name: &str) -> Place {
+    Place::named(name, Type::Any)
+}
+
+impl Generator {
+    fn components(&mut self) -> String {
+        let names = self.names(2, words::is_plain);
+        self.components = names.into_iter().map(|name| (name, Type::Any)).collect();
+        let declare = |place: usize| {
+            let ty = self.object(2, place);
+            let (name, fields) = (json!(self.components[place].0), self.spell(&ty));
+            self.components[place].1 = ty;
+            format!("schema({name}) {fields}\n")
+        };
+        format!("components {{\n{}}}\n", (0..2).map(declare).collect::<String>())
+    }
+
+    fn parameters(&mut self, plan: &mut String) -> Value {
+        let mut params = Map::new();
+        for name in self.names(5, |_| true) {
+            let ty = self.ty(2, self.components.len());
+            let value = self.value(&ty, 3);
+            *plan += &self.notes(&ty);
+            *plan += self.pick(&["", "", "", "# @secret\n", "# @env = FML_TEST_UNSET\n"]);
+            let default = if self.one_in(3) { format!(", default={value}") } else { String::new() };
+            *plan += &format!("parameter({}, type={}{default})\n", json!(name), self.spell(&ty));
+            self.bring(scope("params").field(&name, ty, false), 2);
+            if default.is_empty() {
+                params.insert(name, value);
+            }
+        }
+        params.into()
+    }
+
+    /// A `set` or a call, which is in scope from here on.
+    fn var(&mut self, name: &str, arrow: &str) -> String {
+        let scalar = self.pick(&SCALARS);
+        let (statement, ty, may_be_null) = match (self.rng.usize(..6), self.place(|_| true)) {
+            (0, Some(it)) => (format!("set {name} = $({})", it.expr), it.ty, it.may_be_null),
+            (1, _) => (format!("set {name} = {}", json!(self.template(1))), Type::String, false),
+            (2, _) => {
+                let ty = scalar.list();
+                (format!("set {name} = $({})", self.expression(&ty, 2)), ty, false)
+            }
+            (3, _) => (format!("set {name} = $({})", self.expression(&scalar, 2)), scalar, false),
+            _ => {
+                let (value, text) = (self.any_expression(2), json!(self.template(1) + "."));
+                let arguments = format!("{{ a = $({value}), \"b c\" = [{{ k: {text} }}] }}");
+                (format!("call({}) {arrow}{name} {arguments}", json!(name)), Type::Any, true)
+            }
+        };
+        self.bring(scope("vars").field(name, ty, may_be_null), 1);
+        statement + "\n"
+    }
+
+    fn session(&mut self, name: &str, after: &str, vars: Vec<String>) -> String {
+        let before = self.places.len();
+        let (mut arguments, mut notes) = (after.to_owned(), self.notes(&Type::Any));
+        let is_gated = self.one_in(3);
+        if is_gated {
+            arguments += &format!(", expect={}", json!(self.expression(&Type::Bool, 2)));
+        }
+        let list = self.place(|it| it.ty.element().is_some()).filter(|_| self.rng.bool());
+        if let Some(Place { expr, ty: Type::List(element), .. }) = &list {
+            let items =
+                if self.rng.bool() { expr.clone() } else { format!("reverse({expr} ?? [])") };
+            arguments += &format!(", iterate={}", json!(items));
+            self.bring(Place::named("index", Type::Int), 0);
+            self.bring(Place::named("it", Type::clone(element)), 2);
+        }
+        let arrow = self.pick(&["-> ", "-> vars:"]);
+        let mut body: String = vars.iter().map(|var| self.var(var, arrow)).collect();
+        body += &match self.rng.usize(..3) {
+            0 if !after.is_empty() => "context true\n".into(),
+            1 => format!("context {}\n", json!(self.template(1))),
+            _ => format!("+ {{{{ .components.Prompts.voice }}}} {}\n", self.template(1)),
+        };
+        let reply = self.ty(3, self.components.len());
+        let (is_nullable, skips) = (list.is_none() && self.one_in(4), self.one_in(4));
+        let output = if list.is_some() { reply.clone().list() } else { reply.clone() };
+        let mark = if is_nullable { "?" } else { "" };
+        body += &format!("- Go. {}\nschema{mark} {}\n", self.template(2), self.spell(&output));
+        if self.one_in(3) {
+            let reply = Place { may_be_null: is_nullable, ..Place::named("reply", reply) };
+            let condition = self.with(reply, |it| it.expression(&Type::Bool, 2));
+            notes += &format!("# @assert = {condition} || true\n");
+        }
+        notes += if skips { "# @on_error = skip\n" } else { "" };
+
+        let kept = self.places.split_off(before).into_iter();
+        let is_call = |it: &Place| {
+            it.ty == Type::Any
+                && body.contains(&format!("{arrow}{} {{", it.expr.trim_start_matches("vars.")))
+        };
+        self.places.extend(kept.filter(is_call));
+        // An item that was skipped is null in its list, which `Type` cannot say.
+        let output = if skips && list.is_some() { Type::Any } else { output };
+        self.bring(scope("context").field(name, output, is_gated || is_nullable || skips), 2);
+        format!("\n{notes}session({}{arguments}) {{\n{body}}}\n", json!(name))
+    }
+}
