@@ -58,10 +58,13 @@ async fn llama_cpp_calls_a_tool_and_takes_its_result_on_each_of_its_protocols() 
         };
         let runtime =
             builder(LLAMA, provider).tool("get_weather", "Gives the weather in a city.", tool);
-        let outcome = weather::run(&runtime.build().unwrap(), weather::Params::new()).await;
-        println!("{provider}: {outcome:?}");
-        // A very small model calls again whenever it is given a result.
-        assert!(outcome.err().is_none_or(|error| error.kind() == ErrorKind::TurnLimit));
+        let runtime = runtime.build().unwrap();
+        // A very small model sometimes makes the weather up, and calls again when given a result.
+        for _ in (0..4).take_while(|_| calls.load(Ordering::Relaxed) == 0) {
+            let outcome = weather::run(&runtime, weather::Params::new()).await;
+            println!("{provider}: {outcome:?}");
+            assert!(outcome.err().is_none_or(|error| error.kind() == ErrorKind::TurnLimit));
+        }
         assert!(calls.load(Ordering::Relaxed) > 0, "{provider}");
     }
 }

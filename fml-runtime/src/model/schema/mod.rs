@@ -86,7 +86,10 @@ impl ReplySchema {
             let instruction = if is_any(document) && document.get("description").is_none() {
                 "Reply with one JSON value and nothing else.".to_owned()
             } else {
-                format!("Reply with nothing but JSON that fits this JSON Schema:\n{document}")
+                let sketch = sketch(document);
+                format!(
+                    "Reply with nothing but JSON that fits this JSON Schema:\n{document}{sketch}"
+                )
             };
             Form { wire: wire.and_then(|wire| to_raw_value(&wire).ok()), strict, instruction }
         })
@@ -102,6 +105,15 @@ impl ReplySchema {
         }
         Some(outer)
     }
+}
+
+/// A last line that shows the answer's own keys. Without it, small models repeat the schema.
+fn sketch(document: &Value) -> String {
+    let Some(fields) = substance(document, document)["properties"].as_object() else {
+        return String::new();
+    };
+    let entries: Vec<_> = fields.keys().map(|name| format!("{}: ...", json!(name))).collect();
+    format!("\nGive the data, not the schema: {{{}}}", entries.join(", "))
 }
 
 /// Whether values of every type fit.
