@@ -17,4 +17,5 @@ mod graph;
 mod lsp;
 mod manual;
 mod real_model;
+mod report;
 mod syntax;

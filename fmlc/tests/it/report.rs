@@ -1,0 +1,59 @@
+//! `fmlc report`
+
+use crate::support::{Folder, fmlc};
+
+const JOURNAL: &str = include_str!("../../../tests/journals/calls.v1.jsonl");
+
+/// The report of `journal`, and its words without the markup.
+fn report(journal: &str) -> (String, String) {
+    let folder = Folder::new();
+    folder.write("j", journal);
+    fmlc(&folder, &["report", "j", "-o", "j.html"]).exits(0);
+    let page = folder.read("j.html");
+    let texts = page.split('<').filter_map(|part| Some(part.split_once('>')?.1));
+    let words = texts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
+    (page, words)
+}
+
+#[test]
+fn shows_usage_the_critical_path_and_each_conversation() {
+    let (_, words) = report(JOURNAL);
+    for expected in [
+        "Requests 3 Retries 0 Tool calls 6 Tokens in 30 Tokens out 15",
+        "Critical path: count 0 ms → advise 11 ms",
+        "Mind the gap.",
+        "I used [secret:token].",
+        "no such product",
+    ] {
+        assert!(words.contains(expected), "no {expected:?} in {words}");
+    }
+}
+
+#[test]
+fn what_a_model_or_a_plan_wrote_stays_text() {
+    let markup = "<script>alert(1)</script>";
+    let (page, _) = report(&JOURNAL.replace("I used", markup).replace("advise", markup));
+    assert!(!page.contains("<script") && page.contains("&lt;script&gt;alert(1)"));
+}
+
+#[test]
+fn a_resumed_journal_has_a_section_for_each_run_and_may_end_torn() {
+    let second_run = JOURNAL.lines().find(|line| line.contains(r#""type":"plan""#)).unwrap();
+    let (_, words) = report(&format!("{JOURNAL}{second_run}\n{{\"type\":\"mod"));
+    assert!(words.contains("2 runs, the latest first"), "{words}");
+}
+
+#[test]
+fn a_bad_journal_is_named_and_nothing_is_written() {
+    let folder = Folder::new();
+    for (journal, message) in [
+        ("hello\n".to_owned(), "is not a journal"),
+        (JOURNAL.replacen(":1}", ":2}", 1), "version 2"),
+        (JOURNAL.replacen("{\"type\":\"plan\"", "", 1), "damaged at line 3"),
+    ] {
+        folder.write("j", journal);
+        fmlc(&folder, &["report", "j", "-o", "j.html"]).fails(1).says(message);
+        assert!(!folder.has("j.html"));
+    }
+    fmlc(&folder, &["report", "j", "-o", "j"]).fails(1).says("would overwrite");
+}
