@@ -95,6 +95,18 @@ pub(crate) fn remove_extensions(schema: &mut Value) {
     });
 }
 
+/// Makes a schema fit for MCP's TypeScript client, which refuses the schema `true` and fails on a
+/// pattern that JavaScript cannot read. Patterns are enforced here, so they can go.
+#[cfg(feature = "serve")]
+pub(crate) fn for_mcp(mut schema: Value, keeps_patterns: bool) -> serde_json::Map<String, Value> {
+    visit(&mut schema, &mut |schema| match schema {
+        Value::Bool(true) => *schema = Value::Object(<_>::default()),
+        Value::Object(keywords) if !keeps_patterns => drop(keywords.shift_remove("pattern")),
+        _ => {}
+    });
+    schema.as_object_mut().map(std::mem::take).unwrap_or_default()
+}
+
 /// Takes out the `format` that only names the Rust type.
 fn remove_rust_format(schema: &mut Value) {
     if matches!(schema["format"].as_str(), Some("int64" | "double"))

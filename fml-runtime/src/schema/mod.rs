@@ -12,6 +12,8 @@ mod tests;
 use serde_json::Value;
 
 pub(crate) use self::conform::{Rules, conform, conform_part};
+#[cfg(feature = "serve")]
+pub(crate) use self::document::for_mcp;
 pub(crate) use self::document::{document, remove_extensions};
 pub(crate) use self::mismatch::nearest;
 pub(crate) use self::placeholder::placeholder;

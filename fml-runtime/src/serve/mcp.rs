@@ -20,6 +20,7 @@ use super::{MAX_REQUEST_BYTES, Service};
 use crate::error::{Error, Result};
 use crate::event::{Event, EventKind, Listener};
 use crate::plan::JsonPlan;
+use crate::schema::for_mcp;
 use crate::stop::Stop;
 
 /// The longest name that the protocol allows a tool.
@@ -64,9 +65,8 @@ fn describe(plan: &JsonPlan) -> Tool {
     let name: String = outline.name.chars().map(allowed).take(MAX_NAME).collect();
     let keys: Vec<&str> = outline.outputs.iter().map(|output| output.key).collect();
     let description = format!("Runs the plan {}, which gives: {}.", outline.name, keys.join(", "));
-    let object = |schema: &Value| Arc::new(schema.as_object().cloned().unwrap_or_default());
-    Tool::new(name, description, object(plan.params_schema()))
-        .with_raw_output_schema(object(&plan.output_schema()))
+    Tool::new(name, description, for_mcp(plan.params_schema().clone(), true))
+        .with_raw_output_schema(Arc::new(for_mcp(plan.output_schema(), false)))
 }
 
 impl ServerHandler for Handler {

@@ -234,16 +234,18 @@ async fn a_paused_turn_is_continued_but_not_for_ever() {
 
 #[tokio::test]
 async fn gemini_continues_a_long_reply_from_its_token() {
-    let content = json!({"parts": [{"text": "first half, "}]});
-    let candidate =
-        json!({"content": content, "finishReason": "CONTINUATION", "continuationToken": "dG9r"});
-    let server = ModelServer::replying([
-        Reply::raw(200, json!({"candidates": [candidate]})),
-        Reply::text("second"),
-    ])
-    .await;
-    assert_eq!(say(builder(&server, Api::Gemini)).await.unwrap(), "first half, second");
-    assert_eq!(server.requests()[1].body["continuationToken"], "dG9r");
+    for reason in [Some("CONTINUATION"), None] {
+        let content = json!({"parts": [{"text": "first half, "}]});
+        let candidate =
+            json!({"content": content, "finishReason": reason, "continuationToken": "dG9r"});
+        let server = ModelServer::replying([
+            Reply::raw(200, json!({"candidates": [candidate]})),
+            Reply::text("second"),
+        ])
+        .await;
+        assert_eq!(say(builder(&server, Api::Gemini)).await.unwrap(), "first half, second");
+        assert_eq!(server.requests()[1].body["continuationToken"], "dG9r");
+    }
 }
 
 #[tokio::test]

@@ -53,6 +53,20 @@ async fn the_plan_is_one_tool_with_both_schemas() {
 }
 
 #[tokio::test]
+async fn the_output_schema_has_nothing_that_the_typescript_client_refuses() {
+    let (folder, model) = (Folder::new(), greeter().await);
+    let mut shapes = plan(&folder, "models/shapes");
+    let whole = shapes.arg("--schema").finish().await.json()["output"].to_string();
+    let mut child = plan(&folder, "models/shapes").arg("--mcp").envs(model.env()).spawn().unwrap();
+    let client = ().serve((child.stdout.take().unwrap(), child.stdin.take().unwrap())).await;
+    let tools = client.unwrap().list_tools(None).await.unwrap().tools;
+    let offered = json!(tools[0].output_schema).to_string();
+    for refused in [r#""anything":true"#, r#""stock":true"#, r#""pattern":""#] {
+        assert!(whole.contains(refused) && !offered.contains(refused), "{refused} in {offered}");
+    }
+}
+
+#[tokio::test]
 async fn a_cancelled_call_ends_its_run_and_sigterm_lets_one_finish() {
     let (folder, model) = (Folder::new(), greeter().await);
     let (client, mut child) = connect(&folder, &model).await;

@@ -34,6 +34,17 @@ async fn a_bad_address_is_named_without_its_password() {
     for (url, message) in [
         (format!("mysql://me:hunter22@{address}/db"), "is not a PostgreSQL connection string"),
         (format!("postgres://me:hunter22@{address}/db?sslmode=on"), "unknown `sslmode`"),
+        (
+            format!("postgres://me:hunter22@{address}/db?sslmode=on&options=a?b"),
+            "unknown `sslmode`",
+        ),
+        (
+            format!(
+                "host=127.0.0.1 port={} password='hunter22 \\' x'\tsslmode = on",
+                address.port()
+            ),
+            "unknown `sslmode`",
+        ),
         (format!("postgres://me:hunter22@{address}/db?schema=x"), "unknown option `schema`"),
     ] {
         let found = results(&database_at(&url), json!([query("SELECT 1")])).await;
@@ -68,10 +79,12 @@ async fn columns_of_every_usual_type_become_json() {
         ("'ab'::bytea", json!("\\x6162")),
         ("'10.0.0.0/8'::inet", json!("10.0.0.0/8")),
         ("int4range(1, 3)", json!("[1,3)")),
+        ("ARRAY[1e25 + 1]::big[]", json!(["10000000000000000000000001"])),
         ("'glad'::mood", json!("glad")),
         ("pg_sleep(0)", json!(null)),
     ];
-    let mut calls = vec![statement("CREATE TYPE mood AS ENUM ('glad')")];
+    let mut calls =
+        vec![statement("CREATE TYPE mood AS ENUM ('glad'); CREATE DOMAIN big AS numeric")];
     calls.extend(cases.iter().map(|(sql, _)| query(&format!("SELECT {sql} AS it;"))));
     let found = results(&database(), json!(calls)).await;
     for (index, (sql, value)) in cases.iter().enumerate() {
@@ -93,6 +106,7 @@ async fn parameters_are_bound_and_stay_values() {
         ["postgres_table_schema", { "table": "Notes" }],
         ["postgres_table_schema", { "table": "public.\"Notes\"" }],
         ["postgres_table_schema", { "table": "no such" }],
+        ["postgres_query", { "query": "SELECT $1::jsonb AS a, $2::jsonb AS b", "params": ["hi", "[1]"] }],
     ]);
     let found = results(&database(), calls).await;
     assert_eq!(found[1], json!({ "success": true }));
@@ -100,6 +114,7 @@ async fn parameters_are_bound_and_stay_values() {
     assert_eq!(found[3]["Columns"][0], json!({ "column_name": "id", "data_type": "integer" }));
     assert_eq!(found[3], found[4]);
     assert_failed(&found[5], "there is no table `no such`");
+    assert_eq!(found[6], json!([{ "a": "hi", "b": [1] }]));
 }
 
 #[tokio::test]

@@ -158,10 +158,10 @@ fn read(reply: &mut Value) -> Option<Reading> {
     let reason = text(&candidate["finishReason"]);
     let why = || format!("{reason} {}", text(&candidate["finishMessage"]));
     let end = match reason {
-        "STOP" | "" => End::Finished,
-        "CONTINUATION" if candidate["continuationToken"].is_string() => {
+        "CONTINUATION" | "" if candidate["continuationToken"].is_string() => {
             End::Paused(candidate["continuationToken"].clone())
         }
+        "STOP" | "" => End::Finished,
         "MAX_TOKENS" | "CONTINUATION" => End::Truncated,
         "BLOCKLIST" | "SPII" | "LANGUAGE" | "ESCALATION" | "MODEL_ARMOR" => End::Refused(why()),
         _ if ["SAFETY", "RECITATION", "PROHIBITED_CONTENT"].iter().any(|s| reason.ends_with(s)) => {

@@ -51,7 +51,12 @@ impl Address {
 
         let option = |name: &str| options.get(name).map(String::as_str);
         let roots = option("sslrootcert");
-        let default_mode = if roots == Some("system") { "verify-full" } else { "prefer" };
+        let default_mode = match config.get_ssl_mode() {
+            _ if roots == Some("system") => "verify-full",
+            SslMode::Prefer => "prefer",
+            SslMode::Disable => "disable",
+            _ => "require",
+        };
         let (mode, check) = match option("sslmode").unwrap_or(default_mode) {
             "disable" => (SslMode::Disable, Check::Nothing),
             "allow" | "prefer" => (SslMode::Prefer, Check::Nothing),
@@ -75,22 +80,49 @@ impl Address {
     }
 }
 
-/// The connection string without [`TLS_OPTIONS`], and those.
+/// The connection string without [`TLS_OPTIONS`], and those. It is split where tokio-postgres
+/// splits it, or an `sslmode` could go unseen.
 fn take_tls_options(written: &str) -> (String, HashMap<&str, String>) {
     let is_url = written.starts_with("postgres://") || written.starts_with("postgresql://");
-    let (head, options, glue) = match written.rfind('?') {
-        Some(mark) if is_url => (&written[..=mark], &written[mark + 1..], "&"),
-        _ => ("", written, " "),
+    let (head, options, glue) = if is_url {
+        let host = written.find('@').unwrap_or(0);
+        let query = written[host..].find('?').map_or(written.len(), |mark| host + mark + 1);
+        (&written[..query], written[query..].split('&').map(url_option).collect(), "&")
+    } else {
+        ("", keyword_options(written), " ")
     };
-    let (mut kept, mut taken) = (Vec::new(), HashMap::new());
-    for option in options.split(glue) {
-        match option.split_once('=').filter(|(name, _)| TLS_OPTIONS.contains(name)) {
-            Some((name, value)) if is_url => {
-                taken.insert(name, percent_decode_str(value).decode_utf8_lossy().into_owned());
-            }
-            Some((name, value)) => drop(taken.insert(name, value.trim_matches('\'').to_owned())),
-            None => kept.push(option),
+    let (taken, kept): (Vec<_>, Vec<_>) =
+        options.into_iter().partition(|option| TLS_OPTIONS.contains(&option.name));
+    let kept: Vec<_> = kept.iter().map(|option| option.written).collect();
+    (head.to_owned() + &kept.join(glue), taken.into_iter().map(|it| (it.name, it.value)).collect())
+}
+
+struct Setting<'a> {
+    written: &'a str,
+    name: &'a str,
+    value: String,
+}
+
+fn url_option(written: &str) -> Setting<'_> {
+    let (name, value) = written.split_once('=').unwrap_or((written, ""));
+    Setting { written, name, value: percent_decode_str(value).decode_utf8_lossy().into_owned() }
+}
+
+/// `name = value` or `name = 'a value'`, with `\` before a character that stands for itself.
+fn keyword_options(mut rest: &str) -> Vec<Setting<'_>> {
+    let mut options = Vec::new();
+    while !rest.trim().is_empty() {
+        let (name, after) = rest.split_once('=').unwrap_or((rest, ""));
+        let quoted = after.trim_start().strip_prefix('\'');
+        let (mut characters, mut value) =
+            (quoted.unwrap_or(after.trim_start()).chars(), String::new());
+        let is_end = |c: char| if quoted.is_some() { c == '\'' } else { c.is_whitespace() };
+        while let Some(next) = characters.next().filter(|c| !is_end(*c)) {
+            value.extend(if next == '\\' { characters.next() } else { Some(next) });
         }
+        let written;
+        (written, rest) = rest.split_at(rest.len() - characters.as_str().len());
+        options.push(Setting { written, name: name.trim(), value });
     }
-    (format!("{head}{}", kept.join(glue)), taken)
+    options
 }

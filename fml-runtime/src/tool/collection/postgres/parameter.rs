@@ -1,7 +1,8 @@
 //! JSON values as bind parameters.
 
 use bytes::BytesMut;
-use serde_json::Value;
+use serde::de::IgnoredAny;
+use serde_json::{Value, from_str};
 use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
 
 use crate::tool::function::Failure;
@@ -33,6 +34,9 @@ impl ToSql for Parameter {
 fn text(value: &Value, of: &Type) -> String {
     match (value, of.kind()) {
         (_, Kind::Domain(base)) => text(value, base),
+        (Value::String(text), _) if is_json(of) && from_str::<IgnoredAny>(text).is_err() => {
+            value.to_string()
+        }
         (Value::String(text), _) => text.clone(),
         (Value::Array(items), Kind::Array(member)) => array(items, member),
         // Without the `.0` that an integer column would refuse.
@@ -46,8 +50,12 @@ fn text(value: &Value, of: &Type) -> String {
 fn array(items: &[Value], member: &Type) -> String {
     let item = |item: &Value| match item {
         Value::Null => "NULL".to_owned(),
-        Value::Array(row) if ![Type::JSON, Type::JSONB].contains(member) => array(row, member),
+        Value::Array(row) if !is_json(member) => array(row, member),
         _ => format!("\"{}\"", text(item, member).replace('\\', "\\\\").replace('"', "\\\"")),
     };
     format!("{{{}}}", items.iter().map(item).collect::<Vec<_>>().join(","))
+}
+
+fn is_json(of: &Type) -> bool {
+    [Type::JSON, Type::JSONB].contains(of)
 }

@@ -11,7 +11,7 @@ use bytes::BytesMut;
 use futures_util::TryStreamExt;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::types::{FromSql, IsNull, Kind, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Column, Row};
 
 use super::parameter::Parameter;
@@ -20,6 +20,9 @@ use crate::tool::{MAX_RESULT_BYTES, too_large};
 
 /// How many values go back to the server in one request.
 const BATCH: usize = 1000;
+/// The server does not take these, or not all their values, in binary form.
+const CANNOT_GO_BACK: [Type; 5] =
+    [Type::ACLITEM, Type::ACLITEM_ARRAY, Type::ANYARRAY, Type::PG_NODE_TREE, Type::TSQUERY];
 
 pub(super) async fn query(
     client: &Client,
@@ -58,6 +61,9 @@ fn check(columns: &[Column]) -> Result<(), String> {
         }
         if [Type::RECORD, Type::RECORD_ARRAY].contains(column.type_()) {
             return Err(format!("the column `{name}` is a record; put to_json(…) around it"));
+        }
+        if CANNOT_GO_BACK.contains(column.type_()) {
+            return Err(format!("the column `{name}` is of an internal type; cast it with ::text"));
         }
     }
     Ok(())
@@ -118,13 +124,20 @@ async fn converted(
 }
 
 fn parse(json: &str, of: &Type) -> serde_json::Result<Value> {
-    match *of {
-        Type::NUMERIC_ARRAY if json.starts_with('[') => {
+    match is_numeric(of) {
+        true if json.starts_with('[') => {
             let items: Vec<&RawValue> = serde_json::from_str(json)?;
             items.into_iter().map(|item| parse(item.get(), of)).collect()
         }
-        Type::NUMERIC | Type::NUMERIC_ARRAY if is_rounded(json) => Ok(Value::from(json)),
+        true if is_rounded(json) => Ok(Value::from(json)),
         _ => serde_json::from_str(json),
+    }
+}
+
+fn is_numeric(of: &Type) -> bool {
+    match of.kind() {
+        Kind::Array(inner) | Kind::Domain(inner) => is_numeric(inner),
+        _ => *of == Type::NUMERIC,
     }
 }
 
