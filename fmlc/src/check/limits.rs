@@ -13,5 +13,8 @@ pub const DEPTH: usize = 400;
 /// Expressions in all, with prompt components filled in.
 pub const EXPRESSIONS: usize = 2_000_000;
 
+/// How many expressions it counts as to insert a prompt component, which is parsed each time.
+pub const COST_OF_INSERTION: usize = 40;
+
 /// Arguments of one function.
 pub const ARGUMENTS: usize = 256;

@@ -72,6 +72,8 @@ codes! {
     UnknownAnnotation = "W0108",
     ShownTwice = "W0109",
     WrongFormat = "W0110",
+    PipedLast = "W0111",
+    QuotedType = "W0112",
 }
 
 impl Code {

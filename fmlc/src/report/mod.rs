@@ -18,7 +18,8 @@ use self::run::Run;
 pub fn page(journal: &Path) -> Result<String> {
     let mut runs: Vec<Run> = Vec::new();
     entry::read(journal, |entry| {
-        if entry.kind == Kind::Plan || runs.is_empty() {
+        // What is not shown, such as the tools on offer, may come ahead of its run's `plan`.
+        if entry.kind == Kind::Plan || runs.is_empty() && entry.kind != Kind::Other {
             runs.push(Run::default());
         }
         if let Some(run) = runs.last_mut() {

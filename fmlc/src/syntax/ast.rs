@@ -39,6 +39,8 @@ pub struct Broken {
 pub struct Notes {
     pub description: Option<String>,
     pub annotations: Vec<Annotation>,
+    /// The word of each line that starts with `@` and yet is prose.
+    pub mentions: Vec<Name>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -174,6 +174,11 @@ impl Default for Types {
 }
 
 impl Types {
+    /// Whether some enum has this value.
+    pub fn has_member(&self, word: &str) -> bool {
+        self.enums.iter().flat_map(|each| &each.members).any(|(member, _)| member == word)
+    }
+
     /// The fields of a struct or of an object that an expression builds.
     pub fn fields<'a>(&'a self, ty: &'a Type) -> Option<&'a [Field]> {
         match ty.present() {

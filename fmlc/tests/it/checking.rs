@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use fmlc::check::check;
+use fmlc::compile::{Options, compile};
 use fmlc::diagnostic::Renderer;
 
 const EARLIER: &str = r#"parameter("topic", type=string)
@@ -77,6 +78,17 @@ fn a_guarded_null_gets_no_warning() {
         session(r#", expect="context.load.count > 0""#, "{{ .context.maybe.text }}"),
         session(r#", iterate="context.maybe.items""#, "{{ .it }} {{ .context.maybe.text }}"),
         session(r#", iterate="filter(context.load.tickets, .owner != nil)""#, "{{ .it.owner }}"),
+        session(
+            r#", expect="len(context.load.tickets) > 0""#,
+            "{{ (last .context.load.tickets).id }}",
+        ),
+        expect(
+            "len(context.load.tickets) != 0 && first(sortBy(context.load.tickets, .id)).id * 2 > 1",
+        ),
+        expect(
+            r#"(context.load.note != nil || context.maybe.text != nil) && upper(context.load.note ?? context.maybe.text) == "A""#,
+        ),
+        expect("{free: 1, pro: 5}[context.load.tier] * 2 > 3"),
     ];
     for plan in plans {
         assert_eq!(check(&format!("{EARLIER}{plan}")).diagnostics, [], "{plan}");
@@ -91,6 +103,10 @@ fn an_unguarded_null_gets_a_warning() {
         prompt("{{ if .context.load.note }}yes{{ else }}{{ .context.load.note }}{{ end }}"),
         expect("context.load.rank + 1 > 2"),
         expect("context.load.rank != nil || context.load.rank + 1 > 2"),
+        expect("context.load.tickets != nil && first(context.load.tickets).id * 2 > 1"),
+        expect(
+            "(context.load.rank != nil || params.n > 1) && (context.load.rank ?? context.load.user.age) * 2 > 1"
+        ),
     ]));
 }
 
@@ -121,6 +137,13 @@ fn habits_from_other_languages_are_named() {
         prompt(r#"{{ dateFormat (dateAdd now "3 days") "YYYY-MM-DD" }}"#),
         expect("context.load.tickets.length > 0"),
         expect(".params.n > 1"),
+        prompt(r#"{{ .params.topic | trimPrefix "the " }} {{ .context.load.note | or "none" }}"#),
+        prompt("{{ add .params.n 1 }}"),
+        expect("context.load.tier == pro"),
+        session(r#", model="openai/x""#, "Go."),
+        session(r#", expect="context.load.tier == "pro"""#, "Go."),
+        r#"system("Today is {{ dateFormat now "DateOnly" }}")"#.into(),
+        "# @secret - the key\n# @env KEY\nparameter(\"key\", type=\"String\")".into(),
     ]));
 }
 
@@ -137,4 +160,18 @@ fn one_mistake_gives_one_diagnostic() {
         let diagnostics = check(&format!("{EARLIER}{plan}")).diagnostics;
         assert_eq!(diagnostics.len(), 1, "{plan}\n{diagnostics:#?}");
     }
+}
+
+#[test]
+fn a_comment_after_an_annotation_is_no_part_of_it() {
+    let rust = |remark: &str| {
+        let plan = format!(
+            "# @secret{remark}\n# @pattern = [a-z]{{3}}{remark}\n# @env = KEY{remark}\n\
+             parameter(\"key\", type=string)\n# @model = ollama/x{remark}\n{}",
+            prompt("Go.")
+        );
+        let options = Options { name: "plan", file: "plan.fml", main: false };
+        compile(format!("{EARLIER}{plan}").as_bytes(), &options).program.unwrap().pretty()
+    };
+    assert_eq!(rust("  # as agreed"), rust(""));
 }

@@ -18,6 +18,7 @@ fn report(journal: &str) -> (String, String) {
 #[test]
 fn shows_usage_the_critical_path_and_each_conversation() {
     let (_, words) = report(JOURNAL);
+    assert!(!words.contains("runs, the latest first"), "{words}");
     for expected in [
         "Requests 3 Retries 0 Tool calls 6 Tokens in 30 Tokens out 15",
         "Critical path: count 0 ms → advise 11 ms",

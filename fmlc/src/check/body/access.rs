@@ -150,7 +150,8 @@ impl Body<'_, '_> {
             Type::String | Type::Enum(_) => (Type::Any, Takes::Int),
             Type::Map(_, value) => (Type::clone(value).optional(), Takes::Anything),
             Type::Struct(_) | Type::Object(_) => {
-                (self.common_field_type(&of.ty).optional(), Takes::Text)
+                let may_miss = !self.always_names_a_field(&key, &of.ty);
+                (self.common_field_type(&of.ty).optional_if(may_miss), Takes::Text)
             }
             _ => {
                 return Operand::Value(self.mismatch(
@@ -177,6 +178,15 @@ impl Body<'_, '_> {
             ),
         };
         Operand::Value(self.narrowed(value))
+    }
+
+    /// Whether the key is an enum, each member of which is a field that is never null.
+    fn always_names_a_field(&self, key: &Expr, of: &Type) -> bool {
+        let types = &self.checker.types;
+        let (Type::Enum(id), Some(fields)) = (&key.ty, types.fields(of)) else { return false };
+        let is_field =
+            |name: &String| fields.iter().any(|it| it.name == *name && !it.ty.is_optional());
+        types[*id].members.iter().all(|(member, _)| is_field(member))
     }
 
     /// The type of an object's values, leaving out the absent ones.

@@ -17,6 +17,10 @@ pub(super) enum Step {
     /// A computed value, known again by its spelling.
     Source(String),
     Field(String),
+    /// Not null if the list has an element.
+    Element,
+    /// Not null if one of these is not.
+    OneOf(Vec<Path>),
 }
 
 impl Body<'_, '_> {
@@ -55,10 +59,40 @@ impl Body<'_, '_> {
 
     /// The value, typed as never null if a guard covers it.
     pub(super) fn narrowed(&self, mut value: Expr) -> Expr {
-        if value.ty.is_optional() && self.path(&value).is_some_and(|path| self.knows(&path)) {
+        if value.ty.is_optional() && self.is_covered(&value) {
             value.ty = value.ty.present().clone();
         }
         value
+    }
+
+    fn is_covered(&self, value: &Expr) -> bool {
+        if let Some(path) = self.path(value) {
+            return self.knows(&path);
+        }
+        let tried: Vec<Path> = alternatives(value).iter().filter_map(|it| self.path(it)).collect();
+        let is_tried = |known: &Path| tried.iter().any(|path| known.starts_with(path));
+        self.facts
+            .iter()
+            .any(|it| matches!(&it[..], [Step::OneOf(all)] if all.iter().all(is_tried)))
+    }
+
+    /// Whether a guard shows that the list has an element.
+    pub(super) fn is_filled(&self, list: &Expr) -> bool {
+        const KEEP_SOME: [&str; 5] =
+            ["expr::map", "expr::reverse", "expr::sort", "expr::sort_by", "expr::uniq"];
+        if let Kind::Call(call) = &list.kind
+            && let Some(Argument::Required(source)) = call.arguments.first()
+            && KEEP_SOME.contains(&call.function.as_str())
+            && self.is_filled(source)
+        {
+            return true;
+        }
+        self.element_paths(list).iter().any(|path| self.knows(path))
+    }
+
+    fn element_paths(&self, list: &Expr) -> Vec<Path> {
+        let path = self.path(list).filter(|_| list.ty.element().is_some());
+        path.map(|path| [path, vec![Step::Element]].concat()).into_iter().collect()
     }
 
     /// Goes on as if `value` had this truth.
@@ -111,7 +145,11 @@ impl Body<'_, '_> {
                 each(operands).concat()
             }
             Kind::All(operands) | Kind::Either(operands) | Kind::First(_, operands) => {
-                each(operands).into_iter().reduce(|a, b| common(&a, &b)).unwrap_or_default()
+                let each = each(operands);
+                let one_of: Option<Vec<Path>> = each.iter().map(|it| it.first().cloned()).collect();
+                let mut shared = each.into_iter().reduce(|a, b| common(&a, &b)).unwrap_or_default();
+                shared.extend(one_of.map(|paths| vec![Step::OneOf(paths)]));
+                shared
             }
             Kind::Equal(a, b) => [self.equality(a, b, truth), self.equality(b, a, truth)].concat(),
             Kind::Compare(order, _, a, b) => self.comparison(*order, a, b, truth),
@@ -119,7 +157,7 @@ impl Body<'_, '_> {
             Kind::Length(_, inner) => self.proves(inner, true),
             Kind::Coalesce(inner, fallback) if is_empty(fallback) => self.proves(inner, true),
             Kind::Call(call) if call.is_test => self.test(call),
-            _ => self.paths(value),
+            _ => [self.paths(value), self.element_paths(value)].concat(),
         }
     }
 
@@ -183,6 +221,16 @@ impl Body<'_, '_> {
             (_, [Argument::Required(first), ..]) => self.paths(first),
             _ => Vec::new(),
         }
+    }
+}
+
+/// The values that `a ?? b` or `or a b` tries in turn.
+fn alternatives(value: &Expr) -> Vec<&Expr> {
+    match &value.kind {
+        Kind::Coalesce(a, b) => [alternatives(a), alternatives(b)].concat(),
+        // `or` passes over an empty value too, so a guard against null covers only objects.
+        Kind::First(true, all) if value.ty.is_object() => all.iter().collect(),
+        _ => vec![value],
     }
 }
 

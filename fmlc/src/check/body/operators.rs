@@ -49,7 +49,8 @@ impl Body<'_, '_> {
         let (function, takes) = match operator.value {
             Binary::Coalesce => {
                 let ty = unify(left.ty.present(), &right.ty);
-                return Expr::new(Kind::Coalesce(Box::new(left), Box::new(right)), ty, span);
+                let kind = Kind::Coalesce(Box::new(left), Box::new(right));
+                return self.narrowed(Expr::new(kind, ty, span));
             }
             Binary::Equal => return self.equal(left, right, span),
             Binary::NotEqual => return self.equal(left, right, span).negated(),

@@ -1,6 +1,7 @@
 //! The names at the root, such as `params` and `it`, and prompt components.
 
 use super::{Body, Operand, Phase};
+use crate::check::limits;
 use crate::check::{Symbol, SymbolKind};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::Span;
@@ -134,6 +135,10 @@ impl Body<'_, '_> {
             ("reply", _) => {
                 "only an `@assert` can read the reply; later sessions read it from `context`"
             }
+            ("True" | "False" | "None", _) => "write `true`, `false` or `null`",
+            _ if self.scope_that_has(word).is_none() && self.checker.types.has_member(word) => {
+                "to mean the enum's value, put it in quotes"
+            }
             ("db", _) => {
                 let help = "keep the result with `-> vars:name`, and read it as `vars.name`";
                 return self.refuse(
@@ -219,6 +224,7 @@ impl Body<'_, '_> {
                 "remove one of the insertions that lead back to it",
             );
         }
+        self.checker.expressions += limits::COST_OF_INSERTION;
         let reported = self.checker.report.diagnostics.len();
         self.components.push(place);
         let filled = self.template(text);

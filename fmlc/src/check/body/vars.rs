@@ -143,7 +143,8 @@ impl<'a> Body<'_, 'a> {
             ),
             (State::Later, _) => (
                 format!("`{word}` is needed before it is fetched"),
-                "resources are read first, then calls run in the order written; move the one that gives it up",
+                "resources are read first, then calls run in the order written; \
+                 move the one that gives it up, or rename it if an earlier session's var is meant",
             ),
         };
         let diagnostic = Diagnostic::new(Code::NotYetAvailable, name.span, message);

@@ -92,6 +92,8 @@ pub(super) fn keywords(checker: &mut Checker, notes: &Notes, ty: &Type, place: P
             unknown(checker, key, &known);
         }
     }
+    let known = KEYWORDS.iter().map(|it| it.0).chain(own_keys.iter().copied());
+    warn_of_prose(checker, notes, known);
     for (low, high) in constants::contradictions(&keywords) {
         let message = format!("no value fits both `{low}` and `{high}`");
         let span = spans.get(high).copied().unwrap_or_default();
@@ -225,6 +227,23 @@ pub(super) fn bad_value(checker: &mut Checker, annotation: &Annotation, wanted: 
 }
 
 /// A near miss is an error; any other key may be meant for another tool.
+/// Warns of a line such as `@min 1`, which is a description for want of an `=`.
+pub(super) fn warn_of_prose<'k>(
+    checker: &mut Checker,
+    notes: &Notes,
+    known: impl Iterator<Item = &'k str> + Clone,
+) {
+    for word in notes.mentions.iter().filter(|word| known.clone().any(|key| is_key(word, key))) {
+        let key = &word.value;
+        let help = match is_key(word, "secret") || is_key(word, "uniqueItems") {
+            true => format!("write `@{key}` alone on its line"),
+            false => format!("write `@{key} = VALUE`"),
+        };
+        let message = format!("this line is read as a description, so `@{key}` is ignored");
+        checker.report.add(Code::UnknownAnnotation, word.span, message, help);
+    }
+}
+
 pub(super) fn unknown(checker: &mut Checker, key: &Name, known: &[&str]) {
     let among = |keys: &[&str]| keys.iter().any(|known| is_key(key, known));
     let home = if among(&settings::KEYS) {

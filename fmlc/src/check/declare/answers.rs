@@ -108,6 +108,7 @@ impl<'a> Session<'a> {
         let notes = ast::Notes {
             description: all.iter().find_map(|schema| schema.notes.description.clone()),
             annotations: all.iter().flat_map(|schema| schema.notes.annotations.clone()).collect(),
+            mentions: all.iter().flat_map(|schema| schema.notes.mentions.clone()).collect(),
         };
         let mut keywords = annotations::keywords(checker, &notes, &ty, Place::Schema);
         schemas.inherit(written, &mut keywords);

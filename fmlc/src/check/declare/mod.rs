@@ -3,6 +3,7 @@
 mod annotations;
 mod answers;
 mod constants;
+mod enums;
 mod order;
 mod parameters;
 mod recursion;

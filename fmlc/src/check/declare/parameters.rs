@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::annotations::{self, Place, is_key};
 use super::constants;
-use super::schemas::{Schemas, add_enum};
+use super::enums::add_enum;
+use super::schemas::Schemas;
 use crate::check::{Checker, Symbol};
 use crate::diagnostic::Code;
 use crate::syntax::Span;

@@ -3,12 +3,13 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::annotations::{self, Place};
+use super::enums::add_enum;
 use super::recursion;
 use crate::check::{Checker, Symbol, SymbolKind, limits};
 use crate::diagnostic::{Code, Diagnostic, nearest};
 use crate::syntax::Span;
 use crate::syntax::ast::{self, Item, Name, TypeKind};
-use crate::typed::{Enum, EnumId, Field, Keywords, Origin, Struct, StructId, Type};
+use crate::typed::{Field, Keywords, Origin, Struct, StructId, Type};
 
 const TYPE_NAMES: [&str; 5] = ["string", "int", "float", "bool", "any"];
 
@@ -274,7 +275,7 @@ pub(super) fn attach(
     Keywords::default()
 }
 
-fn builtin(word: &str) -> Option<Type> {
+pub(super) fn builtin(word: &str) -> Option<Type> {
     Some(match word {
         "string" => Type::String,
         "int" => Type::Int,
@@ -283,42 +284,4 @@ fn builtin(word: &str) -> Option<Type> {
         "any" => Type::Any,
         _ => return None,
     })
-}
-
-pub(super) fn add_enum(checker: &mut Checker, written: &[ast::Member], origin: Origin) -> Type {
-    let spells_type = |member: &&ast::Member| {
-        !member.quoted && (member.name.value == "null" || builtin(&member.name.value).is_some())
-    };
-    if let Some(ast::Member { name, .. }) = written.iter().find(spells_type) {
-        checker.report.add(
-            Code::UnknownType,
-            name.span,
-            format!("`|` lists the values of an enum, and `{}` is a type", name.value),
-            format!(
-                "mark the field with `?` if it may be null, use `any` for a mix of types, \
-                 or write `\"{}\"` for that word itself",
-                name.value
-            ),
-        );
-        return Type::Invalid;
-    }
-    let mut seen = HashMap::new();
-    let mut members = Vec::new();
-    for ast::Member { name, .. } in written {
-        if let Some(first) = seen.insert(&name.value, name.span) {
-            checker.report.duplicate(
-                &format!("the value `{}`", name.value),
-                first,
-                name.span,
-                "remove one",
-            );
-            continue;
-        }
-        checker
-            .report
-            .mention(name, || Symbol::new(SymbolKind::EnumMember, &name.value).at(name.span));
-        members.push((name.value.clone(), name.span));
-    }
-    checker.types.enums.push(Enum { origin, keywords: Keywords::default(), members });
-    Type::Enum(EnumId(checker.types.enums.len() - 1))
 }

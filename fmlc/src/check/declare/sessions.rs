@@ -128,8 +128,7 @@ impl<'a> Session<'a> {
     /// A block of `None` has a syntax error.
     fn merge(checker: &mut Checker, name: &'a Name, blocks: &[Option<&'a ast::Session>]) -> Self {
         let notes = || blocks.iter().flatten().map(|block| &block.notes);
-        let (settings, asserts) =
-            settings::read(checker, notes().flat_map(|notes| &notes.annotations));
+        let (settings, asserts) = settings::read(checker, notes());
         let mut session = Self {
             name,
             key: name.clone(),
@@ -177,6 +176,11 @@ impl<'a> Session<'a> {
                     "a session takes no `before`",
                     help,
                 );
+            }
+            setting if settings::KEYS.contains(&setting) => {
+                let message = format!("`{setting}` is an annotation, not an argument");
+                let help = format!("write `# @{setting} = {}` above the session", value.value);
+                checker.report.add(Code::BadArgument, key.span, message, help);
             }
             _ => {
                 checker.report.unknown_key(

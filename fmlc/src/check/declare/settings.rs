@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::annotations::{self, is_extension, is_key};
 use crate::check::{Checker, literals};
 use crate::syntax::Text;
-use crate::syntax::ast::Annotation;
+use crate::syntax::ast::{Annotation, Notes};
 use crate::typed::Settings;
 
 pub(super) const KEYS: [&str; 7] =
@@ -14,8 +14,10 @@ pub(super) const KEYS: [&str; 7] =
 /// The settings, and the expression of each `@assert`.
 pub(super) fn read<'a>(
     checker: &mut Checker,
-    written: impl Iterator<Item = &'a Annotation>,
+    notes: impl Iterator<Item = &'a Notes> + Clone,
 ) -> (Settings, Vec<&'a Text>) {
+    notes.clone().for_each(|notes| annotations::warn_of_prose(checker, notes, KEYS.into_iter()));
+    let written = notes.flat_map(|notes| &notes.annotations);
     let (mut settings, mut asserts) = (Settings::default(), Vec::new());
     let mut seen = HashMap::new();
     for annotation in written.filter(|annotation| !is_extension(&annotation.key)) {

@@ -41,6 +41,15 @@ fn slip(spot: Spot) -> Option<Diagnostic> {
         "\"" | "'" if spot.before.rsplit(|c: char| !c.is_alphanumeric()).next() == Some("b") => {
             error("byte strings are not supported", "remove the `b` to make it a string")
         }
+        word if word.starts_with(char::is_alphabetic)
+            && spot.before.ends_with('"')
+            && spot.rest[word.len()..].contains("\"\"") =>
+        {
+            error(
+                "the `\"` before this ends the string",
+                "inside a quoted expression, write `'text'`",
+            )
+        }
         "/" if spot.rest.starts_with("/*") => {
             error("this comment is never closed", "end it with `*/`")
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Node, Rule, values};
+use super::{BLANK, Node, Rule, values};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::ast::{Annotation, Name, ValueKind};
 use crate::syntax::concrete::{self, Failure};
@@ -15,24 +15,42 @@ pub(super) struct Line<'a> {
     pub at: usize,
 }
 
-/// The key and any value, if the line is an annotation. `@alice wrote this` is prose.
-pub(super) fn key(line: Line<'_>) -> Option<(Name, Option<Line<'_>>)> {
+/// The word after the `@` that starts a line, and the rest of the line.
+pub(super) fn mention(line: Line<'_>) -> Option<(Name, &str)> {
     let text = line.text.strip_prefix('@')?;
     let rest = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_-".contains(c));
-    let key = Some(&text[..text.len() - rest.len()]).filter(|key| !key.is_empty())?;
-    let value = match rest {
-        "" => None,
-        _ => Some(rest.trim_start().strip_prefix(['=', ':'])?.trim_start()),
+    let word = Some(&text[..text.len() - rest.len()]).filter(|word| !word.is_empty())?;
+    let span = Span::new(line.at + 1, line.at + 1 + word.len());
+    Some((Spanned { value: word.to_owned(), span }, rest.trim_start()))
+}
+
+/// The key and any value, if the line is an annotation. `@alice wrote this` is prose.
+pub(super) fn key(line: Line<'_>) -> Option<(Name, Option<Line<'_>>)> {
+    let (key, rest) = mention(line)?;
+    if rest.is_empty() || rest.starts_with('#') {
+        return Some((key, None));
+    }
+    let text = rest.strip_prefix(['=', ':'])?.trim_start();
+    Some((key, Some(Line { text, at: line.at + line.text.len() - text.len() })))
+}
+
+/// Bare text ends at a `#` that stands between spaces.
+fn without_remark(value: Line<'_>) -> Line<'_> {
+    let is_remark = |&(at, _): &(usize, &str)| {
+        value.text[..at].ends_with(BLANK) && value.text[at + 1..].starts_with(BLANK)
     };
-    let span = Span::new(line.at + 1, line.at + 1 + key.len());
-    let value = value.map(|text| Line { text, at: line.at + line.text.len() - text.len() });
-    Some((Spanned { value: key.to_owned(), span }, value))
+    match value.text.match_indices('#').find(is_remark) {
+        Some((at, _)) if !value.text.starts_with(['"', '`']) => {
+            Line { text: value.text[..at].trim_end(), ..value }
+        }
+        _ => value,
+    }
 }
 
 /// The annotation that starts on `line`. It takes from `rest` the lines that its value runs over.
 pub(super) fn read(line: Line, rest: &mut &[Line]) -> Option<Result<Annotation, Diagnostic>> {
     let (key, value) = key(line)?;
-    let Some(first) = value else {
+    let Some(mut first) = value else {
         let raw = Text::new(key.span, key.span.end);
         return Some(Ok(Annotation { key, value: Value::Bool(true), raw }));
     };
@@ -48,6 +66,7 @@ pub(super) fn read(line: Line, rest: &mut &[Line]) -> Option<Result<Annotation, 
         };
         more
     } else {
+        first = without_remark(first);
         0
     };
     let mut raw = Text::new(Span::new(first.at, first.at + first.text.len()), first.at);

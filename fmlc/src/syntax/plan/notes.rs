@@ -78,7 +78,10 @@ impl<'a> Lowering<'a> {
             match annotation::read(line, &mut rest) {
                 Some(Ok(annotation)) => notes.annotations.push(annotation),
                 Some(Err(error)) => self.errors.push(error),
-                None => prose.push(line.text),
+                None => {
+                    notes.mentions.extend(annotation::mention(line).map(|(word, _)| word));
+                    prose.push(line.text);
+                }
             }
         }
         Some(prose.join("\n").trim().to_owned()).filter(|prose| !prose.is_empty())

@@ -199,6 +199,7 @@ impl Body<'_, '_> {
             Gives::Duration => Type::Duration,
             Gives::Same => first.clone(),
             Gives::Part if first.is_object() => self.common_field_type(first).optional(),
+            Gives::Part if matches!(values, [list] if self.is_filled(list)) => element(first),
             Gives::Part => element(first).optional_if(*first != Type::Any),
             Gives::Number => innermost(),
             Gives::Flat => innermost().list(),
@@ -217,11 +218,12 @@ impl Body<'_, '_> {
         let ([first, .., last], Some(takes)) = (values, builtin.takes.first()) else {
             return false;
         };
-        let is_misplaced = self.in_template()
-            && last.span.end <= name.span.start
-            && !takes.admits(&first.ty)
-            && takes.admits(&last.ty);
-        if is_misplaced {
+        let is_piped = self.in_template() && last.span.end <= name.span.start;
+        let is_misplaced = !takes.admits(&first.ty);
+        // A constant subject with a piped option is legal, and hardly ever meant.
+        let is_unlikely = first.literal().is_some() && last.literal().is_none();
+        let is_reported = is_piped && takes.admits(&last.ty) && (is_misplaced || is_unlikely);
+        if is_reported {
             let message = format!(
                 "a template's pipe gives its value last, and `{}` takes {} first",
                 name.value,
@@ -232,9 +234,10 @@ impl Body<'_, '_> {
                 name.value,
                 self.checker.report.text(last.span)
             );
-            self.report(Code::Mismatch, name.span, message, help);
+            let code = if is_misplaced { Code::Mismatch } else { Code::PipedLast };
+            self.report(code, name.span, message, help);
         }
-        is_misplaced
+        is_reported && is_misplaced
     }
 
     fn length(&mut self, value: Expr, span: Span) -> Expr {

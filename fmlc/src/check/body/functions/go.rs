@@ -4,6 +4,7 @@ use crate::check::body::access::sliced;
 use crate::check::body::requirements::Takes;
 use crate::check::body::{Body, Operand};
 use crate::check::unify::unify_all;
+use crate::diagnostic::Code;
 use crate::syntax::Span;
 use crate::syntax::ast::Name;
 use crate::syntax::expr as syntax;
@@ -43,7 +44,7 @@ impl Body<'_, '_> {
             ("json", [value]) => {
                 Expr::new(Kind::Json(Box::new(self.expression(value))), Type::String, span)
             }
-            ("and" | "or", _) => self.first(word == "or", arguments, span),
+            ("and" | "or", _) => self.first(name, arguments, span),
             ("not", [value]) => Expr { span, ..truthy(self.expression(value)).negated() },
             ("eq", [value, others @ ..]) => self.equal_to_one(value, others, span),
             ("ne", [value, others @ ..]) => self.equal_to_one(value, others, span).negated(),
@@ -110,8 +111,9 @@ impl Body<'_, '_> {
         values
     }
 
-    /// The first value whose truth is `sought`, or else the last.
-    fn first(&mut self, sought: bool, written: &[syntax::Expr], span: Span) -> Expr {
+    /// For `or` the first true value, for `and` the first false one, or else the last.
+    fn first(&mut self, name: &Name, written: &[syntax::Expr], span: Span) -> Expr {
+        let sought = name.value == "or";
         let values: Vec<Expr> = self.in_block(|body| {
             let value = |it| {
                 let value = body.expression(it);
@@ -120,13 +122,28 @@ impl Body<'_, '_> {
             };
             written.iter().map(value).collect()
         });
+        if let [fallback, piped] = values.as_slice()
+            && sought
+            && piped.span.end <= name.span.start
+            && fallback.literal().is_some_and(|text| !text.is_empty())
+        {
+            let [fallback, piped] = [fallback, piped].map(|it| self.checker.report.text(it.span));
+            let message = format!("a pipe gives its value last, so this is always {fallback}");
+            self.report(
+                Code::PipedLast,
+                name.span,
+                message,
+                format!("write `or {piped} {fallback}`"),
+            );
+            return Expr::new(Kind::First(sought, values), Type::String, span);
+        }
         let is_last = |place: usize| place + 1 == values.len();
         let types = values
             .iter()
             .enumerate()
             .map(|(place, it)| if sought && !is_last(place) { it.ty.present() } else { &it.ty });
         let ty = unify_all(types);
-        Expr::new(Kind::First(sought, values), ty, span)
+        self.narrowed(Expr::new(Kind::First(sought, values), ty, span))
     }
 
     fn equal_to_one(&mut self, value: &syntax::Expr, others: &[syntax::Expr], span: Span) -> Expr {

@@ -125,6 +125,9 @@ impl Body<'_, '_> {
                 (Code::UnknownFunction, message, format!("in a template, names start with a dot: `.{word}`"))
             }
             "call" => (Code::Unsupported, "the template function `call` is not supported".into(), "a plan's data holds no functions; use a `call(\"tool\")` statement".into()),
+            _ if let Some(help) = from_other_templates(word).filter(|_| self.in_template()) => {
+                (Code::UnknownFunction, message, help.into())
+            }
             _ if among(predicates::SIGNATURES) => (
                 Code::WrongLanguage,
                 format!("`{word}` takes a predicate, which a template cannot write"),
@@ -147,4 +150,22 @@ impl Body<'_, '_> {
         };
         self.refuse(code, name.span, message, help)
     }
+}
+
+/// What to write in place of a word from Helm's or Jinja's templates.
+fn from_other_templates(word: &str) -> Option<&'static str> {
+    Some(match word {
+        "add" | "add1" | "inc" | "sub" | "mul" | "div" | "mod" => {
+            "a template has no arithmetic; compute it in `set name = $(…)`, and read `.vars.name`"
+        }
+        "contains" => {
+            "write `ge (indexOf TEXT PART) 0`, or use `contains` in the `$(…)` of a `set`"
+        }
+        "default" => "write `or VALUE FALLBACK`",
+        "elif" | "elseif" | "elsif" => "write `{{ else if CONDITION }}`",
+        "endif" | "endfor" | "endrange" | "endwith" => "every block ends with `{{ end }}`",
+        "for" | "each" => "write `{{ range $item := LIST }}…{{ end }}`",
+        "toJson" | "tojson" => "write `json`",
+        _ => return None,
+    })
 }

@@ -1,8 +1,10 @@
 //! Why a block does not parse, in words.
 
+mod expected;
+
 use super::blocks::{KEYWORDS, STATEMENTS, block_keyword};
 use super::{BLANK, LINE_ENDS, Rule, indent_at, line_start, starts_line};
-use crate::diagnostic::{Code, Diagnostic, nearest};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::wording::{self, Spot};
 use crate::syntax::{Span, concrete};
 
@@ -29,8 +31,14 @@ pub(super) fn explain(source: &str, heading: Span, at: usize, expected: &[Rule])
         before.trim_end_matches(is_word).len().max(heading.start).min(before.len());
     let previous = &before[previous_start..];
     let failed = Failed { source, heading, spot, expected, previous, previous_start };
-    let slips =
-        [Failed::unsupported, Failed::unclosed, Failed::misplaced, Failed::habit, Failed::misspelt];
+    let slips = [
+        Failed::unsupported,
+        Failed::inner_quote,
+        Failed::unclosed,
+        Failed::misplaced,
+        Failed::habit,
+        Failed::misspelt,
+    ];
     let slip =
         spot.typographic(Code::Syntax).or_else(|| slips.iter().find_map(|slip| slip(&failed)));
     slip.unwrap_or_else(|| failed.unexpected())
@@ -67,6 +75,32 @@ impl Failed<'_> {
         }
         wording::unsupported(token, span)
             .filter(|_| rest[token.len()..].trim_start().starts_with('('))
+    }
+
+    /// A `"` that was meant to stand inside a string, and has ended it.
+    fn inner_quote(&self) -> Option<Diagnostic> {
+        let Spot { before, token, span, .. } = self.spot;
+        let start = line_start(self.source, span.start);
+        let line = self.source[start..].split(LINE_ENDS).next()?;
+        let cuts_action = || {
+            let mut quotes = line.match_indices('"').filter(|it| !line[..it.0].ends_with('\\'));
+            std::iter::from_fn(|| Some((quotes.next()?.0, quotes.next()?.0)))
+                .find(|&(open, close)| {
+                    let inside = &line[open..close];
+                    inside.rfind("{{") > inside.rfind("}}") && line[close..].contains("}}")
+                })
+                .map(|(_, close)| start + close)
+        };
+        let touches_word = before.ends_with('"')
+            && span.start == before.len()
+            && token.starts_with(char::is_alphanumeric);
+        let at = cuts_action().or_else(|| touches_word.then(|| span.start - 1));
+        let at = at.filter(|&at| at <= span.start)?;
+        let help = "inside a string write `\\\"`, or put the whole string between backticks";
+        Some(
+            Diagnostic::new(Code::Syntax, Span::new(at, at + 1), "this `\"` ends the string")
+                .help(help),
+        )
     }
 
     fn unclosed(&self) -> Option<Diagnostic> {
@@ -184,7 +218,9 @@ impl Failed<'_> {
             {
                 self.error("`?` follows a field's name, not its type", "write `name?: type`")
             }
-            "[" if wants_type => self.error("a list's `[]` follows its type", "write `string[]`"),
+            "[" if wants_type => {
+                self.error("a list's `[]` follows its type", "write `string[]` or `{ a: int }[]`")
+            }
             "<" if self.expects(Rule::list_of) || self.expects(Rule::open_bracket) => self
                 .error("a type takes no `<…>`", "write a list as `string[]`, and a map as `any`"),
             "{" if rest.starts_with("{{") || before.ends_with('{') => self.error(
@@ -216,108 +252,5 @@ impl Failed<'_> {
             }
             _ => return None,
         })
-    }
-
-    fn misspelt(&self) -> Option<Diagnostic> {
-        let words = self.expected.iter().flat_map(|&rule| describe(rule));
-        let keywords = words.filter_map(|word| word.strip_prefix('`')?.strip_suffix('`'));
-        let token = self.spot.token;
-        let alias = match token {
-            "param" | "input" => Some("parameter"),
-            "let" | "var" | "const" => Some("set"),
-            _ => None,
-        };
-        let keywords: Vec<&str> = keywords.filter(|it| it.len() > 2).collect();
-        let meant = alias.filter(|it| keywords.contains(it)).or_else(|| nearest(token, keywords));
-        let meant = meant.filter(|&meant| meant != token)?;
-        let error = self
-            .error(&format!("there is no keyword `{token}`"), &format!("did you mean `{meant}`?"));
-        Some(error.fix(self.spot.span, meant))
-    }
-
-    fn unexpected(&self) -> Diagnostic {
-        let mut choices: Vec<&str> =
-            self.expected.iter().flat_map(|&it| describe(it)).copied().collect();
-        choices.sort_by_key(|choice| choice.starts_with('`'));
-        if choices.contains(&"a value") {
-            choices.retain(|choice| matches!(*choice, "a value" | "`]`"));
-        }
-        let has = |choice| choices.contains(&choice);
-        let help = if self.expected.contains(&Rule::bare_expression) {
-            "write a name or an expression, as in `after=\"load\"`"
-        } else if self.at_top() {
-            "a plan is made of blocks such as `session(\"name\") { … }`; start a comment with `#`"
-        } else if has("a prompt") {
-            "a prompt starts with `- ` or `+ `, and its further lines are indented deeper than that"
-        } else if has("a type") {
-            "write one such as `string`, `int[]`, `low|high`, `{ a: string }` or `$Address`"
-        } else if has("a value") {
-            "write a string, a number, `true`, `false`, `null`, `[…]`, `{…}` or `$(…)`"
-        } else if has("a field") || has("`:`") {
-            "a field is `name: type`; put a name or an enum's value in quotes unless it is one ASCII word"
-        } else if has("`mcp`") {
-            "write the kind of tool and then its name, as in `mcp crm`"
-        } else {
-            self.example()
-        };
-        self.error(&self.spot.expected(choices, "the end of the file"), help)
-    }
-
-    fn example(&self) -> &'static str {
-        let heading = &self.source[self.heading.start..self.heading.end];
-        let keyword = heading.split(|c: char| !c.is_alphabetic()).next();
-        match keyword.unwrap_or_default() {
-            "system" => "write `system(\"…\")`",
-            "parameter" => "write `parameter(\"name\", type=int, default=5)`",
-            "set" => "write `set name = value`",
-            "require" => "write `require mcp name`",
-            "transformer" => "write `transformer(\"name\") { onFunctionOutput = \"tool\" … }`",
-            "components" => {
-                "write `components { schema(\"Name\") { … }  prompt(\"name\") { \"…\" } }`"
-            }
-            "session" if !self.spot.before[self.heading.start..].contains('{') => {
-                "write `session(\"name\", after=\"other\") { … }`"
-            }
-            "session" => {
-                "statements look like `set n = 5`, `resource \"path\"` and `call(\"tool\") -> x { n = 5 }`"
-            }
-            _ => "write `call(\"tool\") -> name { key = value }`",
-        }
-    }
-}
-
-fn describe(rule: Rule) -> &'static [&'static str] {
-    use Rule::*;
-    match rule {
-        session | session_word => &["`session`"],
-        parameter | parameter_word => &["`parameter`"],
-        set | set_word => &["`set`"],
-        require | require_word => &["`require`"],
-        call | call_word => &["`call`"],
-        system | system_word => &["`system`"],
-        transformer | transformer_word => &["`transformer`"],
-        components | components_word => &["`components`"],
-        schema | schema_word | schema_component => &["`schema`"],
-        prompt_word | prompt_component => &["`prompt`"],
-        use_tool | use_word => &["`use`"],
-        resource | resource_word => &["`resource`"],
-        context | context_word => &["`context`"],
-        search_word => &["`search`"],
-        tool_kind => &["`mcp`", "`collection`", "`function`"],
-        prompt => &["a prompt"],
-        type_of => &["a type"],
-        field => &["a field"],
-        argument | entry | parameter_argument | session_argument => &["`key = value`"],
-        null | bare_expression | piece | choices => &["a value"],
-        word => &["a name"],
-        string => &["a string"],
-        open_paren => &["`(`"],
-        close_paren => &["`)`"],
-        close_brace => &["`}`"],
-        close_bracket => &["`]`"],
-        open_brace | statements => &["`{`"],
-        colon => &["`:`"],
-        equals => &["`=`"],
-        _ => &[],
     }
 }
