@@ -60,7 +60,7 @@ fn each_code_has_an_example() {
 #[test]
 fn the_reference_is_made_of_the_explanations() {
     let mut page = String::from(
-        "<!-- Made from fmlc/src/diagnostic/explanations by `UPDATE_GOLDEN=1 cargo test -p fmlc manual`. -->\n\n\
+        "<!-- Made from fmlc/src/diagnostic/explanations by `UPDATE_GOLDEN=1 cargo test --workspace manual`. -->\n\n\
          # Errors and warnings\n\n\
          An error (`E`) stops the build. A warning (`W`) does so only under `fmlc check --deny-warnings`.\n\
          A code never changes its meaning. `fmlc explain CODE` prints a section of this page.\n\n\

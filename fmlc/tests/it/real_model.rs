@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use crate::support::{Folder, Outcome, fmlc};
 
-/// `FML_MODEL=openai-compat/NAME FML_BASE_URL=… cargo test -p fmlc --test it real_model -- --ignored`
+/// `FML_MODEL=openai-compat/NAME FML_BASE_URL=… cargo test --workspace the_triage_example -- --ignored`
 #[test]
 #[ignore = "needs a model: set FML_MODEL and its provider's variables"]
 fn the_triage_example_gives_valid_output() {
