@@ -6,6 +6,10 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
+/// Holds the bearer token that callers of `--serve` must send.
+#[cfg(any(feature = "mcp", feature = "serve"))]
+pub(crate) const SERVE_TOKEN_VARIABLE: &str = "FML_SERVE_TOKEN";
+
 /// Where settings and keys are looked up. The process's environment is read and never changed.
 #[derive(Clone, Default)]
 pub(crate) struct Env {

@@ -1,7 +1,6 @@
 //! The one error type of a run.
 
 use std::fmt;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -43,8 +42,6 @@ struct Details {
     line: Option<u32>,
     #[serde(skip)]
     outputs: Map<String, Value>,
-    #[serde(skip)]
-    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 /// The sorts of [`Error`].
@@ -139,7 +136,6 @@ impl Error {
             file: None,
             line: None,
             outputs: Map::new(),
-            source: None,
         }))
     }
 
@@ -194,7 +190,6 @@ impl Error {
             for text in texts.into_iter().flatten() {
                 *text = secrets.mask(text).into_owned();
             }
-            details.source = None;
         }
         self
     }
@@ -234,12 +229,6 @@ impl Error {
             f.write_str(&details.message)
         })
     }
-
-    fn caused_by(kind: ErrorKind, cause: impl std::error::Error + Send + Sync + 'static) -> Self {
-        let mut error = Self::new(kind, cause.to_string());
-        error.0.source = Some(Arc::new(cause));
-        error
-    }
 }
 
 impl From<ModelError> for Error {
@@ -254,10 +243,9 @@ impl From<ModelError> for Error {
             ModelErrorKind::Timeout => ErrorKind::Timeout,
             _ => ErrorKind::Model,
         };
-        let texts =
+        let mut error = Self::new(kind, cause.to_string());
+        [error.0.model, error.0.hint, error.0.reply] =
             [cause.model(), cause.hint(), cause.reply()].map(|text| text.map(str::to_owned));
-        let mut error = Self::caused_by(kind, cause);
-        [error.0.model, error.0.hint, error.0.reply] = texts;
         error
     }
 }
@@ -266,9 +254,8 @@ impl From<ToolError> for Error {
     fn from(cause: ToolError) -> Self {
         let kind =
             if cause.is_configuration() { ErrorKind::Configuration } else { ErrorKind::Tool };
-        let hint = cause.hint().map(str::to_owned);
-        let mut error = Self::caused_by(kind, cause);
-        error.0.hint = hint;
+        let mut error = Self::new(kind, cause.to_string());
+        error.0.hint = cause.hint().map(str::to_owned);
         error
     }
 }
@@ -300,11 +287,8 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {
-    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.0.source.as_deref().map(|source| source as _)
-    }
-}
+/// It has no `source`: the message holds the cause, with secrets taken out.
+impl std::error::Error for Error {}
 
 /// An object of `kind`, `message` and, where known, `session`, `item`, `model`, `hint` and `reply`.
 impl Serialize for Error {

@@ -50,7 +50,8 @@ pub struct Event<'a> {
 #[non_exhaustive]
 pub enum EventKind<'a> {
     /// The sessions that this one comes after are over.
-    SessionStarted,
+    #[non_exhaustive]
+    SessionStarted {},
     /// The session is over.
     #[non_exhaustive]
     SessionEnded {
@@ -105,6 +106,7 @@ pub enum EventKind<'a> {
         usage: Usage,
     },
     /// A request was answered from the journal, at no cost.
+    #[doc(hidden)]
     Reused,
     /// A request failed and will be made again, of the same model or a fallback.
     #[non_exhaustive]
@@ -156,7 +158,7 @@ impl<'a> EventKind<'a> {
             | Self::ToolCall { arguments: text, .. }
             | Self::ToolResult { text, .. }
             | Self::Warning { message: text } => Some(text),
-            Self::SessionStarted
+            Self::SessionStarted {}
             | Self::SessionEnded { .. }
             | Self::ItemsListed { .. }
             | Self::ItemEnded { .. }
@@ -166,7 +168,7 @@ impl<'a> EventKind<'a> {
     }
 
     /// Whether it holds the text of a conversation, as opposed to progress.
-    pub fn is_content(&self) -> bool {
+    pub(crate) fn is_content(&self) -> bool {
         matches!(
             self,
             Self::System { .. }

@@ -3,6 +3,8 @@
 //! A plan embedded with `fml_macros::include_fml!` runs on a [`Runtime`]. Its [`Builder`] takes
 //! [models](model) of your own, Rust functions as tools, a listener for [`Event`]s and a journal.
 //! A run that fails gives an [`Error`], which holds the outputs that were finished.
+//!
+//! Types and traits of serde 1, serde_json 1 and schemars 1 are part of this interface.
 
 #[doc(hidden)]
 pub mod generated;
@@ -26,10 +28,14 @@ mod secret;
 mod serve;
 mod spans;
 mod stop;
+mod suggest;
 mod tool;
 mod value;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// For a plan's values of type `any`, and a tool's arguments and results.
+pub use serde_json;
 
 pub use self::error::{Error, ErrorKind};
 pub use self::event::{Event, EventKind, SessionState};

@@ -1,4 +1,4 @@
-//! A plan as a module of the user's crate, for build scripts and for the macro.
+//! A plan as a module of the user's crate, for build scripts.
 
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 /// Replaces the file at `path`, keeping its permissions.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
@@ -32,6 +32,17 @@ pub fn copy_program(from: &Path, to: &Path) -> Result<()> {
             false => Ok(()),
         }
     })
+}
+
+/// Refuses, before any work is done, an output path that is a folder or the input itself.
+pub fn check_destination(input: &Path, output: &Path) -> Result<()> {
+    if output.is_dir() {
+        bail!("`{}` is a folder; name the file to write with `-o`", output.display());
+    }
+    if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|it| it == output)) {
+        bail!("the output would overwrite `{}`; name another file with `-o`", input.display());
+    }
+    Ok(())
 }
 
 /// The folder that holds `path`, which is `.` for a bare name.

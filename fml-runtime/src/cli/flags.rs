@@ -10,7 +10,7 @@ use super::{input, parameters};
 use crate::error::{Error, Result};
 use crate::plan::Signature;
 use crate::plan::outline::Outline;
-use crate::schema::nearest;
+use crate::suggest::nearest;
 use crate::{Builder, Runtime};
 
 /// What the program is asked to do.

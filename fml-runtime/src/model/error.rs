@@ -3,8 +3,6 @@
 use std::fmt;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::Usage;
 
 /// Why a model gave no usable answer. It never holds a key.
@@ -25,8 +23,7 @@ struct Details {
 }
 
 /// The sorts of [`ModelError`]. The first four are retried.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ModelErrorKind {
     /// Too many requests. Every request to that provider slows down.
@@ -54,6 +51,7 @@ pub enum ModelErrorKind {
     /// The model declined to answer, or a filter withheld the answer.
     Refused,
     /// The run was ending, so the request was not made.
+    #[doc(hidden)]
     Stopped,
 }
 

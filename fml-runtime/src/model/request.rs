@@ -79,17 +79,15 @@ pub struct ToolSpec {
 }
 
 /// A model's answer to one [`Request`].
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Response {
     /// What it said.
     pub turn: Turn,
     /// What that cost.
-    #[serde(default)]
     pub usage: Usage,
-    /// Which model of a fallback list answered. The runtime fills this in.
-    #[serde(default)]
-    pub model: String,
+    /// Which model of a fallback list answered.
+    pub(crate) model: String,
 }
 
 impl Response {

@@ -6,8 +6,9 @@ use super::Signature;
 use super::outline::{Outline, Parameter};
 use crate::env::Env;
 use crate::error::{Error, ErrorKind, Result};
-use crate::schema::{Rules, conform_part, list, nearest, substance, types};
+use crate::schema::{Rules, conform_part, list, substance, types};
 use crate::secret::Secrets;
+use crate::suggest::nearest;
 
 /// The schema of `Params`.
 pub(super) struct Schema {

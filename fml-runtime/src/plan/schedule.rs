@@ -99,7 +99,7 @@ impl Run {
         } else if self.setup.given.covers(number) {
             self.judge(number, slot, SessionState::Given, self.give(number, slot))
         } else {
-            site.emit(EventKind::SessionStarted);
+            site.emit(EventKind::SessionStarted {});
             let span = spans::session(self.outline.sessions[number].name);
             let result = body.instrument(span.clone()).await;
             let ending = self.judge(number, slot, SessionState::Finished, result);

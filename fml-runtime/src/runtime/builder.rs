@@ -78,12 +78,14 @@ impl Default for Builder {
 }
 
 impl Builder {
-    /// Has a model of your own answer every session, whatever `@model` and `FML_MODEL` say.
+    /// Has a model of your own answer every session, whatever `@model` and `FML_MODEL` say. Only
+    /// [`session_model_name`](Self::session_model_name) wins over it.
     pub fn model(self, model: impl Model) -> Self {
         self.named_model(OWN_MODEL, model).model_name(OWN_MODEL)
     }
 
-    /// Gives a model of your own a name, which works wherever `provider/name` does.
+    /// Gives a model of your own a name, such as `mine/fast`, which then works wherever
+    /// `provider/name` does. `@model` takes only names with a `/`.
     pub fn named_model(mut self, name: impl Into<String>, model: impl Model) -> Self {
         self.models.push((name.into(), OwnModel::new(model)));
         self

@@ -4,7 +4,8 @@ use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 use crate::plan::Signature;
-use crate::schema::{Rules, conform_part, nearest};
+use crate::schema::{Rules, conform_part};
+use crate::suggest::nearest;
 
 /// Outputs by key, each of which fits its type.
 #[derive(Default)]

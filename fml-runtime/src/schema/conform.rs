@@ -5,15 +5,15 @@
 
 use serde_json::{Map, Number, Value};
 
-use super::mismatch::{Mismatch, Path, nearest};
+use super::mismatch::{Mismatch, Path};
 use super::{bounds, list, referent, types};
+use crate::suggest::nearest;
+use crate::value::EXACT_FLOATS;
 
 /// Schemas entered within one another. JSON text nests at most 128 deep.
 const MAX_DEPTH: usize = 400;
 /// Unions tried within one another, past which the work could double with each level.
 const MAX_TRIALS: usize = 6;
-/// From here on, floats skip whole numbers.
-const EXACT_FLOATS: f64 = 9_007_199_254_740_992.0;
 
 /// Where a value comes from, which decides what is mended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -15,7 +15,6 @@ pub(crate) use self::conform::{Rules, conform, conform_part};
 #[cfg(feature = "serve")]
 pub(crate) use self::document::for_mcp;
 pub(crate) use self::document::{document, remove_extensions};
-pub(crate) use self::mismatch::nearest;
 pub(crate) use self::placeholder::placeholder;
 
 /// What the `$ref` of `schema` points to, if it has one that stays within `root`.

@@ -7,7 +7,7 @@ use futures_util::future::{join_all, try_join_all};
 use super::error::listing;
 use super::source::{Fit, Kind, SourceId, Tool};
 use super::{ToolError, Toolbox, collection};
-use crate::schema::nearest;
+use crate::suggest::nearest;
 
 /// The tools that one plan can see.
 pub(super) struct Catalog {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::schema::nearest;
+use crate::suggest::nearest;
 
 /// How many names a hint lists.
 const MAX_LISTED: usize = 40;

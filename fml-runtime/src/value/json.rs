@@ -124,7 +124,7 @@ fn ensure_finite(value: &Value<'_>) -> Result<()> {
 }
 
 /// Up to here, every whole number is exact as a float.
-const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+pub(crate) const EXACT_FLOATS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 impl Value<'_> {
     /// A copy as JSON. A whole float becomes an integer, as in Go, so that a tool that wants an
@@ -136,7 +136,7 @@ impl Value<'_> {
             Self::Int(number) => (*number).into(),
             Self::Unsigned(number) => (*number).into(),
             Self::Float(number) if !number.is_finite() => return Err(not_finite(*number)),
-            Self::Float(number) if number.fract() == 0.0 && number.abs() <= EXACT => {
+            Self::Float(number) if number.fract() == 0.0 && number.abs() <= EXACT_FLOATS => {
                 (*number as i64).into()
             }
             Self::Float(number) => (*number).into(),

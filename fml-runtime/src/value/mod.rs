@@ -21,6 +21,7 @@ mod time;
 
 pub use data::{Data, Record};
 pub use fault::{At, Fault};
+pub(crate) use json::EXACT_FLOATS;
 pub use json::Json;
 pub use limits::Budget;
 pub use list::items;

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use fmlc::plan_file::PlanFile;
 
+use super::compile::compile;
 use super::output;
 use crate::build::{Cache, Feature, Project, Settings};
 use crate::files;
@@ -45,9 +46,9 @@ impl Build {
         let suffix =
             target.map_or(EXE_SUFFIX, |it| if it.contains("windows") { ".exe" } else { "" });
         let binary = self.output.unwrap_or_else(|| format!("{}{suffix}", plan.name()).into());
-        output::check_destination(&plan.path, &binary)?;
+        files::check_destination(&plan.path, &binary)?;
 
-        let project = Project::new(&output::compile(&plan, true)?.program, &self.features);
+        let project = Project::new(&compile(&plan, true)?.program, &self.features);
         let settings = Settings { optimise: !self.debug, is_static: self.is_static, target };
         let cache = Cache::locate()?;
         let lock = cache.lock()?;

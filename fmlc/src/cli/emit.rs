@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use fmlc::plan_file::PlanFile;
 
+use super::compile::compile;
 use super::output;
 use crate::build::{Feature, Project};
 use crate::files;
@@ -30,13 +31,13 @@ pub struct Emit {
 impl Emit {
     pub fn execute(self) -> Result<ExitCode> {
         let plan = PlanFile::read(&self.plan)?;
-        let program = output::compile(&plan, self.project.is_some())?.program;
+        let program = compile(&plan, self.project.is_some())?.program;
         match (&self.project, &self.output) {
             (Some(folder), _) => {
                 Project::new(&program, &self.features).export(&plan.name(), folder)?
             }
             (None, Some(file)) => {
-                output::check_destination(&plan.path, file)?;
+                files::check_destination(&plan.path, file)?;
                 files::write(file, program.pretty())?;
             }
             (None, None) => output::print(program.pretty())?,

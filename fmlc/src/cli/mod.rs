@@ -3,6 +3,7 @@
 mod build;
 mod check;
 mod clean;
+mod compile;
 mod completions;
 mod emit;
 mod explain;

@@ -2,11 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::builder::styling::AnsiColor;
-use fmlc::compile::Program;
 use fmlc::diagnostic::Diagnostic;
 use fmlc::plan_file::PlanFile;
 
@@ -37,22 +35,6 @@ pub fn diagnostics(plan: &PlanFile, diagnostics: &[Diagnostic]) {
     }
 }
 
-/// A plan that compiled.
-pub struct Compiled {
-    pub program: Program,
-    pub has_warnings: bool,
-}
-
-/// Compiles a plan and prints its diagnostics.
-pub fn compile(plan: &PlanFile, main: bool) -> Result<Compiled> {
-    let compilation = plan.compile(main);
-    diagnostics(plan, &compilation.diagnostics);
-    let Some(program) = compilation.program else {
-        bail!("`{}` has {}", plan.path.display(), tally(&compilation.diagnostics));
-    };
-    Ok(Compiled { program, has_warnings: !compilation.diagnostics.is_empty() })
-}
-
 /// Such as "2 errors and 1 warning".
 pub fn tally(diagnostics: &[Diagnostic]) -> String {
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
@@ -62,15 +44,4 @@ pub fn tally(diagnostics: &[Diagnostic]) -> String {
         .filter(|(count, _)| *count > 0)
         .map(|(count, noun)| format!("{count} {noun}{}", if *count == 1 { "" } else { "s" }));
     parts.collect::<Vec<_>>().join(" and ")
-}
-
-/// Refuses, before any work is done, an output path that is a folder or the input itself.
-pub fn check_destination(input: &Path, output: &Path) -> Result<()> {
-    if output.is_dir() {
-        bail!("`{}` is a folder; name the file to write with `-o`", output.display());
-    }
-    if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|it| it == output)) {
-        bail!("the output would overwrite `{}`; name another file with `-o`", input.display());
-    }
-    Ok(())
 }

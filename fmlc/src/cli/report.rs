@@ -25,7 +25,7 @@ impl Report {
             output::print(report::page(&self.journal)?)?;
             return Ok(ExitCode::SUCCESS);
         };
-        output::check_destination(&self.journal, file)?;
+        files::check_destination(&self.journal, file)?;
         files::write_private(file, report::page(&self.journal)?)?;
         output::note(format_args!("Wrote `{}`", file.display()));
         Ok(ExitCode::SUCCESS)

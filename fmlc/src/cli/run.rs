@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueHint};
 use fmlc::plan_file::PlanFile;
 
-use super::output;
+use super::compile::compile;
 use crate::build::{Cache, Feature, Project, Settings};
 use crate::files::folder_of;
 
@@ -49,7 +49,7 @@ impl Run {
         if let Ok(status) = start(&place(false)?, &arguments) {
             return Ok(status);
         }
-        let compiled = output::compile(&plan, true)?;
+        let compiled = compile(&plan, true)?;
         let binary = place(compiled.has_warnings)?;
         if let Ok(status) = start(&binary, &arguments) {
             return Ok(status);

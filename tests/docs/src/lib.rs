@@ -20,6 +20,7 @@ mod blocks {
 fn what_the_manual_shows_as_generated_is_generated() {
     let squeeze = |text: &str| text.split_whitespace().collect::<String>();
     let golden = squeeze(include_str!("../../golden/triage.rs"));
+    assert_ne!(blocks::GENERATED.len(), 0);
     for excerpt in blocks::GENERATED.iter().flat_map(|block| block.split("\n\n")) {
         assert!(golden.contains(&squeeze(excerpt)), "not in tests/golden/triage.rs:\n{excerpt}");
     }

@@ -75,7 +75,7 @@ async fn passing_faults_are_retried() {
 #[tokio::test]
 async fn a_retry_waits_as_long_as_the_server_asks() {
     let limited = || Reply::error(429, "slow down");
-    let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(5));
+    let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(8));
     let in_body = json!({"error": {"details": [{"retryDelay": "1.5s"}]}});
     let waits = tokio::join!(
         wait_after(Api::Chat, limited().header("retry-after", 1.5)),

@@ -98,7 +98,7 @@ async fn a_timeout_ends_a_body_that_hangs() {
 async fn waiting_in_the_queue_does_not_count_towards_a_timeout() {
     // One request at a time, and the first takes longer than the `@timeout` of those behind it.
     let server = ModelServer::start(|seen| match seen.prompt.as_str() {
-        "Optional." => Reply::json(json!({"id": 1})).after(Duration::from_millis(1500)),
+        "Optional." => Reply::json(json!({"id": 1})).after(Duration::from_millis(3500)),
         _ => Reply::json(json!("done")),
     })
     .await;

@@ -18,7 +18,7 @@ async fn after_a_failure_nothing_starts_and_what_is_in_flight_is_kept() {
         "Slow." => Reply::error(400, "not today").until(|all| all.len() == 2),
         _ => answer(seen)
             .until(|all| all.iter().any(|seen| seen.ended.is_some()))
-            .after(Duration::from_millis(300)),
+            .after(Duration::from_secs(2)),
     })
     .await;
     let outcome = program(&Folder::new(), "graph", &server).finish().await;

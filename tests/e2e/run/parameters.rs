@@ -22,7 +22,7 @@ async fn defaults_apply() {
     let outcome =
         program(&Folder::new(), "parameters", &server).args(["--topic", "42"]).finish().await;
     let expected = json!({
-        "topic": "42", "max_results": 5, "ratio": 0.5, "loud": false, "tone": "dry", "tags": [],
+        "topic": "42", "max_results": 12, "ratio": 0.5, "loud": false, "tone": "dry", "tags": [],
         "place": {"city": "Oslo"}, "model": "T", "region": "eu",
     });
     assert_eq!(params(&outcome), expected);

@@ -147,10 +147,11 @@ async fn a_query_that_times_out_is_cancelled() {
     let folder = database();
     let mut sleep = calling(&folder, &json!([query("SELECT pg_sleep(300)")]));
     sleep.args(["--timeout", "3s"]).finish().await.fails(1).says("timed out");
-    tokio::time::sleep(Duration::from_secs(1)).await;
     let sleepers =
         query("SELECT query FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query ~ '300'");
-    assert_eq!(results(&folder, json!([sleepers])).await, json!([[]]));
+    // The server acts on a cancellation in its own time.
+    let ended = async { while results(&folder, json!([sleepers])).await != json!([[]]) {} };
+    tokio::time::timeout(Duration::from_secs(60), ended).await.expect("the query still runs");
 }
 
 #[tokio::test]

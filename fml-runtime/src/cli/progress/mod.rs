@@ -141,7 +141,9 @@ impl State {
         let tells_sessions = self.runs == Runs::One && !quiet;
         let row = self.tally.count(event);
         let text = match event.kind {
-            EventKind::SessionStarted if tells_sessions && !dry_run && !self.screen.is_live() => {
+            EventKind::SessionStarted {}
+                if tells_sessions && !dry_run && !self.screen.is_live() =>
+            {
                 "started".to_owned()
             }
             EventKind::SessionEnded { state: SessionState::Skipped, error: Some(error) } => {

@@ -53,7 +53,7 @@ impl Tally {
     pub(super) fn count(&mut self, event: &Event<'_>) -> Option<&Row> {
         let row = self.sessions.get_mut(*self.numbers.get(event.session?)?)?;
         match event.kind {
-            EventKind::SessionStarted => row.running.get_or_insert((0, Instant::now())).0 += 1,
+            EventKind::SessionStarted {} => row.running.get_or_insert((0, Instant::now())).0 += 1,
             EventKind::SessionEnded { state, .. } => row.end(state),
             EventKind::ItemsListed { count } => *row.items.get_or_insert(0) += count,
             EventKind::ItemEnded { error: None, .. } => row.done += 1,

@@ -24,7 +24,7 @@ use self::reading::Reading;
 pub(super) use self::remote::{Progress, Remote};
 use super::schema::Dialect;
 use super::{Message, ModelError, ModelErrorKind, Request, ToolCall, Usage};
-use crate::schema::nearest;
+use crate::suggest::nearest;
 
 /// For whoever has named no model, or a wrong one.
 pub(crate) const HOW_TO_CHOOSE: &str = "\
@@ -55,6 +55,12 @@ pub(super) struct Provider {
     usage: fn(&Value) -> Usage,
     /// `None` if this is not a reply at all.
     read: fn(&mut Value) -> Option<Reading>,
+}
+
+/// The variables that hold the providers' keys.
+#[cfg(feature = "mcp")]
+pub(crate) fn key_variables() -> impl Iterator<Item = &'static str> {
+    PROVIDERS.iter().map(|provider| provider.key_variable)
 }
 
 /// The provider and the model that `provider/name` names.

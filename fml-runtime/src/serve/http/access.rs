@@ -13,9 +13,8 @@ use subtle::ConstantTimeEq;
 
 use super::problem::Problem;
 use crate::env::Env;
+use crate::env::SERVE_TOKEN_VARIABLE;
 use crate::error::{Error, Result};
-
-const TOKEN_VARIABLE: &str = "FML_SERVE_TOKEN";
 
 pub(super) struct Access {
     token: Option<String>,
@@ -24,11 +23,11 @@ pub(super) struct Access {
 impl Access {
     /// For a service that is about to listen on one of `addresses`.
     pub(super) fn new(env: &Env, addresses: &[SocketAddr]) -> Result<Self> {
-        let token = env.get(TOKEN_VARIABLE).map(|token| token.trim().to_owned());
+        let token = env.get(SERVE_TOKEN_VARIABLE).map(|token| token.trim().to_owned());
         let token = token.filter(|token| !token.is_empty());
         match addresses.iter().find(|address| !address.ip().to_canonical().is_loopback()) {
             Some(address) if token.is_none() => Err(Error::configuration(format!(
-                "other machines can reach {address}, and {TOKEN_VARIABLE} is not set"
+                "other machines can reach {address}, and {SERVE_TOKEN_VARIABLE} is not set"
             ))
             .with_hint(
                 "set it to a secret that callers send as a bearer token, or listen on 127.0.0.1",
@@ -51,11 +50,11 @@ impl Access {
         match &self.token {
             // A page can have its own name resolve to 127.0.0.1, and so share our origin.
             None if host.is_some_and(|host| !is_loopback(host)) => Err(forbidden(&format!(
-                "without {TOKEN_VARIABLE}, the host must be localhost or a loopback address"
+                "without {SERVE_TOKEN_VARIABLE}, the host must be localhost or a loopback address"
             ))),
             Some(token) if !text(AUTHORIZATION).is_some_and(|header| bears(header, token)) => {
                 let message =
-                    format!("send `Authorization: Bearer` and the value of {TOKEN_VARIABLE}");
+                    format!("send `Authorization: Bearer` and the value of {SERVE_TOKEN_VARIABLE}");
                 Err(Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", message))
             }
             _ => Ok(()),

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::env::Env;
 use crate::lock;
-use crate::schema::nearest;
+use crate::suggest::nearest;
 use crate::tool::ToolError;
 
 /// Shorter values are flags and ports, and hiding them would garble messages.

@@ -17,7 +17,9 @@ use tokio::time::timeout;
 
 use super::failure::Fault;
 use super::warden::Warden;
+use crate::env::SERVE_TOKEN_VARIABLE;
 use crate::lock;
+use crate::model::key_variables;
 use crate::tool::config::Entry;
 use crate::tool::{MAX_RESULT_BYTES, ToolError};
 
@@ -27,16 +29,6 @@ const STDERR_LINES: usize = 12;
 const GRACE: Duration = Duration::from_secs(1);
 /// How long after a process's end its pipes are still read. A child of its own may hold them open.
 const LINGER: Duration = Duration::from_millis(300);
-
-/// Variables that a server gets only if its `env` passes them on.
-const OWN_KEYS: [&str; 6] = [
-    "ANTHROPIC_API_KEY",
-    "FML_API_KEY",
-    "FML_SERVE_TOKEN",
-    "GEMINI_API_KEY",
-    "OLLAMA_API_KEY",
-    "OPENAI_API_KEY",
-];
 
 type Pipes = AsyncRwTransport<RoleClient, ChildStdout, ChildStdin>;
 
@@ -70,7 +62,8 @@ impl Launch {
 
     pub(super) fn spawn(&self) -> Result<(Process, Pipes), Fault> {
         let mut command = Command::new(&self.program);
-        for key in OWN_KEYS {
+        // A server gets our keys only if its `env` passes them on.
+        for key in key_variables().chain([SERVE_TOKEN_VARIABLE]) {
             command.env_remove(key);
         }
         command.args(&self.args).envs(self.env.iter().cloned());

@@ -71,7 +71,7 @@ fn query(value: Value, query: &str) -> Result<Value, ToolError> {
 /// The crate computes in floats, so that `sum` of integers would come out as `3.0`.
 #[cfg(feature = "jmespath")]
 fn restore_integers(value: &mut Value) {
-    const EXACT_FLOATS: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    use crate::value::EXACT_FLOATS;
     match value {
         Value::Array(items) => items.iter_mut().for_each(restore_integers),
         Value::Object(fields) => fields.values_mut().for_each(restore_integers),

@@ -107,9 +107,7 @@ fn unknown(checker: &mut Checker, name: &Name, sessions: &[Session], asker: usiz
         )));
     } else if name.value.contains(',') || name.value.starts_with('[') {
         checker.report.push(
-            diagnostic.help(
-                "to wait for several sessions, repeat the argument: `after=\"a\", after=\"b\"`",
-            ),
+            diagnostic.help("give each session an `after` of its own: `after=\"a\", after=\"b\"`"),
         );
     } else {
         let others = sessions.iter().enumerate().filter(|&(place, _)| place != asker);
