@@ -13,6 +13,9 @@ use serde_json::{Number, Value};
 /// What `urlquery` escapes, but for the space.
 const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
+/// An error page can be long.
+const EXCERPT_CHARACTERS: usize = 600;
+
 /// The secrets of one run.
 #[derive(Default)]
 pub(crate) struct Secrets {
@@ -63,6 +66,7 @@ impl Secrets {
             ("|json", escaped(text)),
             ("|json|json", escaped(&escaped(text))),
             ("|trim", text.trim().to_owned()),
+            ("|words", one_line(text)),
             ("|upper", text.to_uppercase()),
             ("|lower", text.to_lowercase()),
             ("|urlquery", utf8_percent_encode(text, QUERY).to_string().replace("%20", "+")),
@@ -75,7 +79,7 @@ impl Secrets {
 
     fn add_spelling(&mut self, spelling: String, marker: String) {
         if spelling.is_empty()
-            || self.texts.iter().rev().take(8).any(|[known, _]| *known == spelling)
+            || self.texts.iter().rev().take(9).any(|[known, _]| *known == spelling)
         {
             return;
         }
@@ -146,11 +150,34 @@ impl Secrets {
     }
 }
 
+/// The start of what a server said, on one line and with nothing that drives a terminal. It is cut
+/// between words, since a piece of a secret would not be recognised.
+pub(crate) fn excerpt(said: &str) -> String {
+    let said = one_line(said);
+    let Some((end, _)) = said.char_indices().nth(EXCERPT_CHARACTERS) else { return said };
+    format!("{}…", said[..end].trim_end_matches(|c| !" \"'<>".contains(c)))
+}
+
+fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
-    use super::Secrets;
+    use super::{Secrets, excerpt};
+
+    #[test]
+    fn an_excerpt_leaves_no_piece_of_a_secret() {
+        let mut secrets = Secrets::default();
+        secrets.add("keys", &json!(["Zq7/Zq8+Zq9", "Zq1\nZq2"]));
+        for padding in 570..600 {
+            let said = format!("Zq1\nZq2 {} Zq7/Zq8+Zq9 is wrong", "x".repeat(padding));
+            assert!(!secrets.mask(&excerpt(&said)).contains('Z'), "{padding}");
+        }
+    }
 
     #[test]
     fn masking_hides_each_spelling_and_can_be_undone() {

@@ -67,6 +67,7 @@ fn start(plan: &'static dyn Untyped, flags: &Flags<'_>, progress: &Progress) -> 
         progress,
         stop: Stop::default(),
     };
+    signals::start_backstop();
     let code = threads.block_on(async {
         let work = Box::pin(async {
             let code = program.run(params, output).await;
@@ -103,6 +104,7 @@ impl Program<'_> {
     async fn run(&self, params: Map<String, Value>, output: Output) -> Result<u8> {
         let result = match self.flags.action() {
             Action::Batch(file) => {
+                self.plan.check_some(&params).map_err(explain)?;
                 let lines = batch::open(file)?;
                 self.prepare().await?;
                 let result = batch::run(self, &params, lines, output).await;
@@ -150,8 +152,10 @@ impl Program<'_> {
         let options = RunOptions { stop: Some(self.stop.clone()), ..RunOptions::default() };
         let json = self.plan.run(params, options).await;
         self.progress.summarize();
-        let json = self.plan.sync_journal().and(json)?;
-        let written = output.write_document(json.get()).and_then(|()| output.commit());
+        let synced = self.plan.sync_journal();
+        let json = json?;
+        let written =
+            synced.and_then(|()| output.write_document(json.get())).and_then(|()| output.commit());
         written.map_err(|error| {
             error.with_outputs(serde_json::from_str(json.get()).unwrap_or_default())
         })

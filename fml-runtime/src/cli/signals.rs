@@ -2,11 +2,33 @@
 
 use std::future::poll_fn;
 use std::task::Poll;
+use std::time::Duration;
+use std::{process, thread};
 
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
 #[cfg(windows)]
 use tokio::signal::windows::{CtrlC as Signal, ctrl_c};
+
+/// How long the program has to end in good order after a second signal.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Makes a second signal end the program even while its own thread is stuck on a full pipe.
+pub(super) fn start_backstop() {
+    let watch = || {
+        let Ok(threads) = tokio::runtime::Builder::new_current_thread().enable_io().build() else {
+            return;
+        };
+        threads.block_on(async {
+            let mut signals = Signals::listen();
+            signals.next().await;
+            signals.next().await;
+        });
+        thread::sleep(GRACE);
+        process::exit(super::INTERRUPTED.into());
+    };
+    drop(thread::Builder::new().spawn(watch));
+}
 
 pub(super) struct Signals(Vec<Signal>);
 

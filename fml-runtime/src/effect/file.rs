@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::sequence::{Deadline, before};
+use super::tool::with_transformers;
 use super::{Effect, Receipt, Site};
 use crate::error::Result;
 use crate::journal::Kind;
@@ -27,8 +28,8 @@ impl Effect for Show<'_> {
         Kind::File
     }
 
-    fn describe(&self, _: Site<'_>) -> Value {
-        json!({ "path": self.path, "for": "model" })
+    fn describe(&self, site: Site<'_>) -> Value {
+        describe(site, self.path, "model")
     }
 
     async fn happen(self, site: Site<'_>, _: &mut Receipt) -> Result<Part> {
@@ -43,11 +44,15 @@ impl Effect for Read<'_> {
         Kind::File
     }
 
-    fn describe(&self, _: Site<'_>) -> Value {
-        json!({ "path": self.path, "for": "vars" })
+    fn describe(&self, site: Site<'_>) -> Value {
+        describe(site, self.path, "vars")
     }
 
     async fn happen(self, site: Site<'_>, _: &mut Receipt) -> Result<Value> {
         before(self.deadline, site.tools().read(self.path, site.is_computed(self.path))).await
     }
+}
+
+fn describe(site: Site<'_>, path: &str, reader: &str) -> Value {
+    with_transformers(json!({ "path": path, "for": reader }), site.tools().transformers_on(path))
 }

@@ -9,6 +9,7 @@ mod file;
 mod model;
 mod notes;
 mod recorded;
+mod script;
 mod sequence;
 mod site;
 mod tool;

@@ -67,8 +67,8 @@ impl<'a> Effects<'a> {
         name: &'static str,
         arguments: Value,
     ) -> BoxFuture<'a, Result<Value>> {
-        let call = Call { callee: Callee::Tool, name, arguments, deadline: self.deadline };
-        Box::pin(call.perform(self.site, self.calls.next()))
+        let (step, deadline) = (self.calls.next(), self.deadline);
+        Box::pin(Call { callee: Callee::Tool, name, arguments, step, deadline }.perform(self.site))
     }
 
     pub(crate) fn script(
@@ -77,8 +77,8 @@ impl<'a> Effects<'a> {
         code: &'static str,
         arguments: Value,
     ) -> BoxFuture<'a, Result<Value>> {
-        let call = Call { callee: Callee::Script(code), name, arguments, deadline: self.deadline };
-        Box::pin(call.perform(self.site, self.scripts.next()))
+        let (callee, step) = (Callee::Script(code), self.scripts.next());
+        Box::pin(Call { callee, name, arguments, step, deadline: self.deadline }.perform(self.site))
     }
 
     /// Runs a model's calls side by side. An inner error is for the model to read.
@@ -90,8 +90,8 @@ impl<'a> Effects<'a> {
             running.push(async move {
                 let arguments =
                     call.parse_arguments().map_err(|it| Error::new(ErrorKind::Tool, it))?;
-                let call = Call { callee: Callee::Offered, name: &call.name, arguments, deadline };
-                call.perform(site, step).await
+                let (callee, name) = (Callee::Offered, call.name.as_str());
+                Call { callee, name, arguments, step, deadline }.perform(site).await
             });
         }
         let sort = |result: Result<Value>| match result {

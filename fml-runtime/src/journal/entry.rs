@@ -24,6 +24,8 @@ pub(crate) enum Kind {
     /// A call that a model made.
     Tool,
     Script,
+    /// A call that a script made.
+    ScriptCall,
     Clock,
     File,
     /// What a session offers its model.

@@ -17,9 +17,9 @@ use futures_util::future::BoxFuture;
 pub(crate) use self::client::{Client, Notice, Settings};
 pub use self::error::{ModelError, ModelErrorKind};
 pub use self::message::{File, Message, Part, ToolCall, ToolResult, Turn};
-pub(crate) use self::provider::HOW_TO_CHOOSE;
 #[cfg(feature = "mcp")]
 pub(crate) use self::provider::key_variables;
+pub(crate) use self::provider::{HOW_TO_CHOOSE, WITHOUT_PDFS};
 pub(crate) use self::read::read_json;
 pub use self::request::{Request, Response, ToolSpec, Usage};
 pub(crate) use self::route::Route;

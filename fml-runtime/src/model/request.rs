@@ -24,6 +24,8 @@ pub struct Request {
     pub max_tokens: Option<u32>,
     /// Whether other items probably start with the same parts, which makes them worth caching.
     pub(crate) fan_out: bool,
+    /// The model that gave the latest turn.
+    pub(super) speaker: String,
     pub(super) conclusion: Option<Conclusion>,
 }
 
@@ -53,6 +55,11 @@ impl Request {
     /// The JSON Schema that the reply must fit, if JSON is wanted.
     pub fn schema(&self) -> Option<&Value> {
         self.reply_schema().map(ReplySchema::whole)
+    }
+
+    pub(crate) fn add_turn(&mut self, turn: Turn, model: String) {
+        self.messages.push(Message::Assistant(turn));
+        self.speaker = model;
     }
 
     /// Makes the last message the final prompt: from here on, no tool may be called.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::pace::Pace;
 use super::provider::{self, Endpoint, Progress, Remote};
-use super::{Message, ModelError, ModelErrorKind, OwnModel, Request, Response};
+use super::{ModelError, ModelErrorKind, OwnModel, Request, Response};
 use crate::env::Env;
 
 /// A model, and those to fall back on, in order.
@@ -81,21 +81,25 @@ impl Catalog {
 
 impl Route {
     /// Whether every model of the route can search the web by itself.
-    pub(crate) fn searches(&self) -> bool {
+    pub(crate) fn searches(&self, beside_tools: bool) -> bool {
         self.0.iter().all(|target| match &target.backend {
             Backend::Own(_) => false,
-            Backend::Remote(remote) => remote.searches(),
+            Backend::Remote(remote) => remote.searches(beside_tools),
+        })
+    }
+
+    /// Whether any model of the route may be shown a PDF.
+    pub(crate) fn reads_pdfs(&self) -> bool {
+        self.0.iter().any(|target| match &target.backend {
+            Backend::Own(_) => true,
+            Backend::Remote(remote) => remote.reads_pdfs(),
         })
     }
 
     /// The models to try. A conversation that has fallen back stays with the model that holds its
     /// reasoning, and comes to the earlier ones last.
     pub(super) fn order(&self, request: &Request) -> impl Iterator<Item = &Target> {
-        let speaker = request.messages.iter().rev().find_map(|message| match message {
-            Message::Assistant(turn) => turn.native.as_ref(),
-            Message::User(_) | Message::ToolResults(_) => None,
-        });
-        let first = speaker.and_then(|turn| self.0.iter().position(|t| t.name == turn.model));
+        let first = self.0.iter().position(|target| target.name == request.speaker);
         let (earlier, later) = self.0.split_at(first.unwrap_or(0));
         later.iter().chain(earlier)
     }

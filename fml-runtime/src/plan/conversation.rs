@@ -52,10 +52,10 @@ impl<'a> Conversation<'a> {
             self.say(prompt);
             let max_turns = self.session.max_turns.unwrap_or(DEFAULT_MAX_TURNS);
             for turns in 1.. {
-                let Answer { turn, .. } =
+                let Answer { turn, model, .. } =
                     self.effects.ask(self.session, self.setup, &self.request).await?;
                 if turn.calls.is_empty() {
-                    self.request.messages.push(Message::Assistant(turn));
+                    self.request.add_turn(turn, model);
                     break;
                 }
                 if turns >= max_turns {
@@ -66,9 +66,8 @@ impl<'a> Conversation<'a> {
                 }
                 let results = self.effects.run_calls(&turn.calls).await?;
                 let results = turn.calls.iter().zip(results).map(tool_result).collect();
-                self.request
-                    .messages
-                    .extend([Message::Assistant(turn), Message::ToolResults(results)]);
+                self.request.add_turn(turn, model);
+                self.request.messages.push(Message::ToolResults(results));
             }
             Ok(())
         })
@@ -99,7 +98,7 @@ impl<'a> Conversation<'a> {
                     return Err(failure);
                 }
                 self.site.emit(EventKind::Reask { problem: &problem });
-                self.request.messages.push(Message::Assistant(answer.turn));
+                self.request.add_turn(answer.turn, answer.model);
                 self.say(self.correction(&problem));
                 answer = match self.effects.ask(self.session, self.setup, &self.request).await {
                     // The recorded run gave up here.

@@ -7,10 +7,11 @@ use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 use super::outline::{Outline, OutputKey};
+use super::params::Missing;
 use super::{Plan, Run, RunOptions, Signature, Start, encode, unfit};
 use crate::Runtime;
 use crate::error::Result;
@@ -44,7 +45,7 @@ fn with_null_answers(run: &Run, output: Box<RawValue>) -> Result<Box<RawValue>> 
     let is_null = |key: &OutputKey| match key.session.and_then(|number| run.sessions.get(number)) {
         Some(session) if !key.from_call => {
             session.answered_null.load(Ordering::Relaxed)
-                || run.setup.given.get(key.key).is_some_and(Value::is_null)
+                || run.given.get(key.key).is_some_and(Value::is_null)
         }
         _ => false,
     };
@@ -81,7 +82,14 @@ impl JsonPlan {
 
     /// The parameters as a run would settle them, so that a fault is found before any server starts.
     pub(crate) fn check(&self, params: Value) -> Result<Value> {
-        super::params::settle(self.plan.signature(), self.env(), params).map(|(params, _)| params)
+        super::params::settle(self.plan.signature(), self.env(), params, Missing::Refused)
+            .map(|(params, _)| params)
+    }
+
+    /// Checks parameters that each run will add its own to.
+    pub(crate) fn check_some(&self, params: &Map<String, Value>) -> Result<()> {
+        let plan = self.plan.signature();
+        super::params::settle(plan, self.env(), params.clone().into(), Missing::Allowed).map(drop)
     }
 
     /// How many runs at once keep the models busy.

@@ -77,7 +77,7 @@ impl Run {
                 Some(session.kept.nulls.get_or_init(|| vec![Value::Null; items].into()))
             }),
             SessionState::Given => match key.split_once(':')? {
-                ("context", name) => self.setup.given.get(name),
+                ("context", name) => self.given.get(name),
                 (_, name) => {
                     if !session.kept.warned.swap(true, Ordering::Relaxed) {
                         let message =

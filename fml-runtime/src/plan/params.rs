@@ -76,8 +76,21 @@ pub(crate) fn is_required(schema: &Value, parameter: &Parameter) -> bool {
     parameter.required || list(schema, "required").iter().any(|name| name == parameter.name)
 }
 
+/// What comes of a required parameter that is not there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Missing {
+    Refused,
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    Allowed,
+}
+
 /// Fills in `@env` parameters, checks them all, and gives them with their secrets.
-pub(super) fn settle(plan: &Signature, env: &Env, params: Value) -> Result<(Value, Secrets)> {
+pub(super) fn settle(
+    plan: &Signature,
+    env: &Env,
+    params: Value,
+    missing: Missing,
+) -> Result<(Value, Secrets)> {
     let Value::Object(mut given) = params else {
         return Err(Error::new(ErrorKind::Parameters, "the parameters must be a JSON object"));
     };
@@ -101,7 +114,7 @@ pub(super) fn settle(plan: &Signature, env: &Env, params: Value) -> Result<(Valu
             given.entry(name).or_insert_with(|| default.clone());
         }
         let Some(value) = given.get_mut(name) else {
-            if is_required(root, parameter) {
+            if missing == Missing::Refused && is_required(root, parameter) {
                 problems.push(format!("the parameter `{name}` is missing"));
                 hints.extend(variable.map(|variable| format!("set {variable} for `{name}`")));
             }

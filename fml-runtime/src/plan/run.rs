@@ -14,7 +14,7 @@ use super::{Signature, Start, params};
 use crate::effect::{self, Site};
 use crate::error::{Error, ErrorKind};
 use crate::event::Listener;
-use crate::runtime::Setup;
+use crate::runtime::{Given, Setup};
 use crate::secret::Secrets;
 use crate::stop::Stop;
 use crate::{Runtime, SessionState, spans};
@@ -26,6 +26,7 @@ pub struct Run {
     pub(crate) setup: Arc<Setup>,
     pub(crate) options: RunOptions,
     pub(crate) secrets: Secrets,
+    pub(super) given: Arc<Given>,
     pub(crate) stop: Stop,
     pub(super) span: Span,
     pub(super) system: OnceLock<Arc<str>>,
@@ -78,10 +79,13 @@ impl Run {
     ) -> Start<'a> {
         Box::pin(async move {
             let outline = plan.outline;
-            let (params, secrets) = params::settle(plan, &runtime.0.env, params)?;
+            let (params, secrets) =
+                params::settle(plan, &runtime.0.env, params, params::Missing::Refused)?;
             let setup = runtime.setup(plan).await;
+            let setup = setup.map_err(|error| error.published(outline.file, &secrets))?;
             let mut run = Self {
-                setup: setup.map_err(|error| error.published(outline.file, &secrets))?,
+                given: setup.given.unmasked(&secrets),
+                setup,
                 runtime: runtime.clone(),
                 outline,
                 stop: options.stop.as_ref().map(Stop::child).unwrap_or_default(),

@@ -96,7 +96,7 @@ impl Run {
         let (site, started) = (Site::session(self, number), SystemTime::now());
         let (state, error) = if self.stop.is_set() {
             (SessionState::Stopped, None)
-        } else if self.setup.given.covers(number) {
+        } else if self.given.covers(number) {
             self.judge(number, slot, SessionState::Given, self.give(number, slot))
         } else {
             site.emit(EventKind::SessionStarted {});
@@ -146,7 +146,7 @@ impl Run {
     fn give(&self, number: usize, slot: &dyn Awaited) -> Result<()> {
         let answer = |output: &&OutputKey| output.session == Some(number) && !output.from_call;
         match self.outline.outputs.iter().find(answer) {
-            Some(output) => slot.fill_from(self.setup.given.get(output.key).cloned().into()),
+            Some(output) => slot.fill_from(self.given.get(output.key).cloned().into()),
             // A session of calls alone has `()` in its slot, or a list of them.
             None => {
                 slot.fill_from(Value::Null).or_else(|_| slot.fill_from(Value::Array(Vec::new())))

@@ -23,7 +23,7 @@ impl Run {
 impl Top<'_> {
     /// The result of the call that ends in `-> context:key`, if it is given.
     pub fn given(&mut self, key: &str) -> Option<Value> {
-        self.run.setup.given.get(key).cloned()
+        self.run.given.get(key).cloned()
     }
 
     /// Calls a tool.
@@ -63,7 +63,7 @@ impl Top<'_> {
     ) -> BoxFuture<'c, Result<()>> {
         let run = self.run;
         Box::pin(async move {
-            if run.setup.given.covers(session) || run.runtime.0.mode.is_replay() {
+            if run.given.covers(session) || run.runtime.0.mode.is_replay() {
                 return Ok(());
             }
             let site = Site::session(run, session);

@@ -1,10 +1,13 @@
 //! Outputs that are given, so that their sessions need not run.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 use crate::plan::Signature;
 use crate::schema::{Rules, conform_part};
+use crate::secret::Secrets;
 use crate::suggest::nearest;
 
 /// Outputs by key, each of which fits its type.
@@ -40,6 +43,16 @@ impl Given {
             }
         }
         Ok(given)
+    }
+
+    /// With secrets put back, since a failed run shows its finished outputs without them.
+    pub(crate) fn unmasked(self: &Arc<Self>, secrets: &Secrets) -> Arc<Self> {
+        if secrets.is_empty() {
+            return Arc::clone(self);
+        }
+        let mut outputs = self.outputs.clone();
+        outputs.values_mut().for_each(|output| secrets.unmask_json(output));
+        Arc::new(Self { outputs, sessions: self.sessions.clone() })
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&Value> {

@@ -12,6 +12,7 @@ use tokio::sync::OnceCell;
 
 pub use self::builder::Builder;
 use self::builder::Choices;
+pub(crate) use self::given::Given;
 pub(crate) use self::setup::{SessionSetup, Setup};
 use crate::effect::Mode;
 use crate::env::Env;

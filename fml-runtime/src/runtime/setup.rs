@@ -7,18 +7,18 @@ use super::Shared;
 use super::given::Given;
 use crate::effect;
 use crate::error::{Error, Result};
-use crate::model::{HOW_TO_CHOOSE, ReplySchema, Route, ToolSpec};
+use crate::model::{HOW_TO_CHOOSE, ReplySchema, Route, ToolSpec, WITHOUT_PDFS};
 use crate::plan::Signature;
 use crate::plan::outline::{Reply, Session};
 use crate::schema::{document, remove_extensions};
-use crate::tool::PlanTools;
+use crate::tool::{Need, PlanTools};
 
 /// Shared by the runs of one plan on one runtime.
 pub(crate) struct Setup {
     /// In the order of the outline.
     pub sessions: Vec<SessionSetup>,
     pub tools: PlanTools,
-    pub given: Given,
+    pub given: Arc<Given>,
 }
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Setup {
         let runs = |number| !given.covers(number);
 
         let mut sessions = Vec::with_capacity(outline.sessions.len());
-        let mut search_tools = Vec::with_capacity(outline.sessions.len());
+        let mut needs = Vec::with_capacity(outline.sessions.len());
         for (number, session) in outline.sessions.iter().enumerate() {
             let setup = match session.reply {
                 Reply::Text | Reply::Json(_) if runs(number) => {
@@ -49,11 +49,15 @@ impl Setup {
                 }
                 _ => SessionSetup::default(),
             };
-            search_tools.push(session.search && setup.route.is_some() && !setup.search);
+            needs.push(match session.search && setup.route.is_some() && !setup.search {
+                _ if !runs(number) => Need::Nothing,
+                true => Need::NamedAndSearch,
+                false => Need::Named,
+            });
             sessions.push(setup);
         }
         let tools = match runtime.mode.is_live() {
-            true => runtime.toolbox.prepare(outline, &search_tools).await?,
+            true => runtime.toolbox.prepare(outline, &needs).await?,
             false => runtime.toolbox.offline(outline),
         };
         for (number, session) in outline.sessions.iter().enumerate().filter(|(n, _)| runs(*n)) {
@@ -64,7 +68,7 @@ impl Setup {
             }
         }
         effect::note_plan(&runtime.mode, outline)?;
-        Ok(Self { sessions, tools, given })
+        Ok(Self { sessions, tools, given: Arc::new(given) })
     }
 }
 
@@ -86,7 +90,13 @@ impl SessionSetup {
             .ok_or_else(|| Error::configuration("no model is chosen").with_hint(HOW_TO_CHOOSE));
         let route = names.and_then(|names| Ok(runtime.client.route(&names)?));
         let route = route.map_err(|error| error.within(session.name, None))?;
-        setup.search = session.search && route.searches();
+        if let Some(pdf) = session.resources.iter().find(|it| it.to_lowercase().ends_with(".pdf"))
+            && !route.reads_pdfs()
+        {
+            let error = Error::configuration(format!("{route} takes no PDF, and `{pdf}` is one"));
+            return Err(error.with_hint(WITHOUT_PDFS).within(session.name, None));
+        }
+        setup.search = session.search && route.searches(!session.uses.is_empty());
         (setup.models, setup.route) = (Some(route.to_string()), Some(route));
         Ok(setup)
     }

@@ -105,6 +105,12 @@ impl Catalog {
         }
     }
 
+    /// The tool that `name` nearly names, if it names none.
+    pub(super) fn near_miss(&self, name: &str) -> Option<String> {
+        self.tools.iter().all(|tool| tool.fit(name).is_none()).then_some(())?;
+        nearest(name, spellings(&self.tools, name).iter().map(String::as_str)).map(str::to_owned)
+    }
+
     async fn missing(&self, name: &str) -> ToolError {
         let named = |id: &SourceId| prefixes(id, name, ':') || prefixes(id, name, '_');
         let failure = self.unreachable.iter().min_by_key(|(id, _)| !named(id));

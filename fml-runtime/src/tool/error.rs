@@ -10,20 +10,28 @@ const MAX_LISTED: usize = 40;
 /// A failure to find, reach or run a tool, or to read a resource.
 #[derive(Debug, Clone)]
 pub(crate) struct ToolError {
-    configuration: bool,
+    blame: Blame,
     message: String,
     hint: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Blame {
+    Call,
+    /// The tool's server died or hangs.
+    Outage,
+    Configuration,
 }
 
 impl ToolError {
     /// A fault in the set-up, which every run would meet.
     pub(crate) fn configuration(message: impl Into<String>) -> Self {
-        Self { configuration: true, message: message.into(), hint: None }
+        Self { blame: Blame::Configuration, message: message.into(), hint: None }
     }
 
     /// A fault of one call.
     pub(crate) fn failed(message: impl Into<String>) -> Self {
-        Self { configuration: false, message: message.into(), hint: None }
+        Self { blame: Blame::Call, message: message.into(), hint: None }
     }
 
     pub(crate) fn feature_off(what: &str, feature: &str) -> Self {
@@ -53,7 +61,11 @@ impl ToolError {
     }
 
     pub(crate) fn into_configuration(self) -> Self {
-        Self { configuration: true, ..self }
+        Self { blame: Blame::Configuration, ..self }
+    }
+
+    pub(super) fn into_outage(self) -> Self {
+        Self { blame: Blame::Outage, ..self }
     }
 
     /// Puts what was being done ahead of the message.
@@ -62,7 +74,11 @@ impl ToolError {
     }
 
     pub(crate) fn is_configuration(&self) -> bool {
-        self.configuration
+        self.blame == Blame::Configuration
+    }
+
+    pub(crate) fn is_outage(&self) -> bool {
+        self.blame == Blame::Outage
     }
 
     #[cfg(feature = "js")]

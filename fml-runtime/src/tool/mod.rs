@@ -21,7 +21,8 @@ mod transform;
 
 pub(crate) use self::error::ToolError;
 pub(crate) use self::function::Function;
-pub(crate) use self::plan::PlanTools;
+pub(crate) use self::offer::MAX_NAME;
+pub(crate) use self::plan::{Need, PlanTools};
 pub(crate) use self::run::RunTools;
 pub(crate) use self::toolbox::{ToolSettings, Toolbox};
 

@@ -8,7 +8,7 @@ use super::source::Tool;
 use crate::model::ToolSpec;
 
 /// The longest tool name that every provider takes.
-const MAX_NAME: usize = 64;
+pub(crate) const MAX_NAME: usize = 64;
 
 /// Tools under names that every provider takes, no two alike.
 #[derive(Default)]

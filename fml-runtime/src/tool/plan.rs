@@ -11,7 +11,7 @@ use super::offer::Offer;
 use super::source::{Kind, SourceId, Tool};
 use super::{RunTools, ToolError, Toolbox, transform};
 use crate::model::ToolSpec;
-use crate::plan::outline::{Outline, ToolSource, ToolUse};
+use crate::plan::outline::{Outline, ToolSource, ToolUse, Transformer, Trigger};
 
 /// The tools of one plan, shared by its runs.
 pub(crate) struct PlanTools {
@@ -24,6 +24,17 @@ pub(crate) struct PlanTools {
     catalog: Option<Mutex<Catalog>>,
 }
 
+/// What a session needs of the tools.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Need {
+    /// It does not run.
+    Nothing,
+    /// Those that it names.
+    Named,
+    /// Those, and the `search` of `tools.json`.
+    NamedAndSearch,
+}
+
 impl PlanTools {
     pub(super) fn offline(toolbox: &Toolbox, outline: &'static Outline) -> Self {
         let (calls, offers, catalog) = Default::default();
@@ -33,13 +44,15 @@ impl PlanTools {
     pub(super) async fn resolve(
         toolbox: &Toolbox,
         outline: &'static Outline,
-        search: &[bool],
+        needs: &[Need],
     ) -> Result<Self, ToolError> {
         outline.transformers.iter().try_for_each(transform::check_features)?;
         if toolbox.settings().file.is_some() {
             toolbox.config().await?;
         }
-        let uses = outline.sessions.iter().flat_map(|session| session.uses);
+        let sessions = || outline.sessions.iter().zip(needs);
+        let running = || sessions().filter(|(_, need)| **need != Need::Nothing).map(|(it, _)| it);
+        let uses = running().flat_map(|session| session.uses);
         let named: Vec<ToolSource> =
             outline.requires.iter().copied().chain(uses.map(|usage| usage.source)).collect();
         let mut catalog = Catalog::new(toolbox, outline.requires.is_empty());
@@ -47,7 +60,7 @@ impl PlanTools {
 
         let functions: Vec<&str> = named.iter().filter_map(function_name).collect();
         catalog.search_anywhere(&functions).await?;
-        let called = outline.sessions.iter().flat_map(|session| session.calls).chain(outline.calls);
+        let called = running().flat_map(|session| session.calls).chain(outline.calls);
         let called: Vec<&'static str> = called.copied().collect();
         catalog.search(&called).await?;
         let mut calls = HashMap::new();
@@ -56,17 +69,23 @@ impl PlanTools {
         }
 
         let mut offers = Vec::new();
-        for (number, session) in outline.sessions.iter().enumerate() {
+        for (session, need) in sessions() {
             let within =
                 |error: ToolError| error.within(format_args!("session `{}`", session.name));
             let mut tools = Vec::new();
-            for usage in session.uses {
+            for usage in session.uses.iter().filter(|_| *need != Need::Nothing) {
                 tools.extend(used(&catalog, usage).await.map_err(within)?);
             }
-            if search.get(number) == Some(&true) {
+            if *need == Need::NamedAndSearch {
                 tools.push(search_tool(toolbox, &mut catalog).await.map_err(within)?);
             }
             offers.push(Offer::new(tools));
+        }
+        // Only then are all the tools that the plan names in the catalog.
+        if !needs.contains(&Need::Nothing) {
+            for transformer in outline.transformers {
+                check_trigger(&mut catalog, transformer).await?;
+            }
         }
         let catalog = Some(Mutex::new(catalog));
         Ok(Self { toolbox: toolbox.clone(), outline, calls, offers, catalog })
@@ -93,6 +112,21 @@ impl PlanTools {
         catalog.search(&[name]).await?;
         catalog.find(name).await
     }
+}
+
+/// A transformer for a tool that the plan never calls is harmless, but a misspelt one would let
+/// through what it was meant to change.
+async fn check_trigger(catalog: &mut Catalog, transformer: &Transformer) -> Result<(), ToolError> {
+    let (Trigger::FunctionInput(name) | Trigger::FunctionOutput(name)) = transformer.trigger else {
+        return Ok(());
+    };
+    if catalog.near_miss(name).is_some() {
+        catalog.search(&[name]).await?;
+    }
+    let Some(near) = catalog.near_miss(name) else { return Ok(()) };
+    let message =
+        format!("the transformer `{}` waits for `{name}`, which is no tool", transformer.name);
+    Err(ToolError::configuration(message).with_hint(format!("did you mean `{near}`?")))
 }
 
 fn source_id(source: &ToolSource) -> Option<SourceId> {
@@ -131,7 +165,7 @@ async fn used(catalog: &Catalog, usage: &ToolUse) -> Result<Vec<Arc<Tool>>, Tool
 async fn search_tool(toolbox: &Toolbox, catalog: &mut Catalog) -> Result<Arc<Tool>, ToolError> {
     let config = toolbox.config().await?;
     let Some(name) = config.search()? else {
-        let message = "`use search` needs a web search, and the model's provider has none";
+        let message = "`use search` needs a web search, and the session's model cannot do its own";
         return Err(ToolError::configuration(message).with_hint(format!(
             "name a tool in {}, as in \"search\": \"docs:web_search\", or use a provider that searches",
             config.file

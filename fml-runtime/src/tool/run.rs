@@ -17,6 +17,10 @@ use crate::schema::{Rules, conform};
 /// Scripts within one another: a transformer's script may call the tool that set it off.
 const MAX_NESTED_SCRIPTS: usize = 8;
 
+/// Makes the calls of a script.
+type RunFunction<'f, 'a> =
+    &'f (dyn Fn(String, Value) -> BoxFuture<'a, Result<Value, ToolError>> + Sync);
+
 /// A plan's tools, as one run sees them.
 #[derive(Clone, Copy)]
 pub(crate) struct RunTools<'a> {
@@ -50,14 +54,15 @@ impl<'a> RunTools<'a> {
         self.invoke(tool, name, arguments).await
     }
 
-    /// Runs the `code(…)` of a call.
+    /// Runs the `code(…)` of a call, whose `runFunction` is `call`.
     pub(crate) async fn script(
         self,
         label: &str,
         source: &'static str,
         arguments: Value,
+        call: RunFunction<'_, '_>,
     ) -> Result<Value, ToolError> {
-        let result = self.evaluate(source, arguments).await;
+        let result = self.run_script(source, arguments, call).await;
         result.map_err(|error| error.within(format_args!("the script `{label}` failed")))
     }
 
@@ -69,7 +74,7 @@ impl<'a> RunTools<'a> {
     /// A resource, as a model is shown it.
     pub(crate) async fn resource(self, path: &str, computed: bool) -> Result<Part, ToolError> {
         match self.locate(path, computed).load().await? {
-            Content::Media(part) if !self.transforms(path) => Ok(part),
+            Content::Media(part) if self.transformers_on(path).next().is_none() => Ok(part),
             content => Ok(Part::Text(match self.transform_resource(path, content).await? {
                 Value::String(text) => text,
                 value => value.to_string(),
@@ -82,12 +87,13 @@ impl<'a> RunTools<'a> {
         self.transform_resource(path, self.locate(path, computed).load().await?).await
     }
 
-    fn locate(self, path: &str, computed: bool) -> Resource {
-        Resource::new(&self.plan.toolbox.settings().resources, path, computed)
+    /// The transformers that a resource sets off.
+    pub(crate) fn transformers_on(self, path: &str) -> impl Iterator<Item = &'static Transformer> {
+        self.plan.outline.transformers.iter().filter(|it| fires_on_resource(it.trigger, path))
     }
 
-    fn transforms(self, path: &str) -> bool {
-        self.plan.outline.transformers.iter().any(|it| fires_on_resource(it.trigger, path))
+    fn locate(self, path: &str, computed: bool) -> Resource {
+        Resource::new(&self.plan.toolbox.settings().resources, path, computed)
     }
 
     async fn transform_resource(self, path: &str, content: Content) -> Result<Value, ToolError> {
@@ -111,21 +117,27 @@ impl<'a> RunTools<'a> {
         let mut arguments = self.transform(on_input, arguments).await.map_err(within)?;
         let refuse = |fault| ToolError::failed(format!("bad arguments for `{name}`: {fault}"));
         conform(&tool.function.schema, &mut arguments, Rules::Arguments).map_err(refuse)?;
-        let result = self.send(tool, arguments).await.map_err(|cause| {
-            let cause = tool.source.as_ref().map_or(cause.clone(), |it| it.secrets.hide(&cause));
-            ToolError::failed(format!("the tool `{name}` failed: {cause}"))
-        })?;
+        let result = self.send(tool, name, arguments).await?;
         self.transform(on_output, result).await.map_err(within)
     }
 
-    async fn send(self, tool: &Tool, arguments: Value) -> Result<Value, String> {
-        let timeout = self.plan.toolbox.settings().timeout;
-        let Ok(result) = tokio::time::timeout(timeout, tool.function.call(arguments)).await else {
-            let link = tool.source.as_ref().and_then(|source| source.link.as_ref());
-            let last_words = link.map(|link| link.last_words()).unwrap_or_default();
-            return Err(format!("it timed out after {timeout:?}{last_words}"));
+    async fn send(self, tool: &Tool, name: &str, arguments: Value) -> Result<Value, ToolError> {
+        let (timeout, source) = (self.plan.toolbox.settings().timeout, tool.source.as_deref());
+        let failure = |cause: String| {
+            let cause = source.map_or(cause.clone(), |it| it.secrets.hide(&cause));
+            ToolError::failed(format!("the tool `{name}` failed: {cause}"))
         };
-        within_limit(result?)
+        let link = source.and_then(|source| source.link.as_ref());
+        match tokio::time::timeout(timeout, tool.function.call(arguments)).await {
+            Ok(Err(cause)) if link.is_some_and(|link| link.has_newly_ended()) => {
+                Err(failure(cause).into_outage())
+            }
+            Ok(result) => result.and_then(within_limit).map_err(failure),
+            Err(_) => {
+                let last_words = link.map(|link| link.last_words()).unwrap_or_default();
+                Err(failure(format!("it timed out after {timeout:?}{last_words}")).into_outage())
+            }
+        }
     }
 
     /// Applies the transformers that fire, in file order.
@@ -165,20 +177,32 @@ impl<'a> RunTools<'a> {
                     "scripts call one another more than {MAX_NESTED_SCRIPTS} deep"
                 )));
             }
-            inner.run_script(source, input).await
+            let call =
+                |name: String, arguments| async move { inner.call(&name, arguments).await }.boxed();
+            inner.run_script(source, input, &call).await
         }
         .boxed()
     }
 
     #[cfg(feature = "js")]
-    async fn run_script(self, source: &'static str, input: Value) -> Result<Value, ToolError> {
+    async fn run_script(
+        self,
+        source: &'static str,
+        input: Value,
+        call: RunFunction<'_, '_>,
+    ) -> Result<Value, ToolError> {
         let timeout = self.plan.toolbox.settings().timeout;
         let script = super::script::Script { source, input, began: self.began, timeout };
-        script.run(|name, arguments| async move { self.call(&name, arguments).await }).await
+        script.run(call).await
     }
 
     #[cfg(not(feature = "js"))]
-    async fn run_script(self, _: &'static str, _: Value) -> Result<Value, ToolError> {
+    async fn run_script(
+        self,
+        _: &'static str,
+        _: Value,
+        _: RunFunction<'_, '_>,
+    ) -> Result<Value, ToolError> {
         Err(ToolError::feature_off("`code(…)`", "js"))
     }
 }

@@ -98,6 +98,11 @@ pub(super) trait Link: Send + Sync {
         String::new()
     }
 
+    /// Whether the other end is gone for good. It is true once, so that this is reported once.
+    fn has_newly_ended(&self) -> bool {
+        false
+    }
+
     /// Ends the connection, and any process behind it.
     fn close(&self) -> BoxFuture<'_, ()>;
 }

@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 
 use super::config::Config;
 use super::source::{Connection, Kind, Link, Source, SourceId, Tool};
-use super::{Function, PlanTools, ToolError, collection};
+use super::{Function, Need, PlanTools, ToolError, collection};
 use crate::env::Env;
 use crate::lock;
 use crate::plan::outline::Outline;
@@ -61,14 +61,13 @@ impl Toolbox {
         Self(Arc::new(Shared { settings, functions, config, connections }))
     }
 
-    /// Connects what the plan needs and finds every tool that it names. `search` says, for each
-    /// session, whether it needs the search tool of `tools.json`.
+    /// Connects what the plan needs and finds every tool that it names. There is a need for each session.
     pub(crate) async fn prepare(
         &self,
         outline: &'static Outline,
-        search: &[bool],
+        needs: &[Need],
     ) -> Result<PlanTools, ToolError> {
-        PlanTools::resolve(self, outline, search).await
+        PlanTools::resolve(self, outline, needs).await
     }
 
     /// For a run that reads resources and calls no tool.

@@ -74,6 +74,7 @@ codes! {
     WrongFormat = "W0110",
     PipedLast = "W0111",
     QuotedType = "W0112",
+    IdleTransformer = "W0113",
 }
 
 impl Code {

@@ -98,3 +98,20 @@ fn a_plan_with_a_mistake_builds_nothing() {
     }
     assert!(!folder.has("a"));
 }
+
+#[test]
+fn a_plan_links_only_what_its_text_can_need() {
+    let script = "transformer(\"t\") { onResource = \"a\" code(runFunction(\"f\")) }";
+    for (top, statement, features) in [
+        ("", "", r#"["cli"]"#),
+        ("", "call(\"sum\") { code(1 + 1) }", r#"["cli", "js"]"#),
+        ("", "call(\"f\")", r#"["cli", "tools"]"#),
+        (script, "resource \"a\"", r#"["cli", "js", "tools"]"#),
+    ] {
+        let folder = Folder::new();
+        folder.write("a.fml", format!("{top}\nsession(\"a\") {{\n  {statement}\n  - Hello\n}}\n"));
+        fmlc(&folder, &["emit", "a.fml", "--crate", "out"]).exits(0);
+        let manifest = folder.read("out/Cargo.toml");
+        assert!(manifest.contains(&format!("false, features = {features}")), "{manifest}");
+    }
+}

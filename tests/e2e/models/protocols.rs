@@ -7,7 +7,7 @@ use fml_runtime::model::Usage;
 use fml_runtime::{Builder, ErrorKind, EventKind};
 use fml_tests::Folder;
 use fml_tests::model_server::{Api, ModelServer, Reply, Seen};
-use fml_tests::plans::models::{fan, files, lookup, search};
+use fml_tests::plans::models::{fan, files, lookup, scan, search};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 
@@ -201,6 +201,19 @@ async fn use_search_is_the_providers_own_search() {
     let server = ModelServer::replying([Reply::text("")]).await;
     let error = tide(builder(&server, Api::Ollama)).await.unwrap_err();
     assert_eq!((error.kind(), server.count()), (ErrorKind::Configuration, 0));
+}
+
+#[tokio::test]
+async fn what_a_model_cannot_do_is_found_before_the_run() {
+    let server = ModelServer::replying([Reply::text("")]).await;
+    for (model, fault) in [("ollama/any", "takes no PDF"), ("gemini/gemini-2.5-pro", "web search")]
+    {
+        let lookup = |arguments: Value| async move { Ok(arguments) };
+        let builder = builder(&server, Api::Chat).model_name(model).tool("lookup", "", lookup);
+        let error = scan::run(&builder.build().unwrap(), scan::Params::new()).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Configuration);
+        assert!(error.message().contains(fault), "{error}");
+    }
 }
 
 fn paused() -> Reply {

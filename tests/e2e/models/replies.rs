@@ -2,7 +2,7 @@
 
 use fml_runtime::ErrorKind;
 use fml_tests::model_server::{Api, ModelServer, Reply};
-use fml_tests::plans::models::note;
+use fml_tests::plans::models::{note, primes};
 use serde_json::{Value, json};
 
 use super::{assert_says, builder};
@@ -60,6 +60,25 @@ async fn what_surrounds_the_answer_is_passed_over() {
         GOOD.replace('3', "3e0"),
     ] {
         assert_eq!(outcome(Api::Chat, Reply::text(&reply)).await.to_string(), GOOD, "{reply}");
+    }
+}
+
+#[tokio::test]
+async fn a_citation_or_a_check_box_is_never_taken_for_a_list() {
+    const REASKED: &[i64] = &[7];
+    for (reply, expected) in [
+        ("Here they are: [2, 3, 5].", &[2, 3, 5][..]),
+        ("As [1] has it:\r\n```json\r\n[2, 3, 5]\r\n```\r\n[1] Euclid", &[2, 3, 5]),
+        ("There are none.\n[]", &[]),
+        ("They are [2, 3, 5].\n\n[1] Euclid", REASKED),
+        ("They are 2, 3 and 5. Source: [1]", REASKED),
+        ("They are [2, 3, 5].\nSources: [1, 2]", REASKED),
+        ("[ ] two\n[ ] three", REASKED),
+    ] {
+        let server = ModelServer::replying([Reply::text(reply), Reply::json(json!(REASKED))]).await;
+        let runtime = builder(&server, Api::Chat).build().unwrap();
+        let output = primes::run(&runtime, primes::Params::new()).await.unwrap();
+        assert_eq!(output.primes, expected, "{reply}");
     }
 }
 

@@ -9,7 +9,7 @@ use fml_tests::model_server::{Api, ModelServer, Reply, Seen};
 use fml_tests::plans::models::fan;
 use serde_json::json;
 
-use super::{assert_says, builder, say};
+use super::{assert_says, builder, quote, say};
 
 fn busy(status: u16) -> Reply {
     Reply::error(status, "busy").header("retry-after-ms", 1)
@@ -132,6 +132,20 @@ async fn a_fallback_answers_once_the_retries_are_spent() {
     assert_says(&error, "openai/down");
     assert_says(&error, "anthropic/locked");
     assert_eq!(say(with("openai/terse,ollama/up")).await.unwrap_err().kind(), ErrorKind::Truncated);
+}
+
+#[tokio::test]
+async fn a_conversation_that_has_fallen_back_stays_with_its_new_model() {
+    let server = ModelServer::start(|seen| match (seen.model.as_str(), &seen.schema) {
+        ("down", _) => busy(503),
+        (_, Some(_)) => Reply::json(json!({"price": 7})),
+        _ => Reply::text("I know them."),
+    })
+    .await;
+    let models = "openai-compat/down,openai-compat/up";
+    assert_eq!(quote(builder(&server, Api::Chat).retries(0).model_name(models)).await.unwrap(), 7);
+    let asked: Vec<_> = server.requests().into_iter().map(|seen| seen.model).collect();
+    assert_eq!(asked, ["down", "up", "up"]);
 }
 
 #[tokio::test]

@@ -1,11 +1,13 @@
 //! `--batch`.
 
+use std::time::Duration;
+
 use fml_tests::Folder;
 use fml_tests::model_server::{ModelServer, Reply};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
-use super::{answer, program};
+use super::{answer, interrupt, program};
 use crate::support::Finish;
 
 fn lines(text: &str) -> Vec<Value> {
@@ -89,6 +91,30 @@ async fn the_lines_of_a_failed_batch_are_kept_beside_the_output_file() {
     assert_eq!((folder.read("out").as_str(), lines(&folder.read("out.partial")).len()), ("old", 3));
     run(input(2)).await.exits(0);
     assert_eq!(lines(&folder.read("out")).len(), 2);
+}
+
+#[tokio::test]
+async fn a_wrong_parameter_on_the_command_line_is_refused_before_any_line() {
+    let (server, folder) = (ModelServer::start(answer).await, Folder::new());
+    let mut run = program(&folder, "parameters", &server);
+    let outcome = run.args(["--batch=-", "--ratio=half"]).finish_with("{\"topic\": \"x\"}").await;
+    outcome.fails(2).says("`ratio` must be a number");
+}
+
+#[tokio::test]
+async fn signals_end_a_batch_whose_output_nobody_reads() {
+    let long = Reply::text("word ".repeat(100_000));
+    let (server, folder) = (ModelServer::replying([long]).await, Folder::new());
+    folder.write("in", "{\"items\": []}");
+    let mut child = program(&folder, "fan_out", &server).arg("--batch=in").spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_u8().await.unwrap();
+    for _ in 0..600 {
+        interrupt(&child).await;
+        if let Ok(status) = tokio::time::timeout(Duration::from_millis(100), child.wait()).await {
+            return assert_eq!(status.unwrap().code(), Some(130));
+        }
+    }
+    panic!("it does not end");
 }
 
 /// The peak resident memory in kB of one batch on a pipe, after each of these counts of lines. The

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use fml_runtime::{Builder, ErrorKind, Runtime};
 use fml_tests::Folder;
 use fml_tests::model_server::{ModelServer, Reply, Seen};
+use fml_tests::plans::models::lookup;
 use fml_tests::plans::run::calls::{Output, Params, run};
 use serde_json::{Value, json};
 
@@ -132,4 +133,15 @@ async fn a_failed_call_fails_its_session() {
         (ErrorKind::Tool, Some("count"), Some(1))
     );
     assert_eq!(server.count(), 0);
+}
+
+#[tokio::test]
+async fn a_given_output_gets_its_secrets_back_and_its_session_needs_no_tool() {
+    let given = json!({"rate": "for [secret:token]", "advise": {"price": 1}});
+    let server = ModelServer::start(adviser).await;
+    let output = advise(shop(&Folder::new(), &server).0.given(given)).await.unwrap();
+    assert_eq!(output.rate, format!("for {TOKEN}"));
+
+    let runtime = Runtime::builder().given(json!({"quote": {"price": 7}})).build().unwrap();
+    assert_eq!(lookup::run(&runtime, lookup::Params::new()).await.unwrap().quote.price, 7);
 }

@@ -3,6 +3,7 @@
 use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn};
+use fml_tests::model_server::{ModelServer, Reply};
 use fml_tests::{Folder, Shop};
 use serde_json::json;
 
@@ -118,6 +119,39 @@ async fn a_server_that_dies_says_how_and_is_not_started_again() {
     assert_failed(&found[0], "the ledger is corrupt");
     assert_failed(&found[1], "is not restarted");
     assert_eq!(started(&folder).len(), 1);
+}
+
+#[tokio::test]
+async fn the_user_is_told_once_of_a_death_that_only_the_model_would_see() {
+    let server = ModelServer::start(|seen| match seen.turns {
+        0 => Reply::call("shop_die", json!({})),
+        1 => Reply::call("shop_era", json!({})),
+        _ => Reply::text("nothing"),
+    })
+    .await;
+    let outcome = plan(&with_shop(&[]), "tools/fragile").envs(server.env()).finish().await;
+    outcome.exits(0).says("exit status: 7").says("the ledger is corrupt");
+    assert_eq!(outcome.stderr.matches("warning").count(), 1, "{}", outcome.stderr);
+}
+
+#[tokio::test]
+async fn a_misspelt_trigger_is_refused() {
+    let outcome = plan(&with_shop(&[]), "tools/misspelt").finish().await;
+    outcome.fails(2).says("the transformer `few`").says("did you mean `stock.list`?");
+}
+
+#[tokio::test]
+async fn a_script_that_is_killed_repeats_only_the_call_in_flight() {
+    let folder = with_shop(&[]);
+    let add = json!(["add", {"a": 1, "b": 2}]);
+    let calls = json!([add, add, ["hang"]]);
+    let logged = |call: &str| folder.read("shop.log").lines().filter(|it| *it == call).count();
+    for attempt in 1..=2 {
+        let mut child = calling(&folder, &calls).arg("--journal=j").spawn().unwrap();
+        eventually("the last call", || folder.has("shop.log") && logged("hang") == attempt).await;
+        child.kill().await.unwrap();
+        assert_eq!(logged("add"), 2);
+    }
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use super::ask::{Ask, Piece, arguments_object, base64};
 use super::json::{Json, object};
 use super::reading::{End, Reading, call, count, items, text};
 use crate::model::schema::Dialect;
-use crate::model::{Message, ModelError, ModelErrorKind, ToolResult, Turn, Usage};
+use crate::model::{Message, ModelError, ToolResult, Turn, Usage};
 
 pub(super) static GEMINI: Provider = Provider {
     name: "gemini",
@@ -18,7 +18,8 @@ pub(super) static GEMINI: Provider = Provider {
     key_header: "x-goog-api-key",
     headers: &[],
     dialect: Dialect::Gemini,
-    searches: true,
+    searches: |model, beside_tools| !(beside_tools && is_early(model)),
+    reads_pdfs: true,
     path,
     write,
     usage,
@@ -44,11 +45,6 @@ fn is_early(model: &str) -> bool {
 fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
     let request = ask.request;
     let has_functions = !request.tools.is_empty();
-    if is_early(ask.model) && request.search && has_functions {
-        let message = "this model cannot have web search and other tools in one session";
-        return Err(ModelError::new(ModelErrorKind::Configuration, message)
-            .with_hint("use Gemini 3 or later, or name a `search` tool in tools.json"));
-    }
     // The mode NONE is about functions, so search on its own is withdrawn instead.
     let lists_tools = request.may_call_tools() || (has_functions && !is_early(ask.model));
     let functions = ask.tools().map(|(tool, schema)| {

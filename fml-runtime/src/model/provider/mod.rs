@@ -35,6 +35,8 @@ pass --model PROVIDER/NAME or set FML_MODEL, with the provider's variable:
   ollama/NAME         OLLAMA_HOST, unless it is on this machine
   openai-compat/NAME  FML_BASE_URL, such as http://127.0.0.1:8080/v1";
 
+pub(crate) const WITHOUT_PDFS: &str = "convert it to text or images, or choose another provider";
+
 static PROVIDERS: [&Provider; 5] =
     [&compat::COMPAT, &openai::OPENAI, &anthropic::ANTHROPIC, &gemini::GEMINI, &ollama::OLLAMA];
 
@@ -48,7 +50,9 @@ pub(super) struct Provider {
     key_header: &'static str,
     headers: &'static [(&'static str, &'static str)],
     dialect: Dialect,
-    searches: bool,
+    /// Whether this model can search the web, also in a session with tools if that is asked.
+    searches: fn(&str, bool) -> bool,
+    reads_pdfs: bool,
     /// The whole path of a request, from that of the base URL and the model's name.
     path: fn(&str, &str) -> String,
     write: for<'a> fn(&Ask<'a>) -> Result<Json<'a>, ModelError>,

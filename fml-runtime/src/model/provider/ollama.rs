@@ -18,7 +18,8 @@ pub(super) static OLLAMA: Provider = Provider {
     key_header: "authorization",
     headers: &[],
     dialect: Dialect::Ollama,
-    searches: false,
+    searches: |_, _| false,
+    reads_pdfs: false,
     path: |base, _| format!("{base}/api/chat"),
     write,
     usage,
@@ -64,7 +65,7 @@ fn user(pieces: Vec<Piece<'_>>) -> Result<Json<'_>, ModelError> {
             Piece::Pdf(file) => {
                 let message = format!("Ollama takes no PDF, and {} is one", file.name);
                 return Err(ModelError::new(ModelErrorKind::Configuration, message)
-                    .with_hint("convert it to text or images, or choose another provider"));
+                    .with_hint(super::WITHOUT_PDFS));
             }
         }
     }

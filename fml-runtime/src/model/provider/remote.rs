@@ -15,11 +15,10 @@ use crate::model::message::Native;
 use crate::model::read::without_reasoning;
 use crate::model::schema::Dialect;
 use crate::model::{ModelError, ReplySchema, Request, Response, Turn, Usage};
+use crate::secret::excerpt;
 
 /// Requests that may continue one turn.
 const MAX_CONTINUATIONS: u32 = 10;
-/// Of a server's message.
-const MAX_QUOTED_CHARACTERS: usize = 600;
 
 pub(in crate::model) struct Remote {
     endpoint: Arc<Endpoint>,
@@ -57,8 +56,12 @@ impl Remote {
         }
     }
 
-    pub(in crate::model) fn searches(&self) -> bool {
-        self.endpoint.provider.searches
+    pub(in crate::model) fn searches(&self, beside_tools: bool) -> bool {
+        (self.endpoint.provider.searches)(&self.model, beside_tools)
+    }
+
+    pub(in crate::model) fn reads_pdfs(&self) -> bool {
+        self.endpoint.provider.reads_pdfs
     }
 
     /// One HTTP request. `None` means that a different one must follow.
@@ -200,13 +203,7 @@ impl Remote {
 
     /// A server's words on one line, without a key and with nothing that drives a terminal.
     fn quote(&self, said: &str) -> String {
-        let said = self.endpoint.without_secrets(said);
-        let words =
-            said.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty());
-        let mut characters =
-            words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
-        let start: String = characters.by_ref().take(MAX_QUOTED_CHARACTERS).collect();
-        if characters.next().is_some() { start + "…" } else { start }
+        excerpt(&self.endpoint.without_secrets(said))
     }
 
     fn learnt(&self) -> MutexGuard<'_, Learnt> {

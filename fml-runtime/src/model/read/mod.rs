@@ -7,7 +7,7 @@ mod scan;
 use serde_json::Value;
 
 pub(super) use self::exact::read_exactly;
-use self::scan::Found;
+use self::scan::{Found, Place};
 use super::ReplySchema;
 use crate::schema::{Rules, conform};
 
@@ -27,7 +27,9 @@ pub(crate) fn read_json(text: &str, schema: &ReplySchema) -> Result<Value, Strin
     }
     let mut found = scan::values(text)?;
     if found.iter().any(|found| !is_aside(found, schema)) {
-        found.retain(|found| !is_aside(found, schema));
+        // Where a list of numbers is the answer, one in a sentence may be the real one.
+        let has_rivals = found.iter().any(|it| !is_aside(it, schema) && numbers(it).is_some());
+        found.retain(|it| !is_aside(it, schema) || has_rivals && numbers(it) > Some(1));
     } else {
         // An object of other fields is still worth a precise complaint.
         found.retain(|found| found.value.as_object().is_some_and(|fields| !fields.is_empty()));
@@ -68,11 +70,20 @@ fn is_aside(found: &Found, schema: &ReplySchema) -> bool {
     let root = schema.root();
     match (&found.value, root.get("properties").and_then(Value::as_object)) {
         (Value::Array(items), Some(_)) => !items.iter().any(Value::is_object),
-        (Value::Array(items), None) => !found.is_set_apart && items.iter().all(Value::is_number),
-        (Value::Object(fields), _) if fields.is_empty() => !found.is_set_apart,
+        (Value::Array(_), None) => numbers(found).is_some_and(|count| match found.place {
+            Place::OwnLine => false,
+            Place::Announced => count < 2,
+            Place::InSentence => true,
+        }),
+        (Value::Object(fields), _) if fields.is_empty() => found.place == Place::InSentence,
         (Value::Object(fields), Some(declared)) => {
             !fields.keys().any(|name| declared.contains_key(name) || schema.is_wrapper(name))
         }
         _ => false,
     }
+}
+
+/// The length of a list that holds nothing but numbers.
+fn numbers(found: &Found) -> Option<usize> {
+    found.value.as_array().filter(|items| items.iter().all(Value::is_number)).map(Vec::len)
 }

@@ -14,8 +14,29 @@ pub(super) const REASONING_TAGS: [(&str, &str); 2] =
 
 pub(super) struct Found {
     pub(super) value: Value,
-    /// Whether it starts a line or follows a colon, rather than sitting in a sentence.
-    pub(super) is_set_apart: bool,
+    pub(super) place: Place,
+}
+
+/// Where a value stands in the prose.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    OwnLine,
+    /// After a colon, at the end of its line.
+    Announced,
+    InSentence,
+}
+
+impl Place {
+    fn between(before: &str, after: &str) -> Self {
+        let before = before.trim_end_matches([' ', '\t', '`']);
+        let after = after.trim_start_matches([' ', '\t', '`', '.', '\r']);
+        match before.chars().next_back() {
+            _ if !after.is_empty() && !after.starts_with('\n') => Self::InSentence,
+            None | Some('\n') => Self::OwnLine,
+            Some(':') => Self::Announced,
+            Some(_) => Self::InSentence,
+        }
+    }
 }
 
 /// Every object and list outside the model's reasoning, or the fault of the first broken one.
@@ -24,7 +45,7 @@ pub(super) fn values(text: &str) -> Result<Vec<Found>, String> {
     let mut fault = None;
     let mut rest = text;
     while let Some(start) = rest.find(['{', '[', '<']) {
-        let before = text[..text.len() - rest.len() + start].trim_end_matches([' ', '\t', '`']);
+        let before = &text[..text.len() - rest.len() + start];
         rest = &rest[start..];
         if let Some((_, close)) = REASONING_TAGS.iter().find(|(open, _)| rest.starts_with(open)) {
             rest = rest.split_once(close).map_or("", |(_, after)| after);
@@ -39,8 +60,7 @@ pub(super) fn values(text: &str) -> Result<Vec<Found>, String> {
             let spelt = speller.value();
             match spelt.and_then(|()| read_exactly(&speller.json).map_err(without_position)) {
                 Ok(value) => {
-                    let is_set_apart = before.is_empty() || before.ends_with(['\n', ':']);
-                    found.push(Found { value, is_set_apart });
+                    found.push(Found { value, place: Place::between(before, speller.rest) })
                 }
                 Err(why) if speller.is_data => fault = fault.or(Some(why)),
                 Err(_) => {}
@@ -146,7 +166,11 @@ impl Speller<'_> {
             "false" | "False" => "false",
             "null" | "None" => "null",
             _ if first.is_ascii_digit() || first == '-' => word,
-            _ => return Err(format!("`{word:.40}` is not a value")),
+            "NaN" | "Infinity" | "undefined" | "..." => {
+                return Err(format!("`{word}` is not a value"));
+            }
+            // It is not quoted, since it may be a piece of a secret.
+            _ => return Err("a text has no quotes around it".to_owned()),
         };
         // The space keeps `1 2` from becoming `12`.
         self.json.extend([spelling, " "]);

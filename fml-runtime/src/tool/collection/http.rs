@@ -17,14 +17,13 @@ use tokio::sync::OnceCell;
 
 use super::hosts::AllowedHosts;
 use crate::net::client_builder;
+use crate::secret::excerpt;
 use crate::tool::config::Entry;
 use crate::tool::function::Failure;
 use crate::tool::source::Connection;
 use crate::tool::{Function, MAX_RESULT_BYTES, ToolError, too_large};
 
 const MAX_REDIRECTS: usize = 10;
-/// How much of an error page a message quotes.
-const QUOTED_CHARS: usize = 600;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -171,8 +170,7 @@ async fn value(mut response: Response) -> Result<Value, Failure> {
     let (text, _, is_malformed) = charset(&response).unwrap_or(UTF_8).decode(&body);
     let status = response.status();
     if status.as_u16() >= 400 {
-        let quoted: String = text.chars().take(QUOTED_CHARS).collect();
-        return Err(format!("HTTP {status} {quoted}").trim_end().into());
+        return Err(format!("HTTP {status} {}", excerpt(&text)).trim_end().into());
     }
     if is_malformed {
         return Err("the response is not text, in UTF-8 or the charset that it names".into());

@@ -6,6 +6,7 @@ use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 
 use super::Address;
+use crate::secret::excerpt;
 use crate::tool::config::Secrets;
 use crate::tool::error::with_causes;
 use crate::tool::source::SourceId;
@@ -14,8 +15,6 @@ use crate::tool::{ToolError, too_large};
 /// The request that asks a server for its era.
 const PROBE: &str = "server/discover";
 const HANGUP: &str = "the server closed the connection";
-/// An error page can be long.
-const MAX_MESSAGE_CHARS: usize = 600;
 
 pub(super) struct Fault {
     pub(super) message: String,
@@ -101,9 +100,7 @@ impl From<DynamicTransportError> for Fault {
                 Self::new("the token does not allow this (HTTP 403)")
             }
             StreamableHttpError::ResponseBodyTooLarge { .. } => Self::new(too_large("its answer")),
-            other => Self::after_probe(
-                with_causes(&other).chars().take(MAX_MESSAGE_CHARS).collect::<String>(),
-            ),
+            other => Self::after_probe(excerpt(&with_causes(&other))),
         }
     }
 }

@@ -176,6 +176,10 @@ impl Link for Server {
         self.process.as_ref().map(Process::last_words).unwrap_or_default()
     }
 
+    fn has_newly_ended(&self) -> bool {
+        self.process.as_ref().is_some_and(Process::has_newly_ended)
+    }
+
     fn close(&self) -> BoxFuture<'_, ()> {
         async {
             // This closes a process's stdin, or deletes an HTTP session.

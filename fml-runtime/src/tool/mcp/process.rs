@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::pin::pin;
 use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -100,6 +101,7 @@ struct State {
     stderr: Mutex<VecDeque<u8>>,
     /// How it ended.
     ending: SetOnce<String>,
+    is_ending_told: AtomicBool,
     kill: Notify,
 }
 
@@ -148,6 +150,10 @@ impl Process {
             }
             answer => answer,
         }
+    }
+
+    pub(super) fn has_newly_ended(&self) -> bool {
+        self.state.ending.initialized() && !self.state.is_ending_told.swap(true, Ordering::Relaxed)
     }
 
     /// The last lines of its stderr, to follow a message.

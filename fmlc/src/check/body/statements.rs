@@ -154,8 +154,7 @@ impl<'a> Body<'_, 'a> {
     fn call(&mut self, call: &ast::Call) {
         let arguments = self.entries(&call.body.entries, call.span, true);
         let code = self.checker.script(&call.body);
-        // A script reaches tools only through `runFunction`.
-        if code.as_ref().is_none_or(|code| code.contains("runFunction")) {
+        if code.is_none() {
             self.checker.features.insert("tools");
         }
         if call.name.value.is_empty() && code.is_none() {

@@ -90,6 +90,7 @@ pub(super) fn declare<'a>(checker: &mut Checker<'a>, file: &'a ast::File) -> Dec
     for item in &file.items {
         declared.add(checker, item);
     }
+    tools::check_resource_triggers(checker, file);
     let mut schemas = schemas::Schemas::new(checker, file, declared.broken.components);
     declared.implicit_parameters =
         !parameters::declare(checker, &mut schemas, file) && !declared.broken.parameters;

@@ -1,9 +1,13 @@
 //! `require`, `use` and `transformer`.
 
+use std::collections::HashSet;
+use std::path::{Component, Path};
+
 use super::constants;
 use crate::check::Checker;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::syntax::ast::{self, ToolKind, ValueKind};
+use crate::diagnostic::{Code, Diagnostic, nearest};
+use crate::syntax::Text;
+use crate::syntax::ast::{self, Item, Statement, ToolKind, ValueKind};
 use crate::typed::{Parser, ToolUse, Transformer, Trigger};
 
 pub(super) fn require(checker: &mut Checker, written: &ast::ToolUse) -> Option<ToolUse> {
@@ -145,6 +149,46 @@ pub(super) fn transformer(
     None
 }
 
+/// Warns of each `onResource` that names none of the plan's resources, if all of those are known.
+pub(super) fn check_resource_triggers(checker: &mut Checker, file: &ast::File) {
+    let (mut paths, mut triggers) = (Vec::new(), Vec::new());
+    for item in &file.items {
+        match item {
+            Item::Broken(_) => return,
+            Item::Session(session) => paths.extend(session.body.iter().filter_map(|it| match it {
+                Statement::Resource(resource) => Some(resource.path.value.as_str()),
+                _ => None,
+            })),
+            Item::Transformer(transformer) => {
+                let entries = transformer.body.entries.iter();
+                triggers.extend(entries.filter(|entry| entry.key.value == "onResource"));
+            }
+            _ => {}
+        }
+    }
+    if paths.iter().any(|path| path.contains("{{")) {
+        return;
+    }
+    let read: HashSet<_> = paths.iter().map(|path| parts(path)).collect();
+    for ast::Entry { value, .. } in triggers {
+        let ValueKind::String(Text { value: path, .. }) = &value.value else { continue };
+        if !read.contains(&parts(path)) {
+            let near = checker.report.suggests().then(|| nearest(path, paths.iter().copied()));
+            let help = match near.flatten() {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => "write the path as its `resource` line has it".to_owned(),
+            };
+            let message = format!("no session reads `{path}`, so this transformer never runs");
+            checker.report.add(Code::IdleTransformer, value.span, message, help);
+        }
+    }
+}
+
+/// A path as the runtime compares it.
+fn parts(path: &str) -> Vec<Component<'_>> {
+    Path::new(path).components().filter(|part| *part != Component::CurDir).collect()
+}
+
 impl Checker<'_> {
     /// The JavaScript of a call or a transformer.
     pub(in crate::check) fn script(&mut self, body: &ast::Body) -> Option<String> {
@@ -153,6 +197,9 @@ impl Checker<'_> {
             self.report.duplicate("`code(…)`", first.span, other.span, "join the two scripts");
         }
         self.features.insert("js");
+        if first.value.contains("runFunction") {
+            self.features.insert("tools");
+        }
         Some(first.value.clone())
     }
 }

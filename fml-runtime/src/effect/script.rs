@@ -1,0 +1,57 @@
+//! A call's script. Each of its `runFunction`s is an effect of its own, so a script that is run
+//! again repeats no call that it had finished.
+
+use std::future::pending;
+use std::pin::pin;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Either, select};
+use serde_json::Value;
+use tokio::sync::SetOnce;
+
+use super::Site;
+use super::tool::{Call, Callee};
+use crate::error::{Error, ErrorKind, Result};
+use crate::tool::ToolError;
+
+/// Boxed, because a script is an effect that has effects.
+pub(super) fn run<'a>(
+    site: Site<'a>,
+    step: u32,
+    label: &'a str,
+    code: &'static str,
+    arguments: Value,
+) -> BoxFuture<'a, Result<Value>> {
+    Box::pin(async move {
+        let (calls, ending) = (AtomicU32::new(0), &SetOnce::new());
+        let call = |name: String, arguments| {
+            let callee = Callee::Scripted(calls.fetch_add(1, Ordering::Relaxed));
+            async move {
+                let call = Call { callee, name: &name, arguments, step, deadline: None };
+                match call.perform(site).await {
+                    // The run is ending. A script that caught this would give a wrong result.
+                    Err(error) if !error.is_for_model() => {
+                        drop(ending.set(error));
+                        pending().await
+                    }
+                    result => result.map_err(|error| to_throw(&error)),
+                }
+            }
+            .boxed()
+        };
+        let script = pin!(site.tools().script(label, code, arguments, &call));
+        match select(script, pin!(ending.wait())).await {
+            Either::Left((result, _)) => Ok(result?),
+            Either::Right((error, _)) => Err(error.clone()),
+        }
+    })
+}
+
+fn to_throw(error: &Error) -> ToolError {
+    let thrown = match error.kind() {
+        ErrorKind::Configuration => ToolError::configuration(error.message()),
+        _ => ToolError::failed(error.message()),
+    };
+    error.hint().into_iter().fold(thrown, ToolError::with_hint)
+}
