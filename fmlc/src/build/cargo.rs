@@ -1,5 +1,6 @@
 //! Runs cargo, and explains its failures.
 
+use std::env;
 use std::fmt::Write;
 use std::io::{BufRead, BufReader, ErrorKind, Seek};
 use std::path::{Path, PathBuf};
@@ -63,6 +64,12 @@ fn command(target_folder: &Path, settings: &Settings) -> Command {
     command.args(["rustc", "--message-format=json-render-diagnostics", "--color=never"]);
     command.arg("--target-dir").arg(target_folder);
     command.env("CARGO_TERM_QUIET", "false").env("CARGO_TERM_PROGRESS_WHEN", "never");
+    // `cargo run` sets these for fmlc, and a dependency that watches them would be built again.
+    let describes_fmlc =
+        |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(describes_fmlc)) {
+        command.env_remove(name);
+    }
     command.args(settings.optimise.then_some("--release"));
     command.args(settings.target.map(|target| format!("--target={target}")));
     // Only the last link differs, so static and ordinary builds share their dependencies.
