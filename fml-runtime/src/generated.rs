@@ -6,7 +6,7 @@ pub use serde_json::{self, Value as Any, json};
 
 pub use crate::error::{Error, Result};
 pub use crate::plan::outline::*;
-pub use crate::plan::{Awaited, Chat, Plan, Run, Slot, Step, Task, Top};
+pub use crate::plan::{Awaited, Chat, Plan, Run, Schedule, Slot, Step, Top};
 pub use crate::schema::annotate::{annotated, for_items, schema};
 
 pub mod features;

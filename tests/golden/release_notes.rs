@@ -19,53 +19,42 @@ mod sessions {
     }
 
     async fn plan(run: &fml::Run, params: &Params) -> fml::Result<Output> {
-        let slots = Box::<Slots>::default();
+        let mut slots = Box::<Slots>::default();
         let ready = &*slots;
-        let sessions = Vec::from([
-            run
-                .session(
-                    0,
-                    &ready.draft,
-                    &[],
-                    |step| async move { draft(step, params).await },
-                ),
-            run
-                .session(
-                    1,
-                    &ready.facts,
-                    &[&ready.draft],
-                    |step| async move { facts(step, params, ready.draft.get()?).await },
-                ),
-            run
-                .session(
-                    2,
-                    &ready.style,
-                    &[&ready.draft],
-                    |step| async move { style(step, params, ready.draft.get()?).await },
-                ),
-            run
-                .session_or_skip(
-                    3,
-                    &ready.rewrite,
-                    &[&ready.facts, &ready.style],
-                    |step| async move {
-                        rewrite(
-                                step,
-                                ready.draft.get()?,
-                                ready.facts.get()?,
-                                ready.style.get()?,
-                            )
-                            .await
-                    },
-                ),
-        ]);
-        run.join(sessions).await?;
-        Ok(Output {
-            draft: slots.draft.take()?,
-            facts: slots.facts.take()?,
-            style: slots.style.take()?,
-            rewrite: slots.rewrite.take()?,
-        })
+        let mut sessions = run.schedule();
+        sessions
+            .add(0, &ready.draft, &[], |step| async move { draft(step, params).await });
+        sessions
+            .add(
+                1,
+                &ready.facts,
+                &[&ready.draft],
+                |step| async move { facts(step, params, ready.draft.get()?).await },
+            );
+        sessions
+            .add(
+                2,
+                &ready.style,
+                &[&ready.draft],
+                |step| async move { style(step, params, ready.draft.get()?).await },
+            );
+        sessions
+            .add_skippable(
+                3,
+                &ready.rewrite,
+                &[&ready.facts, &ready.style],
+                |step| async move {
+                    rewrite(
+                            step,
+                            ready.draft.get()?,
+                            ready.facts.get()?,
+                            ready.style.get()?,
+                        )
+                        .await
+                },
+            );
+        sessions.join().await?;
+        slots.take_output(run)
     }
 
     async fn draft(step: fml::Step<'_>, params: &Params) -> fml::Result<Notes> {
@@ -163,6 +152,21 @@ mod sessions {
         facts: fml::Slot<Review>,
         style: fml::Slot<Review>,
         rewrite: fml::Slot<Option<Notes>>,
+    }
+
+    impl Slots {
+        fn take_output(&mut self, run: &fml::Run) -> fml::Result<Output> {
+            let draft = self.draft.take()?;
+            let facts = self.facts.take()?;
+            let style = self.style.take()?;
+            let rewrite = self.rewrite.take()?;
+            Ok(Output {
+                draft,
+                facts,
+                style,
+                rewrite,
+            })
+        }
     }
 
     pub(super) static PLAN: fml::Plan<Params, Output> = fml::Plan::new(

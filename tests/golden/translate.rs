@@ -19,21 +19,18 @@ mod sessions {
     }
 
     async fn plan(run: &fml::Run, params: &Params) -> fml::Result<Output> {
-        let slots = Box::<Slots>::default();
+        let mut slots = Box::<Slots>::default();
         let ready = &*slots;
-        let sessions = Vec::from([
-            run
-                .session(
-                    0,
-                    &ready.translations,
-                    &[],
-                    |step| async move { translations(step, params).await },
-                ),
-        ]);
-        run.join(sessions).await?;
-        Ok(Output {
-            translations: slots.translations.take()?,
-        })
+        let mut sessions = run.schedule();
+        sessions
+            .add(
+                0,
+                &ready.translations,
+                &[],
+                |step| async move { translations(step, params).await },
+            );
+        sessions.join().await?;
+        slots.take_output(run)
     }
 
     /// Runs once for each of `params.messages`.
@@ -88,6 +85,13 @@ mod sessions {
     #[derive(Default)]
     struct Slots {
         translations: fml::Slot<Vec<Option<Translations>>>,
+    }
+
+    impl Slots {
+        fn take_output(&mut self, run: &fml::Run) -> fml::Result<Output> {
+            let translations = self.translations.take()?;
+            Ok(Output { translations })
+        }
     }
 
     pub(super) static PLAN: fml::Plan<Params, Output> = fml::Plan::new(

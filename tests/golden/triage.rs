@@ -23,47 +23,34 @@ mod sessions {
     async fn plan(run: &fml::Run, params: &Params) -> fml::Result<Output> {
         let mut top = run.top();
         top.system("You work on the support desk of a web shop. Be brief.");
-        let slots = Box::<Slots>::default();
+        let mut slots = Box::<Slots>::default();
         let ready = &*slots;
-        let sessions = Vec::from([
-            run
-                .session(
-                    0,
-                    &ready.load,
-                    &[],
-                    |step| async move { load(step, params).await },
-                ),
-            run
-                .session(
-                    1,
-                    &ready.classify,
-                    &[&ready.load],
-                    |step| async move { classify(step, params, ready.load.get()?).await },
-                ),
-            run
-                .session_or_skip(
-                    2,
-                    &ready.escalate,
-                    &[&ready.classify],
-                    |step| async move { escalate(step, ready.classify.get()?).await },
-                ),
-            run
-                .session(
-                    3,
-                    &ready.digest,
-                    &[&ready.classify],
-                    |step| async move {
-                        digest(step, params, ready.classify.get()?).await
-                    },
-                ),
-        ]);
-        run.join(sessions).await?;
-        Ok(Output {
-            load: slots.load.take()?,
-            classify: slots.classify.take()?,
-            escalate: slots.escalate.take()?,
-            digest: slots.digest.take()?,
-        })
+        let mut sessions = run.schedule();
+        sessions
+            .add(0, &ready.load, &[], |step| async move { load(step, params).await });
+        sessions
+            .add(
+                1,
+                &ready.classify,
+                &[&ready.load],
+                |step| async move { classify(step, params, ready.load.get()?).await },
+            );
+        sessions
+            .add_skippable(
+                2,
+                &ready.escalate,
+                &[&ready.classify],
+                |step| async move { escalate(step, ready.classify.get()?).await },
+            );
+        sessions
+            .add(
+                3,
+                &ready.digest,
+                &[&ready.classify],
+                |step| async move { digest(step, params, ready.classify.get()?).await },
+            );
+        sessions.join().await?;
+        slots.take_output(run)
     }
 
     async fn load(step: fml::Step<'_>, params: &Params) -> fml::Result<Load> {
@@ -156,6 +143,21 @@ mod sessions {
         classify: fml::Slot<Vec<Classify>>,
         escalate: fml::Slot<Option<Escalate>>,
         digest: fml::Slot<Digest>,
+    }
+
+    impl Slots {
+        fn take_output(&mut self, run: &fml::Run) -> fml::Result<Output> {
+            let load = self.load.take()?;
+            let classify = self.classify.take()?;
+            let escalate = self.escalate.take()?;
+            let digest = self.digest.take()?;
+            Ok(Output {
+                load,
+                classify,
+                escalate,
+                digest,
+            })
+        }
     }
 
     pub(super) static PLAN: fml::Plan<Params, Output> = fml::Plan::new(

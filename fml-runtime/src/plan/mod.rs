@@ -34,7 +34,7 @@ use self::outline::{Outline, SchemaFn};
 pub use self::run::Run;
 #[cfg(feature = "cli")]
 pub(crate) use self::run::RunOptions;
-pub use self::schedule::Task;
+pub use self::schedule::Schedule;
 pub use self::slot::{Awaited, Slot};
 pub use self::step::Step;
 pub use self::top::Top;

@@ -17,8 +17,16 @@ use crate::effect::{self, Site};
 use crate::error::{Error, ErrorKind, Result};
 use crate::{EventKind, SessionState, spans};
 
-/// A session that has not begun.
-pub struct Task<'a> {
+/// The sessions of a run, before any has begun.
+///
+/// The generic methods are not inlined: a plan calls them once for each session from one function,
+/// and the time to optimise a function grows much faster than its length.
+pub struct Schedule<'a> {
+    run: &'a Run,
+    tasks: Vec<Task<'a>>,
+}
+
+struct Task<'a> {
     number: usize,
     slot: &'a dyn Awaited,
     after: Vec<&'a dyn Awaited>,
@@ -26,67 +34,87 @@ pub struct Task<'a> {
     body: BoxFuture<'a, Result<()>>,
 }
 
-impl Run {
-    /// A session whose `body` runs after the sessions of `after`, and fills `slot`.
-    pub fn session<'a, T, F>(
-        &'a self,
+impl<'a> Schedule<'a> {
+    /// Adds a session whose `body` runs after the sessions of `after`, and fills `slot`.
+    #[inline(never)]
+    pub fn add<T, F>(
+        &mut self,
         number: usize,
         slot: &'a Slot<T>,
         after: &[&'a dyn Awaited],
         body: impl FnOnce(Step<'a>) -> F + Send + 'a,
-    ) -> Task<'a>
-    where
+    ) where
         T: Serialize + DeserializeOwned + Send + Sync,
         F: Future<Output = Result<T>> + Send + 'a,
     {
+        let run = self.run;
         let body = Box::pin(async move {
-            slot.fill(body(Step { run: self, number }).await?);
+            slot.fill(body(Step { run, number }).await?);
             Ok(())
         });
-        Task { number, slot, after: after.to_vec(), body }
+        self.push(number, slot, after, body);
     }
 
-    /// A session that an `expect` or `@on_error = skip` may leave without an output.
-    pub fn session_or_skip<'a, T, F>(
-        &'a self,
+    /// Adds a session that an `expect` or `@on_error = skip` may leave without an output.
+    #[inline(never)]
+    pub fn add_skippable<T, F>(
+        &mut self,
         number: usize,
         slot: &'a Slot<Option<T>>,
         after: &[&'a dyn Awaited],
         body: impl FnOnce(Step<'a>) -> F + Send + 'a,
-    ) -> Task<'a>
-    where
+    ) where
         T: Serialize + DeserializeOwned + Send + Sync,
         F: Future<Output = Result<Option<T>>> + Send + 'a,
     {
+        let run = self.run;
         let body = Box::pin(async move {
-            let output = body(Step { run: self, number }).await?;
+            let output = body(Step { run, number }).await?;
             if output.is_none() {
-                self.note_none(number);
+                run.note_none(number);
             }
             slot.fill(output);
             Ok(())
         });
-        Task { number, slot, after: after.to_vec(), body }
+        self.push(number, slot, after, body);
+    }
+
+    fn push(
+        &mut self,
+        number: usize,
+        slot: &'a dyn Awaited,
+        after: &[&'a dyn Awaited],
+        body: BoxFuture<'a, Result<()>>,
+    ) {
+        self.tasks.push(Task { number, slot, after: after.to_vec(), body });
+    }
+
+    /// Runs every session. A failure drops none of the others: what is in flight finishes.
+    pub fn join(self) -> BoxFuture<'a, Result<()>> {
+        let Self { run, tasks } = self;
+        Box::pin(async move {
+            let slots: Vec<_> = tasks.iter().map(|task| task.slot).collect();
+            let mut running: FuturesUnordered<_> =
+                tasks.into_iter().map(|task| run.conduct(task)).collect();
+            while running.next().await.is_some() {}
+            if !run.stop.is_set() {
+                return Ok(());
+            }
+            let error = run.failure.get().cloned().unwrap_or_else(Error::interrupted);
+            Err(error.with_outputs(run.finished(&slots)))
+        })
+    }
+}
+
+impl Run {
+    /// An empty schedule.
+    pub fn schedule(&self) -> Schedule<'_> {
+        Schedule { run: self, tasks: Vec::new() }
     }
 
     fn note_none(&self, number: usize) {
         let session = &self.sessions[number];
         session.answered_null.store(!session.skipped.load(Ordering::Relaxed), Ordering::Relaxed);
-    }
-
-    /// Runs every session. A failure drops none of the others: what is in flight finishes.
-    pub fn join<'a>(&'a self, tasks: Vec<Task<'a>>) -> BoxFuture<'a, Result<()>> {
-        Box::pin(async move {
-            let slots: Vec<_> = tasks.iter().map(|task| task.slot).collect();
-            let mut running: FuturesUnordered<_> =
-                tasks.into_iter().map(|task| self.conduct(task)).collect();
-            while running.next().await.is_some() {}
-            if !self.stop.is_set() {
-                return Ok(());
-            }
-            let error = self.failure.get().cloned().unwrap_or_else(Error::interrupted);
-            Err(error.with_outputs(self.finished(&slots)))
-        })
     }
 
     async fn conduct(&self, Task { number, slot, after, body }: Task<'_>) {

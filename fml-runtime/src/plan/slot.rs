@@ -12,12 +12,15 @@ use super::{decode, encode};
 use crate::error::{Error, Result};
 
 /// The output of one session, written once.
+///
+/// What one function calls for every slot is not inlined, so that large plans build quickly.
 pub struct Slot<T> {
     value: OnceLock<T>,
     over: SetOnce<()>,
 }
 
 impl<T> Default for Slot<T> {
+    #[inline(never)]
     fn default() -> Self {
         Self { value: OnceLock::new(), over: SetOnce::new() }
     }
@@ -33,8 +36,9 @@ impl<T> Slot<T> {
     }
 
     /// Moves the output out.
-    pub fn take(self) -> Result<T> {
-        match self.value.into_inner() {
+    #[inline(never)]
+    pub fn take(&mut self) -> Result<T> {
+        match self.value.take() {
             Some(value) => Ok(value),
             None => Err(Error::interrupted()),
         }

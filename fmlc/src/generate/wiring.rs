@@ -8,7 +8,7 @@ use quote::quote;
 use super::body::{Function, Signature};
 use super::constants::count;
 use super::{Context, docs};
-use crate::typed::{Input, Output, Session};
+use crate::typed::{Input, Session};
 
 impl Context<'_> {
     /// The items of the `sessions` module.
@@ -40,8 +40,7 @@ impl Context<'_> {
 
         let slots = &self.names.slots;
         let slot_types = sessions.iter().map(|session| self.slot_type(session));
-        let fields = &self.output_fields;
-        let outputs = self.plan.outputs.iter().map(|output| self.collect(output, &names));
+        let output = self.take_output(&names);
         let outline = self.outline(reads_clock);
         quote! {
             #[doc = " Runs the plan. Dropping the future cancels the run."]
@@ -54,11 +53,12 @@ impl Context<'_> {
 
             async fn plan(run: &fml::Run, params: &Params) -> fml::Result<Output> {
                 #prelude
-                let slots = Box::<#slots>::default();
+                let mut slots = Box::<#slots>::default();
                 let ready = &*slots;
-                let sessions = Vec::from([#(#starts),*]);
-                run.join(sessions).await?;
-                Ok(Output { #(#fields: #outputs),* })
+                let mut sessions = run.schedule();
+                #(#starts)*
+                sessions.join().await?;
+                slots.take_output(run)
             }
 
             #(#functions)*
@@ -66,6 +66,10 @@ impl Context<'_> {
             #[doc = " Where each session leaves its answer for those after it."]
             #[derive(Default)]
             struct #slots { #(#names: fml::Slot<#slot_types>,)* }
+
+            impl #slots {
+                fn take_output(&mut self, run: &fml::Run) -> fml::Result<Output> { #output }
+            }
 
             pub(super) static PLAN: fml::Plan<Params, Output> =
                 fml::Plan::new(&OUTLINE, |run, params| Box::pin(plan(run, params)));
@@ -86,18 +90,27 @@ impl Context<'_> {
         if session.skippable { quote!(Option<#done>) } else { done }
     }
 
-    /// The value of one field of `Output`.
-    fn collect(&self, output: &Output, names: &[Ident]) -> TokenStream {
-        let key = &output.key;
-        match output.session {
-            Some(number) if !output.from_call => {
-                let slot = &names[number];
-                quote!(slots.#slot.take()?)
-            }
-            Some(number) if self.plan.sessions[number].skippable => {
-                quote!(run.output_if_kept(#key))
-            }
-            _ => quote!(run.output(#key)),
+    /// Builds `Output` from the slots. Each `?` has a statement of its own: with hundreds of them
+    /// in one expression, an optimised build takes many minutes.
+    fn take_output(&self, names: &[Ident]) -> TokenStream {
+        let (mut takes, mut fields) = (Vec::new(), Vec::new());
+        for (output, field) in self.plan.outputs.iter().zip(&self.output_fields) {
+            let key = &output.key;
+            fields.push(match output.session {
+                Some(number) if !output.from_call => {
+                    let slot = &names[number];
+                    takes.push(quote!(let #slot = self.#slot.take()?;));
+                    if slot == field { quote!(#field) } else { quote!(#field: #slot) }
+                }
+                Some(number) if self.plan.sessions[number].skippable => {
+                    quote!(#field: run.output_if_kept(#key))
+                }
+                _ => quote!(#field: run.output(#key)),
+            });
+        }
+        quote! {
+            #(#takes)*
+            Ok(Output { #(#fields),* })
         }
     }
 }
@@ -117,15 +130,15 @@ fn supply(input: &Input, names: &[Ident], top: &mut Function) -> TokenStream {
     }
 }
 
-/// The future that waits for a session's `after`s and then runs it.
+/// Schedules a session to run once its `after`s are over.
 fn start(number: usize, session: &Session, names: &[Ident], values: &[TokenStream]) -> TokenStream {
     let (name, number) = (&names[number], count(number));
     let after = session.after.iter().map(|&earlier| &names[earlier]);
-    let method = if session.skippable { quote!(session_or_skip) } else { quote!(session) };
+    let method = if session.skippable { quote!(add_skippable) } else { quote!(add) };
     quote! {
-        run.#method(#number, &ready.#name, &[#(&ready.#after),*], |step| async move {
+        sessions.#method(#number, &ready.#name, &[#(&ready.#after),*], |step| async move {
             #name(step, #(#values),*).await
-        })
+        });
     }
 }
 

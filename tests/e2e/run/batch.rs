@@ -150,13 +150,13 @@ async fn peak_memory(folder: &Folder, server: &ModelServer, counts: [usize; 2]) 
 #[ignore = "takes minutes"]
 async fn memory_does_not_follow_the_number_of_lines() {
     let (server, folder) = (ModelServer::start(answer).await, Folder::new());
-    let mut all = Vec::new();
-    for (run, counts) in [("first run", [10_000, 100_000]), ("resumed", [10_000, 100_000])] {
-        let peaks = peak_memory(&folder, &server, counts).await;
-        println!("{run}: {peaks:?} kB after {counts:?} lines");
-        all.extend(peaks);
-    }
-    assert!(all.iter().all(|peak| *peak < all[0] * 1.1), "{all:?}");
+    let first = peak_memory(&folder, &server, [10_000, 100_000]).await;
+    let requests = server.count();
+    let resumed = peak_memory(&folder, &server, [10_000, 100_000]).await;
+    println!("kB after 10,000 and 100,000 lines: {first:?}; resuming {requests}: {resumed:?}");
+    assert!(first[1] < first[0] * 1.1);
+    // All that a resumed run adds is the journal's index.
+    assert!((resumed[1] - first[1]) * 1024.0 < requests as f64 * 100.0);
 }
 
 #[cfg(target_os = "linux")]
