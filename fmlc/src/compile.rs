@@ -37,6 +37,8 @@ pub struct Program {
     pub tokens: TokenStream,
     /// The runtime's cargo features that the plan needs.
     pub features: BTreeSet<&'static str>,
+    /// The most fields in one schema, or among the parameters.
+    pub most_fields: usize,
 }
 
 impl Program {
@@ -87,6 +89,7 @@ pub fn compile(bytes: &[u8], options: &Options) -> Compilation {
         let Analysis { diagnostics, plan, .. } = check(source);
         let program = plan.map(|plan| Program {
             tokens: generate(&plan, source, options),
+            most_fields: plan.types.structs.iter().map(|it| it.fields.len()).max().unwrap_or(0),
             features: plan.features,
         });
         Compilation { diagnostics, program }

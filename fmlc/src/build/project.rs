@@ -19,6 +19,8 @@ const RUNTIME_FOLDER: &str = "fml-runtime";
 pub(super) const PACKAGE: &str = "fml-plan";
 /// The variable through which cargo is told which source it builds.
 pub(super) const SOURCE_VARIABLE: &str = "FMLC_SOURCE";
+/// Optimising the `Deserialize` of a wider struct takes minutes, so past this only the runtime is.
+const MOST_OPTIMISED_FIELDS: usize = 50;
 
 /// A part of the runtime that no plan's text asks for.
 #[derive(Debug, Clone, Copy, Hash, ValueEnum)]
@@ -33,6 +35,7 @@ pub enum Feature {
 pub struct Project {
     pub(super) main: String,
     features: BTreeSet<&'static str>,
+    is_wide: bool,
 }
 
 impl Project {
@@ -42,7 +45,8 @@ impl Project {
             Feature::Otel => "otel",
         });
         let features = program.features.iter().copied().chain(extras).chain(["cli"]).collect();
-        Self { main: program.pretty(), features }
+        let is_wide = program.most_fields > MOST_OPTIMISED_FIELDS;
+        Self { main: program.pretty(), features, is_wide }
     }
 
     /// Writes a project for the user to keep. It replaces nothing but an earlier export.
@@ -84,6 +88,10 @@ impl Project {
 
     fn manifest(&self, package: &str) -> String {
         let features = Vec::from_iter(&self.features);
+        let mut profiles = include_str!("profiles.toml").to_owned();
+        if self.is_wide {
+            profiles += &format!("\n[profile.release.package.{package}]\nopt-level = 0\n");
+        }
         format!(
             r#"{MARK}
 [package]
@@ -98,8 +106,7 @@ fml-runtime = {{ path = "{RUNTIME_FOLDER}", default-features = false, features =
 [workspace]
 exclude = ["{RUNTIME_FOLDER}"]
 
-{}"#,
-            include_str!("profiles.toml")
+{profiles}"#
         )
     }
 }

@@ -115,3 +115,16 @@ fn a_plan_links_only_what_its_text_can_need() {
         assert!(manifest.contains(&format!("false, features = {features}")), "{manifest}");
     }
 }
+
+#[test]
+fn a_plan_with_a_wide_schema_is_not_optimised() {
+    let folder = Folder::new();
+    for (count, is_optimised) in [(50, true), (51, false)] {
+        let fields: String = (1..=count).map(|number| format!("f{number}: int\n")).collect();
+        folder.write("a.fml", format!("session(\"a\") {{\n- Hello\nschema {{ {fields} }}\n}}\n"));
+        fmlc(&folder, &["emit", "a.fml", "--crate", "out"]).exits(0);
+        let manifest = folder.read("out/Cargo.toml");
+        assert_eq!(!manifest.contains("release.package.a]\nopt-level = 0"), is_optimised);
+    }
+    assert!(fmlc(&folder, &["run", "a.fml", "--dry-run"]).json()["a"]["f51"].is_i64());
+}

@@ -25,6 +25,7 @@ const RESERVED: &[&str] = &[
     "budget",
     "chat",
     "depth",
+    "elements",
     "is_empty",
     "items",
     "now",
@@ -43,6 +44,10 @@ const RESERVED: &[&str] = &[
 
 /// Macros within macros count towards rustc's recursion limit, so deeper code does without.
 const MACRO_DEPTH: usize = 8;
+
+/// The time to compile one expression grows with the square of the `?`s in it, so a longer list is
+/// filled by statements.
+const LITERAL_ELEMENTS: usize = 16;
 
 /// One Rust function while it is being written.
 pub(super) struct Function<'f> {
@@ -187,6 +192,9 @@ impl<'f> Function<'f> {
         write: impl Fn(&mut Self, &T) -> R,
     ) -> TokenStream {
         let all: Vec<R> = self.in_macro(|this| elements.iter().map(|it| write(this, it)).collect());
+        if all.len() > LITERAL_ELEMENTS {
+            return quote!({ let mut elements = Vec::new(); #(elements.push(#all);)* elements });
+        }
         match self.macro_depth < MACRO_DEPTH {
             true => quote!(vec![#(#all),*]),
             false => quote!(Vec::from([#(#all),*])),
