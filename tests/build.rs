@@ -4,7 +4,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs, process};
 
-use fmlc::compile::Program;
+use fmlc::compile::{Program, pretty};
 use fmlc::module_name;
 use fmlc::plan_file::PlanFile;
 use quote::quote;
@@ -67,13 +67,12 @@ fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
 /// The items of the plan's module.
 fn rust(plan: &PlanFile) -> String {
     let compilation = plan.compile(true);
-    let Some(program) = compilation.program else {
+    let Some(Program { tokens, .. }) = compilation.program else {
         let errors = plan.render(&compilation.diagnostics, |renderer, each| renderer.plain(each));
         eprintln!("{}", errors.join("\n\n"));
         process::exit(1);
     };
-    let tokens = &program.tokens;
     let tokens = quote! { #tokens pub fn start_program() -> ::std::process::ExitCode { main() } };
     // `include!` takes no inner attributes, so the items stand in a module of their own.
-    Program { tokens: quote! { pub use self::items::*; mod items { #tokens } }, ..program }.pretty()
+    pretty(&quote! { pub use self::items::*; mod items { #tokens } })
 }

@@ -44,12 +44,17 @@ pub struct Program {
 impl Program {
     /// The Rust, laid out for reading.
     pub fn pretty(&self) -> String {
-        on_large_stack(|| match syn::parse2(self.tokens.clone()) {
-            Ok(file) => spaced(&prettyplease::unparse(&file)),
-            // A fault of ours, which rustc will explain better than we could.
-            Err(_) => self.tokens.to_string(),
-        })
+        pretty(&self.tokens)
     }
+}
+
+/// Items of Rust, laid out for reading.
+pub fn pretty(items: &TokenStream) -> String {
+    on_large_stack(|| match syn::parse2(items.clone()) {
+        Ok(file) => spaced(&prettyplease::unparse(&file)),
+        // A fault of ours, which rustc will explain better than we could.
+        Err(_) => items.to_string(),
+    })
 }
 
 /// Puts a blank line between items, which prettyplease does not. No literal spans lines.

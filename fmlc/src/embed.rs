@@ -5,7 +5,7 @@ use std::{env, fmt, fs};
 
 use quote::quote;
 
-use crate::compile::Program;
+use crate::compile::{Program, pretty};
 use crate::generate::names::module_name;
 use crate::plan_file::PlanFile;
 
@@ -34,7 +34,7 @@ pub fn build_plan(plan: impl AsRef<Path>) -> Result<PathBuf, BuildError> {
     let plan = PlanFile::read(plan.as_ref()).map_err(|error| BuildError(error.to_string()))?;
     let compilation = plan.compile(false);
     let rendered = plan.render(&compilation.diagnostics, |renderer, each| renderer.plain(each));
-    let Some(program) = compilation.program else {
+    let Some(Program { tokens, .. }) = compilation.program else {
         return Err(BuildError(rendered.join("\n\n")));
     };
     for line in rendered.iter().flat_map(|warning| warning.lines()) {
@@ -43,9 +43,7 @@ pub fn build_plan(plan: impl AsRef<Path>) -> Result<PathBuf, BuildError> {
 
     let name = module_name(&plan.name());
     let path = Path::new(&folder).join(format!("{}.rs", name.to_string().trim_start_matches("r#")));
-    let tokens = &program.tokens;
-    let module = Program { tokens: quote! { pub mod #name { #tokens } }, ..program };
-    fs::write(&path, module.pretty())
+    fs::write(&path, pretty(&quote! { pub mod #name { #tokens } }))
         .map_err(|error| BuildError(format!("cannot write `{}`: {error}", path.display())))?;
     Ok(path)
 }
