@@ -156,9 +156,9 @@ fn survives_every_prefix_of_each_example() {
         for ((end, _), other) in text.char_indices().zip(others.iter().cycle()) {
             let prefix = &text[..end];
             assert!(editor.change(prefix).is_array());
-            // Inside a word, a request would do the same work as at its start.
+            editor.ask(other, &end_of(prefix));
+            // Inside a word, completion would do the same work as at its start.
             if !prefix.ends_with(char::is_alphanumeric) {
-                editor.ask(other, &end_of(prefix));
                 completed += usize::from(editor.ask("completion", &end_of(prefix)) != json!([]));
             }
         }

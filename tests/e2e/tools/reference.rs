@@ -69,5 +69,6 @@ async fn a_real_model_chooses_a_tool_and_calls_it() {
             break;
         }
     }
+    assert!(said.contains("everything_get-sum"), "{said}");
     assert!(said.contains("The sum of 17 and 25 is 42."), "{said}");
 }
