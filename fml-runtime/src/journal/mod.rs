@@ -151,3 +151,10 @@ impl State {
         Ok(())
     }
 }
+
+impl Drop for State {
+    /// Closing is not enough: a child that another thread is starting shares the lock for a moment.
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
+    }
+}

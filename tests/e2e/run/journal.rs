@@ -163,3 +163,20 @@ async fn a_full_disk_stops_the_run_and_leaves_a_journal_that_resumes() {
     assert_eq!(program(&folder, "fan_out", &server).args(flags).finish().await.json(), expected);
     assert!(server.count() <= 101 + 2);
 }
+
+/// A child holds copies of its parent's open files until its program starts.
+#[cfg(unix)]
+#[test]
+fn a_dropped_runtime_frees_its_journal_while_other_threads_start_programs() {
+    let folder = Folder::new();
+    std::thread::scope(|scope| {
+        let starter = scope.spawn(|| {
+            for _ in 0..100 {
+                assert!(std::process::Command::new("true").status().unwrap().success());
+            }
+        });
+        while !starter.is_finished() {
+            fml_runtime::Runtime::builder().journal(folder.path().join("j")).build().unwrap();
+        }
+    });
+}
