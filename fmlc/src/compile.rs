@@ -38,7 +38,7 @@ pub struct Program {
     /// The runtime's cargo features that the plan needs.
     pub features: BTreeSet<&'static str>,
     /// The most fields in one schema, or among the parameters.
-    pub most_fields: usize,
+    pub max_fields: usize,
 }
 
 impl Program {
@@ -52,7 +52,7 @@ impl Program {
 pub fn pretty(items: &TokenStream) -> String {
     on_large_stack(|| match syn::parse2(items.clone()) {
         Ok(file) => spaced(&prettyplease::unparse(&file)),
-        // A fault of ours, which rustc will explain better than we could.
+        // A bug in the generator, which rustc will report better than syn.
         Err(_) => items.to_string(),
     })
 }
@@ -94,7 +94,7 @@ pub fn compile(bytes: &[u8], options: &Options) -> Compilation {
         let Analysis { diagnostics, plan, .. } = check(source);
         let program = plan.map(|plan| Program {
             tokens: generate(&plan, source, options),
-            most_fields: plan.types.structs.iter().map(|it| it.fields.len()).max().unwrap_or(0),
+            max_fields: plan.types.structs.iter().map(|it| it.fields.len()).max().unwrap_or(0),
             features: plan.features,
         });
         Compilation { diagnostics, program }

@@ -1,5 +1,7 @@
 //! A plan as a module of the user's crate, for build scripts.
 
+#![allow(clippy::disallowed_macros, clippy::disallowed_methods)]
+
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 

@@ -57,7 +57,7 @@ fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Resul
             // A device or a pipe is written to, not replaced.
             return fill(&mut File::options().write(true).open(path)?);
         }
-        // A link stays a link.
+        // Replace a symbolic link's target, not the link.
         let path = if old.is_some() { path.canonicalize()? } else { path.to_owned() };
         fs::create_dir_all(folder_of(&path))?;
         let mut new =

@@ -1,5 +1,7 @@
 //! The `fmlc` command.
 
+#![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod build;
 mod cli;
 mod files;

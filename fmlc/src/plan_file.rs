@@ -1,5 +1,7 @@
 //! A plan read from disk. The command, the macro and build scripts all start here.
 
+#![allow(clippy::disallowed_types)]
+
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
@@ -11,7 +13,7 @@ use crate::diagnostic::{Diagnostic, Renderer};
 
 /// Reading stops here, far past the size that the parser refuses, so that a device or a huge file
 /// given by mistake costs little.
-const MOST_BYTES: u64 = 64 << 20;
+const MAX_BYTES: u64 = 64 << 20;
 
 /// A plan's bytes, and the path by which its author knows it.
 #[derive(Debug)]
@@ -32,7 +34,7 @@ impl PlanFile {
     pub fn read_in(folder: &Path, path: &Path) -> io::Result<Self> {
         let full = folder.join(path);
         let mut bytes = Vec::new();
-        match File::open(&full).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)) {
+        match File::open(&full).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes)) {
             Ok(_) => Ok(Self { path: path.to_owned(), bytes }),
             Err(error) => {
                 let message = format!("cannot read the plan `{}`: {error}", full.display());

@@ -1,4 +1,4 @@
-//! Room for recursion, whatever stack the caller has: inside the macro, that is rustc's.
+//! Grows the stack for recursion, since the macro runs on rustc's.
 
 const MEGABYTE: usize = 1 << 20;
 

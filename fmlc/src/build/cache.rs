@@ -25,16 +25,16 @@ const CARGO: &str = "fmlc-cargo";
 const LOCK: &str = "fmlc.lock";
 
 /// Past this, the binaries that were run longest ago go.
-const MOST_BINARY_BYTES: u64 = 512 << 20;
+const MAX_BINARY_BYTES: u64 = 512 << 20;
 /// Past this, cargo's folder starts afresh. New toolchains, targets and features make it grow.
-const MOST_CARGO_BYTES: u64 = 5 << 30;
+const MAX_CARGO_BYTES: u64 = 5 << 30;
 
 /// The cache's place. The folder need not exist yet.
 pub struct Cache {
     folder: PathBuf,
 }
 
-/// The sole right to change the cache. It ends with the process, however that ends.
+/// An exclusive lock on the cache. The system releases it if the process dies.
 pub struct Lock<'a> {
     folder: &'a Path,
     _file: File,
@@ -62,7 +62,7 @@ impl Cache {
         Ok(self.folder.join(BINARIES).join(key).join(name))
     }
 
-    /// Puts a binary last in the queue for removal.
+    /// Marks a binary as recently used, for eviction.
     pub fn mark_used(binary: &Path) {
         let _ = File::open(binary).and_then(|file| file.set_modified(SystemTime::now()));
     }
@@ -96,7 +96,7 @@ impl Lock<'_> {
     /// Builds a project. The next build replaces the binary, so copy it while the lock is held.
     pub fn build(&self, project: &Project, settings: &Settings) -> Result<PathBuf> {
         let root = self.folder.join(CARGO);
-        if size(&root) > MOST_CARGO_BYTES {
+        if size(&root) > MAX_CARGO_BYTES {
             remove(&root)?;
         }
         let folder = root.join(format!("project-{}", runtime::digest()));
@@ -106,7 +106,7 @@ impl Lock<'_> {
 
     /// Copies a binary to the place that [`Cache::binary`] gave.
     pub fn keep(&self, built: &Path, place: &Path) -> Result<()> {
-        evict(&self.folder.join(BINARIES), MOST_BINARY_BYTES.saturating_sub(size(built)));
+        evict(&self.folder.join(BINARIES), MAX_BINARY_BYTES.saturating_sub(size(built)));
         files::copy_program(built, place)
     }
 

@@ -77,7 +77,7 @@ fn command(target_folder: &Path, settings: &Settings) -> Command {
     command
 }
 
-/// What to do about the failures whose cause cargo's words leave open.
+/// Help for the failures that cargo's output does not explain.
 fn advice(log: &str) -> &'static str {
     if log.contains("target may not be installed") {
         "help: `--target` needs that target's standard library, and a C compiler and linker for it"
@@ -88,7 +88,7 @@ fn advice(log: &str) -> &'static str {
     } else if log.contains(&format!("could not compile `{PACKAGE}`"))
         && log.contains("src/main.rs:")
     {
-        "help: this is a fault in fmlc, not in the plan; please report it, with the plan"
+        "help: this is a bug in fmlc, not in the plan; please report it, with the plan"
     } else {
         ""
     }

@@ -20,7 +20,7 @@ pub(super) const PACKAGE: &str = "fml-plan";
 /// The variable through which cargo is told which source it builds.
 pub(super) const SOURCE_VARIABLE: &str = "FMLC_SOURCE";
 /// Optimising the `Deserialize` of a wider struct takes minutes, so past this only the runtime is.
-const MOST_OPTIMISED_FIELDS: usize = 50;
+const MAX_OPTIMISED_FIELDS: usize = 50;
 
 /// A part of the runtime that no plan's text asks for.
 #[derive(Debug, Clone, Copy, Hash, ValueEnum)]
@@ -45,7 +45,7 @@ impl Project {
             Feature::Otel => "otel",
         });
         let features = program.features.iter().copied().chain(extras).chain(["cli"]).collect();
-        let is_wide = program.most_fields > MOST_OPTIMISED_FIELDS;
+        let is_wide = program.max_fields > MAX_OPTIMISED_FIELDS;
         Self { main: program.pretty(), features, is_wide }
     }
 

@@ -11,7 +11,7 @@ pub struct Index {
     /// Every name that resolved, declarations included, and where it stands, without any quotes.
     pub mentions: Vec<(Span, Symbol)>,
     /// Every name that did not resolve, and what could stand there.
-    pub gaps: Vec<(Span, Vec<Symbol>)>,
+    pub unresolved: Vec<(Span, Vec<Symbol>)>,
 }
 
 impl Index {

@@ -26,12 +26,12 @@ impl Checker<'_> {
 
     pub(super) fn check_jmespath(&mut self, query: &str, span: Span) {
         // Its parser, which the runtime uses too, recurses for each of these.
-        const MOST_OPERATORS: usize = 256;
+        const MAX_OPERATORS: usize = 256;
         self.features.insert("jmespath");
         if query.matches(['(', '[', '{', '.', '!', '|', '&', '*', '<', '>', '=']).count()
-            > MOST_OPERATORS
+            > MAX_OPERATORS
         {
-            let message = format!("this JMESPath has more than {MOST_OPERATORS} operators");
+            let message = format!("this JMESPath has more than {MAX_OPERATORS} operators");
             self.report.add(Code::TooLarge, span, message, "split it over several transformers");
         } else if let Err(error) = jmespath::parse(query) {
             self.report.add(

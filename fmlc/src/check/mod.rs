@@ -1,7 +1,7 @@
 //! Resolves names and checks types, from a syntax tree to a typed plan.
 //!
 //! `declare` reads what every block offers the others; `body` then checks what each block does.
-//! A mistake becomes `Type::Invalid`, which fits everything, so checking always goes on.
+//! An error gives `Type::Invalid`, which is compatible with every type, so checking continues.
 
 mod body;
 mod cycles;
@@ -42,7 +42,7 @@ pub fn check(source: &str) -> Analysis {
     on_large_stack(|| run(source, None))
 }
 
-/// What grows as the plan is checked.
+/// The checker's mutable state.
 struct Checker<'a> {
     report: Report<'a>,
     types: Types,

@@ -1,4 +1,4 @@
-//! Collects diagnostics, and words the ones that every part of the checker needs.
+//! Collects diagnostics, and builds the ones that every part of the checker needs.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,7 +8,7 @@ use crate::syntax::Span;
 use crate::syntax::ast::Name;
 
 /// Past this many diagnostics, finding near misses would take time quadratic in the plan.
-const MOST_SUGGESTIONS: usize = 500;
+const MAX_SUGGESTIONS: usize = 500;
 
 pub(super) struct Report<'a> {
     source: &'a str,
@@ -86,7 +86,7 @@ impl<'a> Report<'a> {
 
     /// Whether it is still worth looking for what a name may have meant.
     pub fn suggests(&self) -> bool {
-        self.diagnostics.len() < MOST_SUGGESTIONS
+        self.diagnostics.len() < MAX_SUGGESTIONS
     }
 
     /// Reports a key that `owner` does not take.
@@ -119,7 +119,7 @@ impl<'a> Report<'a> {
                 }
                 None => diagnostic.help(format!("the {plural} are {}", listing(names()))),
             };
-            self.gap(name, || choices);
+            self.unresolved(name, || choices);
         }
         self.push(diagnostic);
     }
@@ -151,21 +151,21 @@ impl<'a> Report<'a> {
         }
     }
 
-    pub fn gap(&mut self, name: &Name, choices: impl FnOnce() -> Vec<Symbol>) {
+    pub fn unresolved(&mut self, name: &Name, choices: impl FnOnce() -> Vec<Symbol>) {
         if let Some(index) = &mut self.index {
-            index.gaps.push((name.span, choices()));
+            index.unresolved.push((name.span, choices()));
         }
     }
 
-    /// The present moment, for `forget`.
-    pub fn mark(&self) -> [usize; 3] {
-        let (mentions, gaps) =
-            self.index.as_ref().map_or((0, 0), |it| (it.mentions.len(), it.gaps.len()));
-        [self.diagnostics.len(), mentions, gaps]
+    /// The state that `roll_back` returns to.
+    pub fn checkpoint(&self) -> [usize; 3] {
+        let (mentions, unresolved) =
+            self.index.as_ref().map_or((0, 0), |it| (it.mentions.len(), it.unresolved.len()));
+        [self.diagnostics.len(), mentions, unresolved]
     }
 
-    /// Takes back what was said of this text since the mark, so that it can be checked again.
-    pub fn forget(&mut self, [diagnostics, mentions, gaps]: [usize; 3], text: Span) {
+    /// Drops what was recorded about `text` since the checkpoint, so that it can be checked again.
+    pub fn roll_back(&mut self, [diagnostics, mentions, unresolved]: [usize; 3], text: Span) {
         fn remove<T>(all: &mut Vec<T>, from: usize, unwanted: impl Fn(&T) -> bool) {
             all.extract_if(from.min(all.len()).., |it| unwanted(it)).for_each(drop);
         }
@@ -176,7 +176,7 @@ impl<'a> Report<'a> {
         });
         if let Some(index) = &mut self.index {
             remove(&mut index.mentions, mentions, |it| inside(it.0));
-            remove(&mut index.gaps, gaps, |it| inside(it.0));
+            remove(&mut index.unresolved, unresolved, |it| inside(it.0));
         }
     }
 

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use crate::typed::{Field, Type};
 
-/// The one type that holds the values of both, which is `any` if there is no better.
+/// The least common supertype, which is `any` for unrelated types.
 pub(super) fn unify(a: &Type, b: &Type) -> Type {
-    let common = match (a.present(), b.present()) {
+    let common = match (a.non_null(), b.non_null()) {
         (Type::Invalid, _) | (_, Type::Invalid) => Type::Invalid,
         (Type::Never, other) | (other, Type::Never) => other.clone(),
         (Type::List(a), Type::List(b)) => unify(a, b).list(),
@@ -40,34 +40,34 @@ fn unify_fields(a: &[Field], b: &[Field]) -> Option<Type> {
 
 /// Whether a value of one could ever equal a value of the other.
 pub(super) fn comparable(a: &Type, b: &Type) -> bool {
-    a.is_open()
-        || b.is_open()
+    a.is_dynamic()
+        || b.is_dynamic()
         || (a.is_number() && b.is_number())
         || (a.is_text() && b.is_text())
         || (a.is_object() && b.is_object())
         || (a.element().is_some() && b.element().is_some())
-        || a.present() == b.present()
+        || a.non_null() == b.non_null()
 }
 
 /// Whether values of this type have an order.
 pub(super) fn ordered(ty: &Type) -> bool {
-    ty.is_open()
+    ty.is_dynamic()
         || ty.is_number()
         || ty.is_text()
-        || matches!(ty.present(), Type::Time | Type::Duration)
+        || matches!(ty.non_null(), Type::Time | Type::Duration)
 }
 
-/// The type, or `any` if it is huge: a few `let`s can double a type until no walk of it ends.
+/// The type, or `any` if it is huge: each `let` can double a type, which makes traversals exponential.
 pub(super) fn bounded(ty: Type) -> Type {
-    fn fits(ty: &Type, depth: usize, room: &mut usize) -> bool {
-        let Some((depth, left)) = depth.checked_sub(1).zip(room.checked_sub(1)) else {
+    fn fits(ty: &Type, depth: usize, remaining: &mut usize) -> bool {
+        let Some((depth, left)) = depth.checked_sub(1).zip(remaining.checked_sub(1)) else {
             return false;
         };
-        *room = left;
+        *remaining = left;
         match ty {
-            Type::List(inner) | Type::Optional(inner) => fits(inner, depth, room),
-            Type::Map(key, value) => fits(key, depth, room) && fits(value, depth, room),
-            Type::Object(fields) => fields.iter().all(|field| fits(&field.ty, depth, room)),
+            Type::List(inner) | Type::Optional(inner) => fits(inner, depth, remaining),
+            Type::Map(key, value) => fits(key, depth, remaining) && fits(value, depth, remaining),
+            Type::Object(fields) => fields.iter().all(|field| fits(&field.ty, depth, remaining)),
             _ => true,
         }
     }

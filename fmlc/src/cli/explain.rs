@@ -8,7 +8,7 @@ use fmlc::diagnostic::Code;
 
 use super::output;
 
-/// Describe an error or a warning, with an example and its mend
+/// Describe an error or a warning, with an example and its fix
 #[derive(Args)]
 pub struct Explain {
     /// A code such as E0402; without one, list them all

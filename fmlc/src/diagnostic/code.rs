@@ -18,7 +18,7 @@ macro_rules! codes {
                 match self { $(Self::$name => $id,)* }
             }
 
-            /// Markdown: a title, then what the mistake is, an example and its mend.
+            /// Markdown: a title, then what the mistake is, an example and its fix.
             pub fn explanation(self) -> &'static str {
                 match self { $(Self::$name => include_str!(concat!("explanations/", $id, ".md")),)* }
             }
@@ -47,7 +47,7 @@ codes! {
     UnknownType = "E0301",
     BadDefault = "E0302",
     BadAnnotation = "E0303",
-    EndlessType = "E0304",
+    InfiniteType = "E0304",
 
     UnknownName = "E0401",
     UnknownField = "E0402",

@@ -32,9 +32,9 @@ pub struct Diagnostic {
     pub span: Span,
     /// Other places that are involved, each with its part.
     pub related: Vec<(Span, String)>,
-    /// How to mend it.
+    /// How to fix it.
     pub help: Option<String>,
-    /// An edit that mends it: a span and the text to put there. Boxed to keep `Result`s small.
+    /// An edit that fixes it: a span and the text to put there. Boxed to keep `Result`s small.
     pub fix: Option<Box<(Span, String)>>,
 }
 
@@ -45,7 +45,7 @@ impl Diagnostic {
         Self { code, message, span, related: Vec::new(), help: None, fix: None }
     }
 
-    /// Says how to mend it.
+    /// Says how to fix it.
     #[must_use]
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());

@@ -1,6 +1,6 @@
 //! Near misses.
 
-/// The choice that `written` is most likely a slip for, if any is close enough.
+/// The choice that `written` is most likely a typo of, if any is close enough.
 pub fn nearest<'a>(written: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Longer than any name that people type; it bounds the quadratic distance.
     const LONGEST: usize = 100;

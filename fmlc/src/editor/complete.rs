@@ -1,7 +1,7 @@
-//! Completion. A name that cannot exist is put at the cursor, the block is closed if it has to be,
-//! and the checker says what could have stood there.
+//! Completion. A placeholder name is inserted at the cursor, the block is closed if need be,
+//! and the checker lists the valid names for the unresolved placeholder.
 
-use super::surroundings::{Language, Surroundings};
+use super::cursor_context::{CursorContext, Language};
 use crate::check::{Symbol, SymbolKind, analyze};
 use crate::on_large_stack;
 use crate::syntax::Span;
@@ -43,7 +43,7 @@ struct Cursor<'a> {
     /// The source after the block.
     later_blocks: &'a str,
     in_session: bool,
-    surroundings: Surroundings,
+    context: CursorContext,
 }
 
 impl<'a> Cursor<'a> {
@@ -69,14 +69,14 @@ impl<'a> Cursor<'a> {
             word: Span::new(before.len(), source.len() - after.len()),
             later_blocks: &after[after.len() - later..],
             in_session: before[start..].starts_with("session"),
-            surroundings: Surroundings::new(&marked[start..before.len() + PLACEHOLDER.len()]),
+            context: CursorContext::new(&marked[start..before.len() + PLACEHOLDER.len()]),
         }
     }
 
     fn completions(&self) -> Vec<Completion> {
         let keywords = self.keywords().iter().map(|&word| Symbol::new(SymbolKind::Keyword, word));
         let mut all: Vec<_> = keywords.map(|symbol| self.completion(symbol, "", "")).collect();
-        if !all.is_empty() && self.surroundings.language == Language::Plan {
+        if !all.is_empty() && self.context.language == Language::Plan {
             return all;
         }
         for &(prefix, suffix) in self.shapes() {
@@ -92,7 +92,7 @@ impl<'a> Cursor<'a> {
     fn keywords(&self) -> &'static [&'static str] {
         let first_on_line = starts_line(self.before, self.before.len());
         let previous = self.before.split_whitespace().next_back().unwrap_or_default();
-        match (self.surroundings.language, self.surroundings.open.as_str()) {
+        match (self.context.language, self.context.open.as_str()) {
             (Language::Template, _) if previous.ends_with("{{") || previous == "{{-" => &ACTIONS,
             (Language::Plan, "") if first_on_line => &KEYWORDS,
             (Language::Plan, "}") if first_on_line && self.in_session => &STATEMENTS,
@@ -106,7 +106,7 @@ impl<'a> Cursor<'a> {
 
     /// What to put around the placeholder, once for each kind of name that could stand here.
     fn shapes(&self) -> &'static [(&'static str, &'static str)] {
-        match (self.surroundings.language, self.before.chars().next_back()) {
+        match (self.context.language, self.before.chars().next_back()) {
             (Language::Prose, _) => &[],
             (Language::Expr, Some('.' | '"')) => &[("", ""), ("", "()")],
             (Language::Annotation, _) | (_, Some('.' | '$' | '"' | '\'' | '`')) => &[("", "")],
@@ -118,19 +118,18 @@ impl<'a> Cursor<'a> {
 
     /// What the checker would accept in place of the placeholder in `probe`.
     fn ask(&self, probe: &str) -> Vec<Symbol> {
-        let body =
-            if self.in_session && self.surroundings.open.starts_with(')') { "{}" } else { "" };
+        let body = if self.in_session && self.context.open.starts_with(')') { "{}" } else { "" };
         let endings = [
             self.after.to_owned(),
-            [&self.surroundings.inner, self.after].concat(),
-            [&self.surroundings.all_closers(), body, "\n", self.later_blocks].concat(),
+            [&self.context.inner, self.after].concat(),
+            [&self.context.all_closers(), body, "\n", self.later_blocks].concat(),
         ];
         // Past any sigil, and inside the placeholder.
         let at = self.before.len() + PLACEHOLDER.len() / 2;
         let found = endings.iter().find_map(|ending| {
             let repaired = without_broken_blocks([self.before, probe, ending].concat(), at)?;
-            let mut gaps = analyze(&repaired).index.gaps.into_iter();
-            gaps.find(|(span, _)| (span.start..span.end).contains(&at))
+            let mut unresolved = analyze(&repaired).index.unresolved.into_iter();
+            unresolved.find(|(span, _)| (span.start..span.end).contains(&at))
         });
         found.map(|(_, symbols)| symbols).unwrap_or_default()
     }
@@ -141,7 +140,7 @@ impl<'a> Cursor<'a> {
         let (replaced, text) = if prefix == "." && !is_plain {
             ("", self.keyed(".", name))
         } else if let Some(of) = self.before.strip_suffix('.').filter(|_| !is_plain) {
-            let start = match self.surroundings.language {
+            let start = match self.context.language {
                 Language::Template => of.trim_end_matches(|c| is_word(c) || c == '.' || c == '$'),
                 _ => of,
             };
@@ -158,9 +157,9 @@ impl<'a> Cursor<'a> {
 
     /// How to read a field whose name cannot follow a dot.
     fn keyed(&self, path: &str, name: &str) -> String {
-        let quote = if self.surroundings.open.ends_with('"') { '`' } else { '"' };
+        let quote = if self.context.open.ends_with('"') { '`' } else { '"' };
         let path = if path.is_empty() { "." } else { path };
-        match self.surroundings.language {
+        match self.context.language {
             Language::Template => format!("(index {path} {quote}{name}{quote})"),
             _ => format!("['{}']", name.replace('\'', "\\'")),
         }

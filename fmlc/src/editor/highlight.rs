@@ -1,4 +1,4 @@
-//! Colours. Each layer is painted over the last: the plan's tokens, the templates and expressions
+//! Syntax highlighting. Each layer overrides the last: the plan's tokens, the templates and expressions
 //! inside them, and then the names that the checker resolved.
 
 use crate::check::{Index, SymbolKind};
@@ -24,27 +24,29 @@ const KEYWORD: Option<Highlight> = Some(Highlight::Name(SymbolKind::Keyword));
 
 /// The coloured stretches in order. None overlaps another, or runs over the end of a line.
 pub fn highlight(source: &str, index: &Index) -> Vec<(Span, Highlight)> {
-    let mut canvas = Canvas { source, colours: vec![None; source.len()] };
-    on_large_stack(|| canvas.document());
+    let mut highlighter = Highlighter { source, colours: vec![None; source.len()] };
+    on_large_stack(|| highlighter.document());
     for (span, symbol) in &index.mentions {
-        canvas.paint(*span, Some(Highlight::Name(symbol.kind)));
+        highlighter.paint(*span, Some(Highlight::Name(symbol.kind)));
     }
-    source.match_indices(LINE_ENDS).for_each(|(at, _)| canvas.paint(Span::new(at, at + 1), None));
+    source
+        .match_indices(LINE_ENDS)
+        .for_each(|(at, _)| highlighter.paint(Span::new(at, at + 1), None));
     let mut end = 0;
-    let runs = canvas.colours.chunk_by(|a, b| a == b).filter_map(|run| {
+    let runs = highlighter.colours.chunk_by(|a, b| a == b).filter_map(|run| {
         end += run.len();
         Some((Span::new(end - run.len(), end), (*run.first()?)?))
     });
     runs.collect()
 }
 
-struct Canvas<'a> {
+struct Highlighter<'a> {
     source: &'a str,
     /// One for each byte.
     colours: Vec<Option<Highlight>>,
 }
 
-impl Canvas<'_> {
+impl Highlighter<'_> {
     fn paint(&mut self, span: Span, colour: Option<Highlight>) {
         self.colours.get_mut(span.start..span.end).unwrap_or_default().fill(colour);
     }

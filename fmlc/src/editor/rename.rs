@@ -16,7 +16,7 @@ pub fn rename(
         symbol.definition.ok_or_else(|| format!("the plan does not declare `{}`", symbol.name))?;
     let is_syntax = |code| matches!(code, Code::Syntax | Code::TemplateSyntax | Code::ExprSyntax);
     if analysis.diagnostics.iter().any(|it| is_syntax(it.code)) {
-        return Err("mend the syntax errors first: they may hide a use of this name".to_owned());
+        return Err("fix the syntax errors first: they may hide a use of this name".to_owned());
     }
     if name.is_empty() || name.contains(['"', '\'', '`', '\\', '\n', '\r']) {
         return Err("the new name must not be empty, or hold a quote or a backslash".to_owned());

@@ -100,7 +100,7 @@ impl<'a> Layout<'a> {
             pieces
         });
         let items: Vec<_> = items.collect();
-        let (style, most_on_a_line) = match holder.rule {
+        let (style, max_per_line) = match holder.rule {
             _ if open.rule == Rule::open_paren => (Style::Arguments, usize::MAX),
             Rule::list | Rule::list_of | Rule::object => (Style::Value, usize::MAX),
             Rule::statements | Rule::components => (Style::Block, 0),
@@ -117,7 +117,7 @@ impl<'a> Layout<'a> {
             style,
             open: (open.text(self.source), open.span),
             close: (close.text(self.source), close.span),
-            width: width.filter(|_| items.len() <= most_on_a_line).map(|it| it + punctuation),
+            width: width.filter(|_| items.len() <= max_per_line).map(|it| it + punctuation),
             items,
             indent,
         })

@@ -25,7 +25,7 @@ struct Context<'p> {
     options: &'p Options<'p>,
     lines: Lines<'p>,
     names: TypeNames,
-    /// In step with the plan's outputs.
+    /// Parallel to the plan's outputs.
     output_fields: Vec<Ident>,
 }
 

@@ -124,7 +124,7 @@ pub(super) fn unraw(name: &Ident) -> String {
 pub(super) struct TypeNames {
     structs: Vec<(Ident, Vec<Ident>)>,
     enums: Vec<(Ident, Vec<Ident>)>,
-    /// The private struct that holds the sessions' answers. It gives way to the plan's names.
+    /// The private struct that holds the sessions' answers. It is named last, so the plan's names win.
     pub slots: Ident,
 }
 

@@ -72,7 +72,7 @@ impl Context<'_> {
         let serde = serde_options(name, &field.name, absent.into_iter().chain(more));
         let (doc, description) = docs::description(field.keywords.description.as_deref());
         let keywords = schema_keywords(&field.keywords);
-        let ty = match (field.recursive, self.rust_type(field.ty.present())) {
+        let ty = match (field.recursive, self.rust_type(field.ty.non_null())) {
             (true, held) => quote!(Option<Box<#held>>),
             (false, _) => self.rust_type(&field.ty),
         };

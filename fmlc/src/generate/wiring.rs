@@ -30,7 +30,8 @@ impl Context<'_> {
                 #doc
                 async fn #name(step: fml::Step<'_>, #(#arguments),*) -> fml::Result<#ty> { #body }
             });
-            let values: Vec<_> = inputs.iter().map(|it| supply(it, &names, &mut top)).collect();
+            let values: Vec<_> =
+                inputs.iter().map(|it| session_argument(it, &names, &mut top)).collect();
             starts.push(start(number, session, &names, &values));
             read.extend(inputs);
             reads_clock |= clock;
@@ -116,7 +117,7 @@ impl Context<'_> {
 }
 
 /// The value that `plan` passes for one argument of a session.
-fn supply(input: &Input, names: &[Ident], top: &mut Function) -> TokenStream {
+fn session_argument(input: &Input, names: &[Ident], top: &mut Function) -> TokenStream {
     match input {
         Input::Answer(number) => {
             let slot = &names[*number];

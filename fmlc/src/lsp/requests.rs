@@ -15,10 +15,10 @@ use lsp_types::{
 };
 
 use super::document::Document;
-use super::server::Refusal;
+use super::server::RequestError;
 use super::symbols;
 
-pub type Answer<T> = Result<Option<T>, Refusal>;
+pub type Reply<T> = Result<Option<T>, RequestError>;
 
 fn location(document: &Document, span: Span) -> Location {
     Location::new(document.uri.clone(), document.range(span))
@@ -55,7 +55,7 @@ pub fn diagnostic(document: &Document, diagnostic: &Diagnostic) -> lsp::Diagnost
     }
 }
 
-pub fn completion(document: &Document, params: CompletionParams) -> Answer<CompletionResponse> {
+pub fn completion(document: &Document, params: CompletionParams) -> Reply<CompletionResponse> {
     let at = document.offset(params.text_document_position.position);
     let items = editor::complete(&document.text, at).into_iter().enumerate().map(|(rank, it)| {
         CompletionItem {
@@ -72,7 +72,7 @@ pub fn completion(document: &Document, params: CompletionParams) -> Answer<Compl
     Ok(Some(CompletionResponse::Array(items.collect())))
 }
 
-pub fn hover(document: &Document, params: HoverParams) -> Answer<Hover> {
+pub fn hover(document: &Document, params: HoverParams) -> Reply<Hover> {
     Ok(named(document, &params.text_document_position_params).map(|(span, symbol)| {
         let heading = match (&symbol.detail, symbol.kind) {
             (Some(signature), fmlc::check::SymbolKind::Function) => signature.clone(),
@@ -92,13 +92,13 @@ pub fn hover(document: &Document, params: HoverParams) -> Answer<Hover> {
 pub fn definition(
     document: &Document,
     params: GotoDefinitionParams,
-) -> Answer<GotoDefinitionResponse> {
+) -> Reply<GotoDefinitionResponse> {
     let named = named(document, &params.text_document_position_params);
     let definition = named.and_then(|(_, symbol)| symbol.definition);
     Ok(definition.map(|span| location(document, span).into()))
 }
 
-pub fn references(document: &Document, params: ReferenceParams) -> Answer<Vec<Location>> {
+pub fn references(document: &Document, params: ReferenceParams) -> Reply<Vec<Location>> {
     let named = named(document, &params.text_document_position);
     Ok(named.and_then(|(_, symbol)| symbol.definition).map(|definition| {
         let uses = document.analysis().index.uses(definition).into_iter();
@@ -111,19 +111,19 @@ pub fn references(document: &Document, params: ReferenceParams) -> Answer<Vec<Lo
 pub fn prepare_rename(
     document: &Document,
     params: TextDocumentPositionParams,
-) -> Answer<PrepareRenameResponse> {
+) -> Reply<PrepareRenameResponse> {
     let declared = named(document, &params).filter(|(_, symbol)| symbol.definition.is_some());
     Ok(declared.map(|(span, _)| PrepareRenameResponse::Range(document.range(*span))))
 }
 
-pub fn rename(document: &Document, params: RenameParams) -> Answer<WorkspaceEdit> {
+pub fn rename(document: &Document, params: RenameParams) -> Reply<WorkspaceEdit> {
     let at = document.offset(params.text_document_position.position);
     let places = editor::rename(&document.text, document.analysis(), at, &params.new_name)
         .map_err(|reason| (ErrorCode::RequestFailed, reason))?;
     Ok(Some(edit(document, places.into_iter().map(|span| (span, params.new_name.clone())))))
 }
 
-pub fn fixes(document: &Document, params: CodeActionParams) -> Answer<CodeActionResponse> {
+pub fn fixes(document: &Document, params: CodeActionParams) -> Reply<CodeActionResponse> {
     let (start, end) = (document.offset(params.range.start), document.offset(params.range.end));
     let is_wanted =
         params.context.only.is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
@@ -150,7 +150,7 @@ pub fn fixes(document: &Document, params: CodeActionParams) -> Answer<CodeAction
 }
 
 /// A plan that does not parse gets no edit; its diagnostics say why.
-pub fn formatting(document: &Document, _: DocumentFormattingParams) -> Answer<Vec<TextEdit>> {
+pub fn formatting(document: &Document, _: DocumentFormattingParams) -> Reply<Vec<TextEdit>> {
     let whole = document.range(Span::new(0, document.text.len()));
     Ok(fmlc::format::format(&document.text)
         .ok()

@@ -20,7 +20,7 @@ use super::document::Document;
 use super::{requests, symbols};
 
 /// Why a request has no result.
-pub type Refusal = (ErrorCode, String);
+pub type RequestError = (ErrorCode, String);
 
 #[derive(Default, PartialEq)]
 enum Stage {
@@ -49,7 +49,7 @@ impl Server {
                 }))
             }
             Message::Notification(it) if it.method == Exit::METHOD => return ControlFlow::Break(()),
-            // A malformed notification has nobody to be answered to.
+            // The protocol has no reply to a notification, so a malformed one is dropped.
             Message::Notification(it) if self.stage == Stage::Running => {
                 drop(self.note(it, outbox))
             }
@@ -111,7 +111,7 @@ impl Server {
         self.documents.insert(uri, document);
     }
 
-    fn answer(&mut self, request: &Request) -> Result<Value, Refusal> {
+    fn answer(&mut self, request: &Request) -> Result<Value, RequestError> {
         use method::*;
         match (&self.stage, request.method.as_str()) {
             (Stage::Starting, Initialize::METHOD) => {
@@ -156,8 +156,8 @@ impl Server {
     fn run<M: Method>(
         &self,
         request: &Request,
-        handler: fn(&Document, M::Params) -> Result<M::Result, Refusal>,
-    ) -> Result<Value, Refusal> {
+        handler: fn(&Document, M::Params) -> Result<M::Result, RequestError>,
+    ) -> Result<Value, RequestError> {
         let params = from_value(request.params.clone())
             .map_err(|error| (ErrorCode::InvalidParams, error.to_string()))?;
         let uri = request.params["textDocument"]["uri"].as_str().unwrap_or_default();

@@ -8,7 +8,7 @@ use lsp_types::{
 };
 
 use super::document::Document;
-use super::requests::Answer;
+use super::requests::Reply;
 
 pub const TOKEN_TYPES: [&str; 14] = [
     "comment",
@@ -47,7 +47,7 @@ pub fn completion_kind(kind: Kind) -> CompletionItemKind {
     kinds(kind).1
 }
 
-pub fn outline(document: &Document, _: DocumentSymbolParams) -> Answer<DocumentSymbolResponse> {
+pub fn outline(document: &Document, _: DocumentSymbolParams) -> Reply<DocumentSymbolResponse> {
     Ok(Some(DocumentSymbolResponse::Nested(nested(document, editor::outline(&document.text)))))
 }
 
@@ -68,7 +68,7 @@ fn nested(document: &Document, entries: Vec<Entry>) -> Vec<DocumentSymbol> {
     symbols.collect()
 }
 
-pub fn tokens(document: &Document, _: SemanticTokensParams) -> Answer<SemanticTokensResult> {
+pub fn tokens(document: &Document, _: SemanticTokensParams) -> Reply<SemanticTokensResult> {
     let mut previous = Position::default();
     let highlights = editor::highlight(&document.text, &document.analysis().index);
     let data = highlights.into_iter().filter_map(|(span, highlight)| {

@@ -39,7 +39,7 @@ pub struct Broken {
 pub struct Notes {
     pub description: Option<String>,
     pub annotations: Vec<Annotation>,
-    /// The word of each line that starts with `@` and yet is prose.
+    /// The first word of each line that starts with `@` but is not an annotation.
     pub mentions: Vec<Name>,
 }
 

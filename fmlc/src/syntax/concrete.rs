@@ -14,7 +14,7 @@ pub(crate) trait Grammar: RuleType {
     fn nests(self) -> bool;
 
     /// Whether the rule may match between any two tokens.
-    fn floats(self) -> bool {
+    fn is_trivia(self) -> bool {
         false
     }
 }
@@ -102,7 +102,7 @@ fn node<R: Grammar>(
     let inner = pair.into_inner();
     let mut children = Vec::with_capacity(inner.len());
     for pair in inner {
-        if pair.as_rule().floats() {
+        if pair.as_rule().is_trivia() {
             comments.push(place(&pair));
         } else {
             children.push(node(pair, base, depth, comments)?);

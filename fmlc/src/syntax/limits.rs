@@ -28,13 +28,13 @@ pub(super) fn too_deep(span: Span) -> Diagnostic {
 
 pub(super) fn too_many_errors(span: Span) -> Diagnostic {
     let message = format!("the rest was not read, after {MAX_ERRORS} syntax errors");
-    Diagnostic::new(Code::TooLarge, span, message).help("mend the errors before this one first")
+    Diagnostic::new(Code::TooLarge, span, message).help("fix the errors before this one first")
 }
 
 /// Refuses an expression whose chains and brackets, taken together, are too deep.
 pub(super) fn within_depth(expr: Expr) -> Result<Expr, Diagnostic> {
-    fn fits(expr: &Expr, room: usize) -> bool {
-        room > 0 && all_parts(expr, |part| fits(part, room - 1))
+    fn fits(expr: &Expr, remaining: usize) -> bool {
+        remaining > 0 && all_parts(expr, |part| fits(part, remaining - 1))
     }
     if fits(&expr, MAX_NESTING + 1) { Ok(expr) } else { Err(too_deep(expr.span)) }
 }

@@ -59,7 +59,7 @@ pub(super) fn escape(text: &str, dialect: Dialect) -> Option<(Escaped, usize)> {
     }
 }
 
-/// A literal that has no value: what is wrong with it, and how to mend it.
+/// A literal that has no value: what is wrong with it, and how to fix it.
 pub(super) struct Invalid {
     pub message: String,
     pub help: &'static str,

@@ -1,10 +1,11 @@
 //! From text to syntax trees: plans, and the templates and expressions inside them.
 //!
 //! Each language has a pest grammar, which gives a concrete tree (`concrete.rs`); a lowering from that
-//! to `ast` or `expr`; and a `slips.rs`, which puts a failure into words.
+//! to `ast` or `expr`; and an `errors` module, which turns a parse failure into a diagnostic.
 
 pub mod ast;
 pub(crate) mod concrete;
+mod errors;
 pub mod expr;
 pub(crate) mod expression;
 mod limits;
@@ -13,7 +14,6 @@ pub(crate) mod plan;
 mod span;
 pub(crate) mod template;
 mod text;
-mod wording;
 
 pub use expression::expression;
 pub use limits::{MAX_FILE_BYTES, MAX_NESTING};

@@ -48,8 +48,8 @@ pub enum Kind {
     Condition(Box<Expr>),
     /// The operands of these three are `bool` and never null.
     Not(Box<Expr>),
-    All(Vec<Expr>),
-    Either(Vec<Expr>),
+    And(Vec<Expr>),
+    Or(Vec<Expr>),
     /// Go's `or` and `and`: the first operand whose truth is this, else the last.
     First(bool, Vec<Expr>),
     Coalesce(Box<Expr>, Box<Expr>),
@@ -66,7 +66,7 @@ pub enum Kind {
     Call(Call),
 }
 
-/// The two differ in details, such as whether `len` counts bytes.
+/// Templates and Expr differ in details, such as whether `len` counts bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {
     Template,

@@ -1,4 +1,4 @@
-//! A plan with every name resolved and every expression typed: what the checker hands on.
+//! A plan with every name resolved and every expression typed: the checker's output.
 #![allow(missing_docs)]
 
 mod expr;

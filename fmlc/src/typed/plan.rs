@@ -9,7 +9,7 @@ use crate::syntax::ast::ToolKind;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plan {
     pub types: Types,
-    /// In step with the fields of the `PARAMS` struct.
+    /// Parallel to the fields of the `PARAMS` struct.
     pub parameters: Vec<Parameter>,
     pub prelude: Prelude,
     /// In dependency order. A session's number is its place here.

@@ -9,9 +9,9 @@ use crate::syntax::Span;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Type {
-    /// A mistake that has been reported. It fits everything, so that nothing follows from it.
+    /// An error that has been reported. It is compatible with every type, so errors do not cascade.
     Invalid,
-    /// Checked when it is used.
+    /// Checked at run time.
     Any,
     /// The element of `[]`. `null` is an optional `Never`.
     Never,
@@ -57,7 +57,7 @@ impl Type {
     }
 
     /// The type when it is not null.
-    pub fn present(&self) -> &Self {
+    pub fn non_null(&self) -> &Self {
         match self {
             Self::Optional(inner) => inner,
             _ => self,
@@ -66,7 +66,7 @@ impl Type {
 
     /// The elements' type, if this is a list.
     pub fn element(&self) -> Option<&Self> {
-        match self.present() {
+        match self.non_null() {
             Self::List(element) => Some(element),
             _ => None,
         }
@@ -74,24 +74,24 @@ impl Type {
 
     /// The type under any number of lists.
     pub fn innermost(&self) -> &Self {
-        self.element().map_or(self.present(), Self::innermost)
+        self.element().map_or(self.non_null(), Self::innermost)
     }
 
-    /// Whether nothing is known that a use could contradict.
-    pub fn is_open(&self) -> bool {
-        matches!(self.present(), Self::Any | Self::Never | Self::Invalid)
+    /// Whether it is `any`, empty or invalid, so that no use of it is a type error.
+    pub fn is_dynamic(&self) -> bool {
+        matches!(self.non_null(), Self::Any | Self::Never | Self::Invalid)
     }
 
     pub fn is_number(&self) -> bool {
-        matches!(self.present(), Self::Int | Self::Float)
+        matches!(self.non_null(), Self::Int | Self::Float)
     }
 
     pub fn is_text(&self) -> bool {
-        matches!(self.present(), Self::String | Self::Enum(_))
+        matches!(self.non_null(), Self::String | Self::Enum(_))
     }
 
     pub fn is_object(&self) -> bool {
-        matches!(self.present(), Self::Struct(_) | Self::Object(_) | Self::Map(..))
+        matches!(self.non_null(), Self::Struct(_) | Self::Object(_) | Self::Map(..))
     }
 
     pub fn is_structure(&self) -> bool {
@@ -138,7 +138,7 @@ pub struct Field {
     /// Where it is declared.
     pub span: Option<Span>,
     pub keywords: Keywords,
-    /// Whether its struct can hold itself through it, so that Rust needs a `Box`.
+    /// Whether it makes its struct recursive, so that Rust needs a `Box`.
     pub recursive: bool,
 }
 
@@ -181,7 +181,7 @@ impl Types {
 
     /// The fields of a struct or of an object that an expression builds.
     pub fn fields<'a>(&'a self, ty: &'a Type) -> Option<&'a [Field]> {
-        match ty.present() {
+        match ty.non_null() {
             Type::Struct(id) => Some(&self[*id].fields),
             Type::Object(fields) => Some(fields),
             _ => None,
@@ -221,7 +221,7 @@ impl Types {
         }
         let fields = fields.iter().map(|field| {
             let mark = if field.ty.is_optional() { "?" } else { "" };
-            format!("{}{mark}: {}", field.name, self.show_nested(field.ty.present(), false))
+            format!("{}{mark}: {}", field.name, self.show_nested(field.ty.non_null(), false))
         });
         format!("{{ {} }}", shorten(fields, ", "))
     }

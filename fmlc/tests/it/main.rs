@@ -1,6 +1,7 @@
 //! Tests of the compiler and of the `fmlc` command: one binary, with a module for each topic.
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+#![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
 #[allow(dead_code)]
 #[path = "../../../tests/src/folder.rs"]

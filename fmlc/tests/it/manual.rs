@@ -1,13 +1,13 @@
 //! The plans in the manual, and the explanation of each diagnostic.
 
 use std::fmt::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use fmlc::compile::{Options, compile};
 use fmlc::diagnostic::Code;
 
-use crate::support::{Folder, fmlc};
+use crate::support::{Folder, assert_golden, fmlc};
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
@@ -73,11 +73,7 @@ fn the_reference_is_made_of_the_explanations() {
         write!(sections, "\n## {id}\n\n**{title}.**\n{text}").unwrap();
     }
     page += &sections;
-    let path = root().join("docs/diagnostics.md");
-    if env::var_os("UPDATE_GOLDEN").is_some() {
-        fs::write(&path, &page).unwrap();
-    }
-    assert!(fs::read_to_string(path).unwrap() == page, "it differs: run with UPDATE_GOLDEN=1");
+    assert_golden(&root().join("docs/diagnostics.md"), &page);
 }
 
 #[test]

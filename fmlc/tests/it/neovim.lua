@@ -16,7 +16,7 @@ vim.cmd.edit("shop.fml")
 await("client", function() return vim.lsp.get_clients({ bufnr = 0 })[1] end)
 local client = vim.lsp.get_clients({ bufnr = 0 })[1]
 
--- A typo after two emoji is marked in the right column, and its quick fix mends it.
+-- A typo after two emoji is marked in the right column, and its quick fix fixes it.
 vim.cmd([[%substitute/\.it\.tale/.it.tael/]])
 await("diagnostic", function() return vim.diagnostic.get(0)[1] end)
 local typo = vim.diagnostic.get(0)[1]

@@ -175,7 +175,7 @@ fn show(source: &str, error: &Diagnostic) -> String {
 }
 
 #[test]
-fn each_slip_gets_one_error_in_words() {
+fn each_syntax_error_gets_one_clear_message() {
     let plans = [
         "sesion(\"a\") {\n  - Go.\n}",
         "session(a) {\n  - Go.\n}",

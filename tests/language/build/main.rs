@@ -30,8 +30,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let mut random = Vec::new();
     for seed in seeds {
-        let (name, (plan, params)) = (format!("random_{seed}"), generator::plan(seed));
-        random.push(json!({ "name": name, "params": params }));
+        let (name, (plan, mut entry)) = (format!("random_{seed}"), generator::plan(seed));
+        entry["name"] = name.as_str().into();
+        random.push(entry);
         plans.push((name, plan));
     }
     manifest["random"] = Value::Array(random);

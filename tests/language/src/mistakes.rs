@@ -5,7 +5,7 @@ use fmlc::diagnostic::Renderer;
 use serde_json::Value;
 
 /// The plan as it is, and as an editor on Windows would save it.
-fn savings(source: &str) -> [String; 2] {
+fn encodings(source: &str) -> [String; 2] {
     [source.to_owned(), format!("\u{feff}{}", source.replace('\n', "\r\n"))]
 }
 
@@ -25,7 +25,7 @@ fn each_mistake_is_reported_on_its_line_in_its_words() {
     let mut failures = Vec::new();
     for line in include_str!("../cases/mistakes.jsonl").lines() {
         let case: Value = serde_json::from_str(line).unwrap();
-        for source in savings(case["source"].as_str().unwrap()) {
+        for source in encodings(case["source"].as_str().unwrap()) {
             let (analysis, renderer) = (check(&source), Renderer::new("plan.fml", &source));
             let found: Vec<String> =
                 analysis.diagnostics.iter().map(|it| renderer.json(it)).collect();

@@ -1,6 +1,6 @@
 //! Fields, elements and slices. A part of null is null.
 
-use super::requirements::Takes;
+use super::requirements::ArgType;
 use super::{Body, Bound, Operand};
 use crate::check::Symbol;
 use crate::check::unify::unify_all;
@@ -22,7 +22,7 @@ impl Body<'_, '_> {
     }
 
     fn field_of_value(&mut self, of: Expr, name: &Name, span: Span) -> Expr {
-        let ty = match of.ty.present().clone() {
+        let ty = match of.ty.non_null().clone() {
             Type::Invalid => return Expr::invalid(span),
             Type::Struct(_) | Type::Object(_) => return self.declared_field(of, name, span),
             Type::Time | Type::Duration if self.in_template() => {
@@ -44,7 +44,7 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn declared_field(&mut self, of: Expr, name: &Name, span: Span) -> Expr {
-        let is_params = *of.ty.present() == Type::Struct(PARAMS);
+        let is_params = *of.ty.non_null() == Type::Struct(PARAMS);
         let place = |body: &Self| {
             body.checker.types.fields(&of.ty)?.iter().position(|it| it.name == name.value)
         };
@@ -111,7 +111,7 @@ impl Body<'_, '_> {
             return Expr::invalid(name.span);
         }
         let word = name.value.as_str();
-        let help = match (of.ty.present(), self.in_template()) {
+        let help = match (of.ty.non_null(), self.in_template()) {
             _ if matches!(word, "length" | "len" | "size" | "count")
                 && of.ty.element().is_some() =>
             {
@@ -143,15 +143,15 @@ impl Body<'_, '_> {
             return self.field(of, &Name { value: name.into(), span: key.span }, span);
         }
         let of = self.value_of(of);
-        let (ty, takes) = match of.ty.present() {
+        let (ty, takes) = match of.ty.non_null() {
             Type::Invalid => return Operand::Value(Expr::invalid(span)),
-            Type::Any | Type::Never => (Type::Any, Takes::Anything),
-            Type::List(element) => (Type::clone(element), Takes::Int),
-            Type::String | Type::Enum(_) => (Type::Any, Takes::Int),
-            Type::Map(_, value) => (Type::clone(value).optional(), Takes::Anything),
+            Type::Any | Type::Never => (Type::Any, ArgType::Anything),
+            Type::List(element) => (Type::clone(element), ArgType::Int),
+            Type::String | Type::Enum(_) => (Type::Any, ArgType::Int),
+            Type::Map(_, value) => (Type::clone(value).optional(), ArgType::Anything),
             Type::Struct(_) | Type::Object(_) => {
                 let may_miss = !self.always_names_a_field(&key, &of.ty);
-                (self.common_field_type(&of.ty).optional_if(may_miss), Takes::Text)
+                (self.common_field_type(&of.ty).optional_if(may_miss), ArgType::Text)
             }
             _ => {
                 return Operand::Value(self.mismatch(
@@ -191,10 +191,10 @@ impl Body<'_, '_> {
 
     /// The type of an object's values, leaving out the absent ones.
     pub(super) fn common_field_type(&self, ty: &Type) -> Type {
-        match (ty.present(), self.checker.types.fields(ty)) {
+        match (ty.non_null(), self.checker.types.fields(ty)) {
             (Type::Map(_, value), _) => Type::clone(value),
             (Type::Struct(_), Some(fields)) => {
-                unify_all(fields.iter().map(|field| field.ty.present()))
+                unify_all(fields.iter().map(|field| field.ty.non_null()))
             }
             (_, Some(fields)) => unify_all(fields.iter().map(|field| &field.ty)),
             _ => Type::Any,
@@ -208,13 +208,13 @@ impl Body<'_, '_> {
         span: Span,
     ) -> Expr {
         let of = self.expression(of);
-        self.require(&of, Takes::Sequence, "a slice");
+        self.require(&of, ArgType::Sequence, "a slice");
         let ty = sliced(&of.ty);
         let mut arguments = vec![Argument::Required(of)];
         for bound in bounds {
             let bound = bound.map(|it| self.expression(it));
             if let Some(bound) = &bound {
-                self.require(bound, Takes::Int, "a slice's bound");
+                self.require(bound, ArgType::Int, "a slice's bound");
             }
             arguments.push(Argument::Optional(bound));
         }
@@ -224,5 +224,5 @@ impl Body<'_, '_> {
 
 /// The type of a part of a list or string.
 pub(super) fn sliced(ty: &Type) -> Type {
-    if ty.is_text() { Type::String } else { ty.present().clone() }
+    if ty.is_text() { Type::String } else { ty.non_null().clone() }
 }

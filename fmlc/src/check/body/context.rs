@@ -17,8 +17,8 @@ impl Body<'_, '_> {
             .is_some_and(|(own, other)| self.declared.ancestors[own].contains(other))
     }
 
-    /// Whether a mistake that has been reported may hide what this session comes after.
-    pub(super) fn lineage_is_unsure(&self) -> bool {
+    /// Whether an earlier error may hide some of this session's ancestors.
+    pub(super) fn ancestors_are_unknown(&self) -> bool {
         self.session.is_some_and(|own| self.declared.ancestors[own].incomplete)
     }
 
@@ -91,7 +91,7 @@ impl Body<'_, '_> {
                 "read it in a session that comes `after` this one, or as `reply` in an `@assert`"
                     .to_owned(),
             ),
-            _ if self.lineage_is_unsure() => return Expr::invalid(name.span),
+            _ if self.ancestors_are_unknown() => return Expr::invalid(name.span),
             Some(own) if self.declared.ancestors[provider].contains(own) => (
                 format!("`{word}` comes from `{other}`, which runs after this session"),
                 "turn the `after` around, or read it in a later session".to_owned(),
@@ -178,7 +178,7 @@ impl Body<'_, '_> {
     /// Whether this session, or one that it comes after, has a block that did not parse.
     pub(super) fn follows_broken_session(&self) -> bool {
         let mut sessions = self.declared.sessions.iter().enumerate();
-        self.lineage_is_unsure()
+        self.ancestors_are_unknown()
             && sessions.any(|(number, it)| {
                 it.broken && (self.session == Some(number) || self.follows(Some(number)))
             })

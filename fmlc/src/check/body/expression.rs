@@ -17,7 +17,7 @@ impl Body<'_, '_> {
     pub(super) fn bare_expression(&mut self, text: &Text, place: &str) -> Expr {
         let (tree, diagnostics) = crate::syntax::expression(text);
         let looks_wrapped = !diagnostics.is_empty() || text.value.trim_start().starts_with("$(");
-        if let Some(wrapper) = self.wrapper(text, place).filter(|_| looks_wrapped) {
+        if let Some(wrapper) = self.wrapper_error(text, place).filter(|_| looks_wrapped) {
             self.checker.report.push(wrapper);
             return Expr::invalid(text.span);
         }

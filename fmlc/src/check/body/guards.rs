@@ -5,7 +5,7 @@
 use super::Body;
 use crate::typed::{Argument, Call, Expr, Input, Kind, Local, Order, Type};
 
-/// The way to a value. If it is not null, then neither is anything on the way.
+/// An access path. If its value is not null, neither is that of any prefix.
 pub(super) type Path = Vec<Step>;
 
 #[derive(Clone, PartialEq)]
@@ -14,7 +14,7 @@ pub(super) enum Step {
     Session(usize),
     Input(Input),
     Local(Local),
-    /// A computed value, known again by its spelling.
+    /// A computed value, identified by its source text.
     Source(String),
     Field(String),
     /// Not null if the list has an element.
@@ -60,7 +60,7 @@ impl Body<'_, '_> {
     /// The value, typed as never null if a guard covers it.
     pub(super) fn narrowed(&self, mut value: Expr) -> Expr {
         if value.ty.is_optional() && self.is_covered(&value) {
-            value.ty = value.ty.present().clone();
+            value.ty = value.ty.non_null().clone();
         }
         value
     }
@@ -77,13 +77,13 @@ impl Body<'_, '_> {
     }
 
     /// Whether a guard shows that the list has an element.
-    pub(super) fn is_filled(&self, list: &Expr) -> bool {
+    pub(super) fn is_non_empty(&self, list: &Expr) -> bool {
         const KEEP_SOME: [&str; 5] =
             ["expr::map", "expr::reverse", "expr::sort", "expr::sort_by", "expr::uniq"];
         if let Kind::Call(call) = &list.kind
             && let Some(Argument::Required(source)) = call.arguments.first()
             && KEEP_SOME.contains(&call.function.as_str())
-            && self.is_filled(source)
+            && self.is_non_empty(source)
         {
             return true;
         }
@@ -95,7 +95,7 @@ impl Body<'_, '_> {
         path.map(|path| [path, vec![Step::Element]].concat()).into_iter().collect()
     }
 
-    /// Goes on as if `value` had this truth.
+    /// Records what is not null when `value` evaluates to `truth`.
     pub(super) fn assume(&mut self, value: &Expr, truth: bool) {
         for fact in self.proves(value, truth) {
             if let Some(Step::Session(ran)) = fact.first()
@@ -113,24 +113,24 @@ impl Body<'_, '_> {
     pub(super) fn filtered(&self, element: Local, condition: &Expr) -> Type {
         let facts = self.proves(condition, true);
         let facts = facts.iter().filter_map(|fact| fact.strip_prefix(&[Step::Local(element)]));
-        facts.fold(self.locals[element.0].ty.clone(), |ty, steps| self.present_along(&ty, steps))
+        facts.fold(self.locals[element.0].ty.clone(), |ty, steps| self.non_null_along(&ty, steps))
     }
 
-    fn present_along(&self, ty: &Type, steps: &[Step]) -> Type {
+    fn non_null_along(&self, ty: &Type, steps: &[Step]) -> Type {
         if let ([Step::Field(name), rest @ ..], Some(fields)) =
             (steps, self.checker.types.fields(ty))
             && let Some(place) = fields.iter().position(|field| field.name == *name)
-            && let narrow = self.present_along(&fields[place].ty, rest)
+            && let narrow = self.non_null_along(&fields[place].ty, rest)
             && narrow != fields[place].ty
         {
             let mut fields = fields.to_vec();
             fields[place].ty = narrow;
             return Type::Object(fields.into());
         }
-        ty.present().clone()
+        ty.non_null().clone()
     }
 
-    /// What cannot be null if `value` has this truth.
+    /// The paths that cannot be null when `value` evaluates to `truth`.
     fn proves(&self, value: &Expr, truth: bool) -> Vec<Path> {
         let each = |operands: &[Expr]| {
             operands.iter().map(|it| self.proves(it, truth)).collect::<Vec<_>>()
@@ -140,11 +140,9 @@ impl Body<'_, '_> {
                 self.proves(inner, truth)
             }
             Kind::Not(inner) => self.proves(inner, !truth),
-            Kind::All(operands) | Kind::First(false, operands) if truth => each(operands).concat(),
-            Kind::Either(operands) | Kind::First(true, operands) if !truth => {
-                each(operands).concat()
-            }
-            Kind::All(operands) | Kind::Either(operands) | Kind::First(_, operands) => {
+            Kind::And(operands) | Kind::First(false, operands) if truth => each(operands).concat(),
+            Kind::Or(operands) | Kind::First(true, operands) if !truth => each(operands).concat(),
+            Kind::And(operands) | Kind::Or(operands) | Kind::First(_, operands) => {
                 let each = each(operands);
                 let one_of: Option<Vec<Path>> = each.iter().map(|it| it.first().cloned()).collect();
                 let mut shared = each.into_iter().reduce(|a, b| common(&a, &b)).unwrap_or_default();
@@ -174,7 +172,7 @@ impl Body<'_, '_> {
             (Kind::Coalesce(inner, fallback), _) if !equal && fallback.kind == other.kind => {
                 self.paths(inner)
             }
-            _ if equal && !other.ty.is_optional() && !other.ty.is_open() => self.paths(value),
+            _ if equal && !other.ty.is_optional() && !other.ty.is_dynamic() => self.paths(value),
             _ => Vec::new(),
         }
     }
@@ -186,7 +184,7 @@ impl Body<'_, '_> {
             Order::Greater => a > b,
             Order::GreaterOrEqual => a >= b,
         };
-        // Such a value is zero where it meets null, so any other outcome rules that out.
+        // These give zero for null, so a result that excludes zero excludes null.
         let zero_for_null = |it: &Expr| matches!(it.kind, Kind::Length(..) | Kind::Coalesce(..));
         match (&a.kind, &b.kind) {
             (_, Kind::Int(bound)) if zero_for_null(a) && holds(0, *bound) != truth => {
@@ -200,7 +198,7 @@ impl Body<'_, '_> {
         }
     }
 
-    /// What a test of the runtime's proves by holding.
+    /// The paths that cannot be null when a runtime predicate is true.
     fn test(&self, call: &Call) -> Vec<Path> {
         match (call.function.as_str(), call.arguments.as_slice()) {
             ("expr::is_in", [Argument::Required(member), Argument::Required(whole)]) => {
@@ -211,7 +209,7 @@ impl Body<'_, '_> {
                     path.push(Step::Field(key.into()));
                 }
                 let never_null =
-                    whole.ty.element().is_some_and(|it| !it.is_optional() && !it.is_open());
+                    whole.ty.element().is_some_and(|it| !it.is_optional() && !it.is_dynamic());
                 whole_path.into_iter().chain(self.path(member).filter(|_| never_null)).collect()
             }
             ("go::eq", [Argument::Required(value), Argument::Rest(others)]) => {
@@ -234,7 +232,7 @@ fn alternatives(value: &Expr) -> Vec<&Expr> {
     }
 }
 
-/// What holds whichever of the two does.
+/// The facts that both sets imply.
 fn common(a: &[Path], b: &[Path]) -> Vec<Path> {
     let shared = |a: &Path, b: &Path| a.iter().zip(b).take_while(|(a, b)| a == b).count();
     let longest = |path: &Path| b.iter().map(|other| shared(path, other)).max().unwrap_or(0);

@@ -8,7 +8,7 @@ use crate::typed::{Expr, FanOut, Type};
 impl Body<'_, '_> {
     pub(super) fn gates(&mut self, expects: &[&Text]) -> Vec<Expr> {
         self.phase = Phase::Header("expect");
-        self.assume_twins_ran(expects);
+        self.assume_same_gates_ran(expects);
         let gate = |text: &&Text| {
             let value = self.bare_expression(text, "expect");
             let gate = self.condition(value, "`expect`");
@@ -18,8 +18,8 @@ impl Body<'_, '_> {
         expects.iter().map(gate).collect()
     }
 
-    /// An earlier session ran if every `expect` of its is also one of ours.
-    fn assume_twins_ran(&mut self, expects: &[&Text]) {
+    /// An earlier session must have run if this one repeats all of its `expect`s.
+    fn assume_same_gates_ran(&mut self, expects: &[&Text]) {
         let is_ours =
             |text: &&Text| expects.iter().any(|own| own.value.trim() == text.value.trim());
         let earlier = self.declared.sessions.iter().enumerate().take_while(|_| !expects.is_empty());
@@ -39,7 +39,7 @@ impl Body<'_, '_> {
     pub(super) fn fan_out(&mut self, text: &Text) -> FanOut {
         self.phase = Phase::Header("iterate");
         let items = self.bare_expression(text, "iterate");
-        let ty = match items.ty.present() {
+        let ty = match items.ty.non_null() {
             Type::List(element) if **element == Type::Never => Type::Any,
             Type::List(element) => Type::clone(element),
             Type::Any | Type::Never => Type::Any,

@@ -6,10 +6,10 @@ mod expression;
 mod functions;
 mod guards;
 mod header;
+mod lints;
 mod operators;
 mod requirements;
 mod scopes;
-mod slips;
 mod statements;
 mod template;
 mod values;
@@ -47,7 +47,7 @@ pub(super) fn check<'a>(
     (prelude, sessions)
 }
 
-/// What the bodies that have been checked leave for the later ones.
+/// What later bodies need to know of those already checked.
 #[derive(Default)]
 struct Earlier {
     /// By `var_key` or `output_key`.
@@ -73,7 +73,7 @@ struct Body<'c, 'a> {
     /// What is known not to be null here.
     facts: Vec<Path>,
     /// How many of `facts` hold for the whole body.
-    lasting_facts: usize,
+    body_facts: usize,
     /// The prompt components that are being filled in.
     components: Vec<usize>,
     depth: usize,
@@ -94,7 +94,7 @@ enum Phase {
 struct Variable {
     name: String,
     ty: Type,
-    /// What it is another name for, so that a guard on one covers both.
+    /// The path that it aliases, so that a guard on one covers both.
     alias: Option<Path>,
 }
 
@@ -113,7 +113,7 @@ enum Bound {
     Local(Local),
 }
 
-/// A scope is no value until it is used whole, so that reading one name depends on that one alone.
+/// A scope stays symbolic until it is used whole, so `context.a` depends on `a` alone.
 enum Operand {
     Scope(Scope, Span),
     Value(Expr),
@@ -153,7 +153,7 @@ impl<'c, 'a> Body<'c, 'a> {
             item: None,
             frame: Frame::new(Language::Expr),
             facts: Vec::new(),
-            lasting_facts: 0,
+            body_facts: 0,
             components: Vec::new(),
             depth: 0,
         }
@@ -164,7 +164,7 @@ impl<'c, 'a> Body<'c, 'a> {
         Local(self.locals.len() - 1)
     }
 
-    /// A variable that holds this value for good.
+    /// An immutable variable for this value.
     fn local_for(&mut self, name: &str, value: &Expr) -> Local {
         let local = self.local(name, value.ty.clone());
         self.locals[local.0].alias = self.path(value);
@@ -189,7 +189,7 @@ impl<'c, 'a> Body<'c, 'a> {
         checked
     }
 
-    /// Forgets afterwards what `check` binds and learns.
+    /// Runs `check` in a nested scope, for both bindings and null facts.
     fn in_block<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
         let (names, dot, facts) = (self.frame.names.len(), self.frame.dot, self.facts.len());
         let checked = check(self);

@@ -1,6 +1,6 @@
 //! Expr's operators, and the comparisons that templates share with them.
 
-use super::requirements::Takes;
+use super::requirements::ArgType;
 use super::{Body, Operand};
 use crate::check::unify::{comparable, ordered, unify};
 use crate::syntax::ast::Name;
@@ -22,10 +22,13 @@ impl Body<'_, '_> {
             (Unary::Negate, _) => ("expr::negate", "`-`"),
             (Unary::Plus, _) => ("expr::plus", "`+`"),
         };
-        let takes =
-            if *operand.ty.present() == Type::Duration { Takes::Duration } else { Takes::Number };
+        let takes = if *operand.ty.non_null() == Type::Duration {
+            ArgType::Duration
+        } else {
+            ArgType::Number
+        };
         self.require(&operand, takes, user);
-        let ty = operand.ty.present().clone();
+        let ty = operand.ty.non_null().clone();
         Expr::call(function, vec![Argument::Required(operand)], ty, span)
     }
 
@@ -48,7 +51,7 @@ impl Body<'_, '_> {
         let right = self.expression(right);
         let (function, takes) = match operator.value {
             Binary::Coalesce => {
-                let ty = unify(left.ty.present(), &right.ty);
+                let ty = unify(left.ty.non_null(), &right.ty);
                 let kind = Kind::Coalesce(Box::new(left), Box::new(right));
                 return self.narrowed(Expr::new(kind, ty, span));
             }
@@ -60,7 +63,7 @@ impl Body<'_, '_> {
             Binary::GreaterOrEqual => {
                 return self.compare(Order::GreaterOrEqual, left, right, span);
             }
-            Binary::Matches => ("expr::matches", Takes::Text),
+            Binary::Matches => ("expr::matches", ArgType::Text),
             Binary::Contains if left.ty.element().is_some() => {
                 return self.mismatch(
                     &left,
@@ -68,16 +71,16 @@ impl Body<'_, '_> {
                     "to look in a list, write `ELEMENT in LIST`",
                 );
             }
-            Binary::Contains => ("expr::contains", Takes::Text),
-            Binary::StartsWith => ("expr::starts_with", Takes::Text),
-            Binary::EndsWith => ("expr::ends_with", Takes::Text),
-            Binary::Range => ("expr::range", Takes::Int),
-            Binary::Remainder => ("expr::remainder", Takes::Int),
-            Binary::Divide => ("expr::divide", Takes::Number),
-            Binary::Power => ("expr::power", Takes::Number),
-            Binary::Add => ("expr::add", Takes::Value),
-            Binary::Subtract => ("expr::subtract", Takes::Value),
-            _ => ("expr::multiply", Takes::Value),
+            Binary::Contains => ("expr::contains", ArgType::Text),
+            Binary::StartsWith => ("expr::starts_with", ArgType::Text),
+            Binary::EndsWith => ("expr::ends_with", ArgType::Text),
+            Binary::Range => ("expr::range", ArgType::Int),
+            Binary::Remainder => ("expr::remainder", ArgType::Int),
+            Binary::Divide => ("expr::divide", ArgType::Number),
+            Binary::Power => ("expr::power", ArgType::Number),
+            Binary::Add => ("expr::add", ArgType::Value),
+            Binary::Subtract => ("expr::subtract", ArgType::Value),
+            _ => ("expr::multiply", ArgType::Value),
         };
         self.require(&left, takes, &user);
         self.require(&right, takes, &user);
@@ -89,7 +92,7 @@ impl Body<'_, '_> {
             }
         }
         let ty = match (operator.value, takes) {
-            (_, Takes::Text) => {
+            (_, ArgType::Text) => {
                 return Expr::call_test(
                     function,
                     vec![Argument::Required(left), Argument::Required(right)],
@@ -97,11 +100,11 @@ impl Body<'_, '_> {
                 );
             }
             (Binary::Range, _) => Type::Int.list(),
-            (_, Takes::Int) => Type::Int,
-            (_, Takes::Number) => Type::Float,
-            (operator, _) => arithmetic(operator, left.ty.present(), right.ty.present())
+            (_, ArgType::Int) => Type::Int,
+            (_, ArgType::Number) => Type::Float,
+            (operator, _) => arithmetic(operator, left.ty.non_null(), right.ty.non_null())
                 .unwrap_or_else(|| {
-                    self.unlike(function.trim_start_matches("expr::"), &left, &right, span);
+                    self.incompatible(function.trim_start_matches("expr::"), &left, &right, span);
                     Type::Invalid
                 }),
         };
@@ -123,12 +126,12 @@ impl Body<'_, '_> {
             body.condition(right, user)
         });
         let mut operands = match left.kind {
-            Kind::All(operands) if is_and => operands,
-            Kind::Either(operands) if !is_and => operands,
+            Kind::And(operands) if is_and => operands,
+            Kind::Or(operands) if !is_and => operands,
             _ => vec![left],
         };
         operands.push(right);
-        Expr::test(if is_and { Kind::All(operands) } else { Kind::Either(operands) }, span)
+        Expr::test(if is_and { Kind::And(operands) } else { Kind::Or(operands) }, span)
     }
 
     pub(super) fn equal(&mut self, left: Expr, right: Expr, span: Span) -> Expr {
@@ -149,7 +152,7 @@ impl Body<'_, '_> {
                 help,
             );
         } else if !comparable(&left.ty, &right.ty) {
-            self.unlike("compare", &left, &right, span);
+            self.incompatible("compare", &left, &right, span);
         }
         Expr::test(Kind::Compare(order, self.frame.language, Box::new(left), Box::new(right)), span)
     }
@@ -165,7 +168,7 @@ impl Body<'_, '_> {
             }
             (whole, _) => self.value_of(whole),
         };
-        match (whole.ty.present(), &key) {
+        match (whole.ty.non_null(), &key) {
             (Type::List(element), _) => {
                 if let Kind::List(items) = &whole.kind {
                     items.iter().for_each(|item| self.check_member(&member.ty, item));
@@ -183,7 +186,7 @@ impl Body<'_, '_> {
             )),
             (Type::Map(keys, _), _) => self.check_member(keys, &member),
             (Type::Struct(_) | Type::Object(_), _)
-                if !member.ty.is_text() && !member.ty.is_open() =>
+                if !member.ty.is_text() && !member.ty.is_dynamic() =>
             {
                 self.mismatch(
                     &member,
@@ -191,7 +194,7 @@ impl Body<'_, '_> {
                     "`in` asks whether an object has a field",
                 );
             }
-            (ty, _) if ty.is_open() || ty.is_object() => {}
+            (ty, _) if ty.is_dynamic() || ty.is_object() => {}
             _ => drop(self.mismatch(
                 &whole,
                 "`in` looks in a list or an object",
@@ -210,7 +213,7 @@ impl Body<'_, '_> {
 fn arithmetic(operator: Binary, left: &Type, right: &Type) -> Option<Type> {
     use Type::{Duration, Time};
     let could_serve = |ty: &Type| {
-        ty.is_open()
+        ty.is_dynamic()
             || ty.is_number()
             || matches!(ty, Time | Duration)
             || (operator == Binary::Add && ty.is_text())
@@ -219,12 +222,12 @@ fn arithmetic(operator: Binary, left: &Type, right: &Type) -> Option<Type> {
         (_, Type::Invalid, _) | (_, _, Type::Invalid) => Type::Invalid,
         _ if !could_serve(left) || !could_serve(right) => return None,
         _ if left.is_number() && right.is_number() => unify(left, right),
-        _ if [left, right].iter().all(|it| it.is_text() || it.is_open())
+        _ if [left, right].iter().all(|it| it.is_text() || it.is_dynamic())
             && (left.is_text() || right.is_text()) =>
         {
             Type::String
         }
-        _ if left.is_open() || right.is_open() => Type::Any,
+        _ if left.is_dynamic() || right.is_dynamic() => Type::Any,
         (Binary::Add | Binary::Subtract, Time, Duration) | (Binary::Add, Duration, Time) => Time,
         (Binary::Add | Binary::Subtract, Duration, Duration) | (Binary::Subtract, Time, Time) => {
             Duration

@@ -1,4 +1,4 @@
-//! What an operator or function asks of a value, and the words for a value that falls short.
+//! The operand types that operators and functions accept, and the errors for others.
 
 use super::Body;
 use crate::check::report::listing;
@@ -10,8 +10,8 @@ use crate::syntax::ast::Name;
 use crate::typed::{Expr, Kind, Type};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Takes {
-    /// Null too, unlike all the others.
+pub(super) enum ArgType {
+    /// The only one that accepts null.
     Anything,
     Value,
     Text,
@@ -35,27 +35,27 @@ pub(super) enum Takes {
     Zone,
 }
 
-impl Takes {
+impl ArgType {
     pub fn admits(self, ty: &Type) -> bool {
         let elements =
-            |test: fn(&Type) -> bool| ty.element().is_some_and(|it| it.is_open() || test(it));
-        ty.is_open()
+            |test: fn(&Type) -> bool| ty.element().is_some_and(|it| it.is_dynamic() || test(it));
+        ty.is_dynamic()
             || match self {
                 Self::Anything | Self::Value => true,
                 Self::Text | Self::Zone => ty.is_text(),
-                Self::Int => *ty.present() == Type::Int,
+                Self::Int => *ty.non_null() == Type::Int,
                 Self::Number => ty.is_number(),
                 Self::Numeral => ty.is_number() || ty.is_text(),
                 Self::List => ty.element().is_some(),
                 Self::Texts => elements(Type::is_text),
-                Self::Summable => elements(|it| it.is_number() || *it.present() == Type::Duration),
-                Self::Numbers => ty.innermost().is_number() || ty.innermost().is_open(),
+                Self::Summable => elements(|it| it.is_number() || *it.non_null() == Type::Duration),
+                Self::Numbers => ty.innermost().is_number() || ty.innermost().is_dynamic(),
                 Self::Sortable => elements(ordered),
                 Self::Object => ty.is_object(),
                 Self::Sequence => ty.is_text() || ty.element().is_some(),
-                Self::Time => ty.is_text() || ty.is_number() || *ty.present() == Type::Time,
+                Self::Time => ty.is_text() || ty.is_number() || *ty.non_null() == Type::Time,
                 Self::Duration => {
-                    ty.is_text() || matches!(ty.present(), Type::Duration | Type::Int)
+                    ty.is_text() || matches!(ty.non_null(), Type::Duration | Type::Int)
                 }
             }
     }
@@ -80,7 +80,7 @@ impl Takes {
         }
     }
 
-    fn mend(self, ty: &Type) -> &'static str {
+    fn help(self, ty: &Type) -> &'static str {
         match self {
             Self::Text if !ty.is_structure() => "`string` turns a value into its text",
             Self::Int | Self::Number if ty.is_number() || ty.is_text() => {
@@ -99,21 +99,23 @@ impl Takes {
 }
 
 impl Body<'_, '_> {
-    /// Holds a value against what `user` takes, and tells whether it fits.
-    pub(super) fn require(&mut self, value: &Expr, takes: Takes, user: &str) -> bool {
+    /// Checks an operand of `user`, a function or operator. Returns whether it fits.
+    pub(super) fn require(&mut self, value: &Expr, takes: ArgType, user: &str) -> bool {
         if !takes.admits(&value.ty) {
             self.mismatch(
                 value,
                 &format!("{user} takes {}", takes.describe()),
-                takes.mend(&value.ty),
+                takes.help(&value.ty),
             );
             return false;
         }
-        if takes != Takes::Anything {
-            self.require_present(value, user);
+        if takes != ArgType::Anything {
+            self.require_non_null(value, user);
         }
-        let reads_elements =
-            matches!(takes, Takes::Texts | Takes::Summable | Takes::Numbers | Takes::Sortable);
+        let reads_elements = matches!(
+            takes,
+            ArgType::Texts | ArgType::Summable | ArgType::Numbers | ArgType::Sortable
+        );
         if reads_elements && value.ty.element().is_some_and(Type::is_optional) {
             let message =
                 format!("{} may hold nulls, on which {user} fails", self.quote(value.span));
@@ -127,7 +129,7 @@ impl Body<'_, '_> {
         true
     }
 
-    pub(super) fn require_present(&mut self, value: &Expr, user: &str) {
+    pub(super) fn require_non_null(&mut self, value: &Expr, user: &str) {
         self.warn_of_null(value, &format!("on which {user} fails"));
     }
 
@@ -158,13 +160,13 @@ impl Body<'_, '_> {
         if value.ty == Type::Bool
             && matches!(
                 value.kind,
-                Kind::Not(_) | Kind::All(_) | Kind::Either(_) | Kind::Equal(..) | Kind::Compare(..)
+                Kind::Not(_) | Kind::And(_) | Kind::Or(_) | Kind::Equal(..) | Kind::Compare(..)
             )
         {
             return value;
         }
-        if !value.ty.is_open() && *value.ty.present() != Type::Bool {
-            let help = match value.ty.present() {
+        if !value.ty.is_dynamic() && *value.ty.non_null() != Type::Bool {
+            let help = match value.ty.non_null() {
                 _ if value.ty.is_optional() => "to ask whether it is there, add `!= null`",
                 Type::Int | Type::Float => "compare it, as in `VALUE > 0`",
                 Type::String | Type::List(_) => {
@@ -183,14 +185,14 @@ impl Body<'_, '_> {
         self.check_member(&a.ty, b);
         self.check_member(&b.ty, a);
         if !comparable(&a.ty, &b.ty) {
-            self.unlike("compare", a, b, span);
+            self.incompatible("compare", a, b, span);
         }
     }
 
     /// Refuses an operation on two types.
-    pub(super) fn unlike(&mut self, verb: &str, a: &Expr, b: &Expr, span: Span) {
-        let [a_type, b_type] = [a, b].map(|it| self.show(it.ty.present()));
-        let help = match [a, b].map(|it| it.ty.present()) {
+    pub(super) fn incompatible(&mut self, verb: &str, a: &Expr, b: &Expr, span: Span) {
+        let [a_type, b_type] = [a, b].map(|it| self.show(it.ty.non_null()));
+        let help = match [a, b].map(|it| it.ty.non_null()) {
             [Type::Time, other] | [other, Type::Time] if other.is_text() => {
                 "`date` reads a time from a string, and `duration` a duration"
             }
@@ -213,9 +215,9 @@ impl Body<'_, '_> {
         self.checker.report.push(diagnostic.help(help));
     }
 
-    /// Holds a string literal, or a list of them, against an enum or a list of one.
+    /// Checks that string literals are members of the enum that they are compared with.
     pub(super) fn check_member(&mut self, ty: &Type, literal: &Expr) {
-        let (id, text) = match (ty.present(), &literal.kind) {
+        let (id, text) = match (ty.non_null(), &literal.kind) {
             (Type::List(element), Kind::List(items)) => {
                 return items.iter().for_each(|it| self.check_member(element, it));
             }
@@ -239,7 +241,7 @@ impl Body<'_, '_> {
             .related
             .extend(members.first().map(|first| (first.1, "the values are declared here".into())));
         let report = &mut self.checker.report;
-        report.gap(&name, || members.iter().map(symbol).collect());
+        report.unresolved(&name, || members.iter().map(symbol).collect());
         report.push(match nearest(text, names()) {
             Some(near) => {
                 report.replace(diagnostic, &name, near).help(format!("did you mean `{near}`?"))

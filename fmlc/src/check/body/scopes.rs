@@ -79,7 +79,7 @@ impl Body<'_, '_> {
         choices: impl FnOnce(&Self) -> Vec<Symbol>,
     ) -> Expr {
         let choices = if self.checker.report.suggests() { choices(self) } else { Vec::new() };
-        if !self.dashed(name, &choices) {
+        if !self.report_dashed_name(name, &choices) {
             self.checker.report.unknown(code, name, message, plural, || choices);
         }
         Expr::invalid(name.span)
@@ -128,7 +128,7 @@ impl Body<'_, '_> {
                 let help = "to leave out some items, write `iterate=\"filter(LIST, .field > 0)\"`";
                 return self.refuse(Code::NotYetAvailable, name.span, message, help);
             }
-            ("it" | "index", _) if !self.lineage_is_unsure() => {
+            ("it" | "index", _) if !self.ancestors_are_unknown() => {
                 "only a session with `iterate=\"LIST\"` has a current element"
             }
             ("it" | "index", _) => return Expr::invalid(name.span),

@@ -50,7 +50,7 @@ impl<'a> Body<'_, 'a> {
             .filter(|fact| matches!(fact.first(), Some(Step::Session(_) | Step::Input(_))));
         self.earlier.guarded.push(shared.cloned().collect());
         let fan_out = parts.iterate.map(|text| self.fan_out(text));
-        self.lasting_facts = self.facts.len();
+        self.body_facts = self.facts.len();
 
         self.phase = Phase::Preparation;
         parts.resources.iter().for_each(|resource| self.resource(resource));
@@ -190,7 +190,7 @@ impl<'a> Body<'_, 'a> {
         let Some(context) = parts.context else { return };
         let text = match &context.value {
             ast::Context::All(false) => return,
-            ast::Context::All(true) if comes_first && !self.lineage_is_unsure() => self.refuse(
+            ast::Context::All(true) if comes_first && !self.ancestors_are_unknown() => self.refuse(
                 Code::MissingAfter,
                 context.span,
                 "`context true` passes on the outputs of earlier sessions, and this one comes after none",

@@ -43,7 +43,7 @@ impl Body<'_, '_> {
         self.checker.report.distinct(&tree.defines, |(name, _)| name);
         let source = Source { text, defines: &tree.defines };
         let template = self.in_frame(Frame::new(Language::Template), |body| {
-            let mark = body.checker.report.mark();
+            let mark = body.checker.report.checkpoint();
             let mut tries = 0;
             loop {
                 let writes = body.unit(source, &tree.nodes, Operand::Scope(Scope::Root, text.span));
@@ -55,7 +55,7 @@ impl Body<'_, '_> {
                 if !std::mem::take(&mut body.frame.template.widened) {
                     return Template { writes, defines };
                 }
-                body.checker.report.forget(mark, text.span);
+                body.checker.report.roll_back(mark, text.span);
                 tries += 1;
                 if tries >= TRIES {
                     body.frame.template.assigned.values_mut().for_each(|ty| *ty = Type::Any);
@@ -81,7 +81,7 @@ impl Body<'_, '_> {
         let in_loop = std::mem::take(&mut self.frame.template.in_loop);
         let writes = self.block(|body| {
             let span = dot.span();
-            let dot = body.hold("dot", dot);
+            let dot = body.bind_temporary("dot", dot);
             body.frame.dot = Some(dot);
             body.declare_variable(&Name { value: "$".into(), span }, body.bound(dot, span));
             body.nodes(source, nodes);
@@ -168,8 +168,8 @@ impl Body<'_, '_> {
         }
     }
 
-    /// Makes the operand something that can be read again and again.
-    fn hold(&mut self, name: &str, operand: Operand) -> Bound {
+    /// Stores the operand in a variable, so that it is evaluated once.
+    fn bind_temporary(&mut self, name: &str, operand: Operand) -> Bound {
         match operand {
             Operand::Scope(scope, _) => Bound::Scope(scope),
             Operand::Value(value) => {
@@ -206,7 +206,7 @@ impl Body<'_, '_> {
         let known = state.assigned.get(&declaration);
         let wider = match known {
             Some(Type::Any) => Type::Any,
-            // A mistake must not hide itself on the next try.
+            // Widening to `Invalid` would suppress the error on the next pass.
             _ if *ty == Type::Invalid => known.cloned().unwrap_or(Type::Never),
             _ => unify(known.unwrap_or(&Type::Never), ty),
         };
@@ -225,7 +225,7 @@ impl Body<'_, '_> {
                 self.write(Write::LetMutable(local, value));
                 Bound::Local(local)
             }
-            _ => self.hold(word, operand),
+            _ => self.bind_temporary(word, operand),
         };
         self.declare(name, bound);
         bound
@@ -236,7 +236,7 @@ impl Body<'_, '_> {
             let mut subject = body.operand(&branch.subject);
             let mut dot = body.frame.dot;
             if moves_dot {
-                let held = body.hold("dot", subject);
+                let held = body.bind_temporary("dot", subject);
                 (dot, subject) = (Some(held), body.bound(held, branch.subject.span));
             }
             let condition = truthy(body.value_of(subject));
@@ -260,7 +260,7 @@ impl Body<'_, '_> {
 
     fn range(&mut self, source: Source, bindings: &[Binding], branch: &Branch) {
         let subject = self.expression(&branch.subject);
-        let (key_type, element_type) = match subject.ty.present() {
+        let (key_type, element_type) = match subject.ty.non_null() {
             Type::List(element) => (Type::Int, Type::clone(element)),
             Type::Int if bindings.len() < 2 => (Type::Int, Type::Int),
             Type::Any | Type::Never => (Type::Any, Type::Any),
@@ -323,7 +323,7 @@ impl Body<'_, '_> {
         for mention in [name, declaration] {
             self.checker.report.mention(mention, || symbol(declaration));
         }
-        // Filled in, it reads from a scope only the names that it needs, and those are checked.
+        // Inlining a define that is given a scope lets the names that it reads be checked.
         if matches!(argument, Operand::Scope(..)) && !self.frame.template.inlined.contains(&place) {
             self.frame.template.inlined.push(place);
             let writes = self.unit(source, nodes, argument);

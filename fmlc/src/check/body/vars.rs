@@ -21,7 +21,7 @@ pub(super) enum State<'a> {
     /// A `set`, which is evaluated just before the first statement that needs it.
     Unread(&'a ast::Value),
     Evaluating,
-    /// A call or resource whose turn has not come.
+    /// A call or resource that has not run yet.
     Later,
     Ready(Local),
 }
@@ -100,7 +100,7 @@ impl<'a> Body<'_, 'a> {
         }
     }
 
-    /// Up to two of the earlier sessions that give this name, and that no other of them follows.
+    /// The latest ancestors that define this var. Two means that it is ambiguous.
     fn latest_providers(&self, name: &str) -> Vec<(usize, Span)> {
         let all = self.declared.call_vars.get(name).into_iter().flatten();
         let mut earlier = all.rev().filter(|(session, _)| self.follows(Some(*session))).copied();
@@ -156,13 +156,13 @@ impl<'a> Body<'_, 'a> {
     fn evaluate(&mut self, key: &str, var: Var<'a>, written: &'a ast::Value, span: Span) -> Expr {
         self.vars.insert(key.into(), Var { state: State::Evaluating, ..var });
         let in_header = matches!(self.phase, Phase::Header(_));
-        let passing_facts =
-            self.facts.split_off(if in_header { self.facts.len() } else { self.lasting_facts });
+        let local_facts =
+            self.facts.split_off(if in_header { self.facts.len() } else { self.body_facts });
         let phase = self.phase;
         self.phase = if in_header { phase } else { Phase::Preparation };
         let value = self.value(written, false);
         self.phase = phase;
-        self.facts.extend(passing_facts);
+        self.facts.extend(local_facts);
         if in_header {
             self.vars.insert(key.into(), var);
             return Expr { span, ..value };

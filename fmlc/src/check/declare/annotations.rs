@@ -118,10 +118,10 @@ fn add(
     subject: Subject,
     ty: &Type,
 ) {
-    // What a list cannot take is meant for its elements.
+    // On a list, a keyword for scalars applies to the elements.
     let for_items =
         ty.element().is_some() && !matches!(subject, Subject::Anything | Subject::Lists);
-    let target = if for_items { ty.innermost() } else { ty.present() };
+    let target = if for_items { ty.innermost() } else { ty.non_null() };
     let (applies, help) = match subject {
         Subject::Anything => (true, ""),
         Subject::Scalars => (!target.is_structure(), "put it on one of the object's fields"),
@@ -138,11 +138,11 @@ fn add(
             "it is for lists, and a session with `iterate` asks for one element at a time",
         ),
     };
-    if !applies && !target.is_open() {
+    if !applies && !target.is_dynamic() {
         let message = format!(
             "`@{}` does not apply to `{}`",
             annotation.key.value,
-            checker.types.show(ty.present())
+            checker.types.show(ty.non_null())
         );
         return checker.report.add(Code::BadAnnotation, annotation.key.span, message, help);
     }
@@ -182,8 +182,10 @@ fn value(
                 }
                 _ => return Err("a list of values, such as `[low, high]`"),
             };
-            let fits =
-                |it| constants::misfit(&checker.types, it, target, &Keywords::default()).is_none();
+            let fits = |it| {
+                constants::validation_error(&checker.types, it, target, &Keywords::default())
+                    .is_none()
+            };
             if members.iter().all(fits) {
                 Ok(members.into())
             } else {
@@ -273,5 +275,5 @@ pub(super) fn unknown(checker: &mut Checker, key: &Name, known: &[&str]) {
         )),
     };
     checker.report.push(diagnostic);
-    checker.report.gap(key, || Symbol::keywords(known.iter().copied()));
+    checker.report.unresolved(key, || Symbol::keywords(known.iter().copied()));
 }

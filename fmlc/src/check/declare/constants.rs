@@ -47,10 +47,10 @@ pub(super) fn check_default(
     keywords: &Keywords,
     span: Span,
 ) {
-    if let Some(cause) = misfit(&checker.types, value, ty, keywords) {
+    if let Some(cause) = validation_error(&checker.types, value, ty, keywords) {
         let message = format!("the default does not fit `{}`: {cause}", checker.types.show(ty));
         checker.report.add(Code::BadDefault, span, message, "change the default, or the type");
-    } else if let (Type::Enum(id), Value::String(text)) = (ty.present(), value) {
+    } else if let (Type::Enum(id), Value::String(text)) = (ty.non_null(), value) {
         let declared = checker.types[*id].members.iter().find(|member| member.0 == *text);
         let symbol = || Symbol::new(SymbolKind::EnumMember, text).at(declared.map(|it| it.1));
         checker.report.mention(&Name { value: text.clone(), span }, symbol);
@@ -58,13 +58,13 @@ pub(super) fn check_default(
 }
 
 /// Why the value does not fit, if it does not.
-pub(super) fn misfit(
+pub(super) fn validation_error(
     types: &Types,
     value: &Value,
     ty: &Type,
     keywords: &Keywords,
 ) -> Option<String> {
-    breach(value, &keywords.own).or_else(|| mismatch(types, value, ty, &keywords.items))
+    broken_keyword(value, &keywords.own).or_else(|| mismatch(types, value, ty, &keywords.items))
 }
 
 fn mismatch(
@@ -86,7 +86,7 @@ fn mismatch(
                 return Some(format!("`{extra}` is not one of the fields {names}"));
             }
             fields.iter().find_map(|field| match given.get(&field.name) {
-                Some(value) => misfit(types, value, &field.ty, &field.keywords)
+                Some(value) => validation_error(types, value, &field.ty, &field.keywords)
                     .map(|cause| format!("in `{}`, {cause}", field.name)),
                 None => (!field.ty.is_optional()).then(|| format!("`{}` is missing", field.name)),
             })
@@ -99,8 +99,8 @@ fn mismatch(
         (Type::Any | Type::Invalid, _)
         | (Type::Bool, Value::Bool(_))
         | (Type::Float, Value::Number(_))
-        | (Type::String | Type::Enum(_), Value::String(_)) => breach(value, for_items),
-        (Type::Int, _) if value.is_i64() => breach(value, for_items),
+        | (Type::String | Type::Enum(_), Value::String(_)) => broken_keyword(value, for_items),
+        (Type::Int, _) if value.is_i64() => broken_keyword(value, for_items),
         (_, Value::Array(_)) => Some(format!("a list is no `{}`", types.show(ty))),
         (_, Value::Object(_)) => Some(format!("an object is no `{}`", types.show(ty))),
         _ => Some(format!("{value} is no `{}`", types.show(ty))),
@@ -108,7 +108,7 @@ fn mismatch(
 }
 
 /// The first keyword that the value breaks.
-fn breach(value: &Value, keywords: &Map<String, Value>) -> Option<String> {
+fn broken_keyword(value: &Value, keywords: &Map<String, Value>) -> Option<String> {
     let number = value.as_f64();
     let length = value.as_str().map(|text| text.chars().count() as f64);
     let count = value.as_array().map(|items| items.len() as f64);

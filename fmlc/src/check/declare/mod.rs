@@ -53,7 +53,7 @@ pub(super) struct Output {
     pub span: Span,
 }
 
-/// Which kinds of name a block with a syntax error may have declared unseen.
+/// The kinds of name that an unparsed block may declare, for which "unknown" errors are suppressed.
 #[derive(Default, Clone, Copy)]
 pub(super) struct Broken {
     pub parameters: bool,

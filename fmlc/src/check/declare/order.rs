@@ -123,7 +123,7 @@ fn refuse_cycle(
     edges: &[Vec<usize>],
     group: &[usize],
 ) {
-    // Every member has an edge into the group, so this walk meets itself.
+    // Every member has an edge into the group, so the walk must revisit a node.
     let mut walk: Vec<usize> = Vec::new();
     let mut next = group.iter().min().copied();
     while let Some(place) = next.filter(|place| !walk.contains(place)) {

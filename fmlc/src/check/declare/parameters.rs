@@ -173,10 +173,9 @@ fn restrict(
         }
         let values: Vec<Value> =
             members.iter().map(|it| annotations::member(&it.name.value, target)).collect();
-        if values
-            .iter()
-            .all(|it| constants::misfit(&checker.types, it, target, &Default::default()).is_none())
-        {
+        if values.iter().all(|it| {
+            constants::validation_error(&checker.types, it, target, &Default::default()).is_none()
+        }) {
             return Some(values.into());
         }
     }

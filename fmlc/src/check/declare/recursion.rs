@@ -1,4 +1,4 @@
-//! What follows from structs holding structs: endless types, boxes and depth.
+//! Recursive types: infinite ones, the fields to box, and the depth limit.
 
 use crate::check::cycles::{components, is_cycle};
 use crate::check::{Checker, limits};
@@ -7,7 +7,7 @@ use crate::syntax::Span;
 use crate::typed::{Field, Type, Types};
 
 pub(super) fn check(checker: &mut Checker) {
-    refuse_endless(checker);
+    refuse_infinite(checker);
     mark_recursive(&mut checker.types);
     limit_depth(checker);
 }
@@ -51,7 +51,7 @@ fn group_numbers(groups: &[Vec<usize>]) -> Vec<usize> {
     numbers
 }
 
-fn refuse_endless(checker: &mut Checker) {
+fn refuse_infinite(checker: &mut Checker) {
     let edges = edges(&checker.types, |ty| ty);
     for group in components(&edges).iter().filter(|group| is_cycle(group, &edges)) {
         let fields = group.iter().rev().flat_map(|&member| &checker.types.structs[member].fields);
@@ -59,7 +59,7 @@ fn refuse_endless(checker: &mut Checker) {
         let Some(field) = fields.into_iter().find(closes) else { continue };
         let (name, ty) = (&field.name, checker.types.show(&field.ty));
         checker.report.add(
-            Code::EndlessType,
+            Code::InfiniteType,
             field.span.unwrap_or_default(),
             format!("`{ty}` must always hold another `{ty}`, so no value of it can end"),
             format!("make the field optional, `{name}?: {ty}`, or a list, `{name}: {ty}[]`"),
@@ -68,16 +68,16 @@ fn refuse_endless(checker: &mut Checker) {
 }
 
 fn mark_recursive(types: &mut Types) {
-    let groups = group_numbers(&components(&edges(types, Type::present)));
+    let groups = group_numbers(&components(&edges(types, Type::non_null)));
     for (number, holder) in types.structs.iter_mut().enumerate() {
         for field in holder.fields.iter_mut().filter(|field| field.ty.is_optional()) {
             field.recursive =
-                struct_of(field.ty.present()).is_some_and(|held| groups[held] == groups[number]);
+                struct_of(field.ty.non_null()).is_some_and(|held| groups[held] == groups[number]);
         }
     }
 }
 
-/// The longest way through a group of recursive structs may pass each of them once.
+/// A group of mutually recursive structs counts as a path through each of them once.
 fn limit_depth(checker: &mut Checker) {
     let groups = components(&edges(&checker.types, Type::innermost));
     let numbers = group_numbers(&groups);

@@ -16,7 +16,7 @@ const TYPE_NAMES: [&str; 5] = ["string", "int", "float", "bool", "any"];
 pub(super) struct Schemas<'a> {
     components: Vec<Component<'a>>,
     places: HashMap<&'a str, usize>,
-    /// Structs whose fields are still to read. They wait so that a component can hold itself.
+    /// Structs whose fields are not read yet. Deferring them allows recursive components.
     pending: VecDeque<(StructId, Vec<&'a ast::Field>)>,
     /// Whether a component may be hidden in a block with a syntax error.
     incomplete: bool,
@@ -32,7 +32,7 @@ struct Component<'a> {
 enum State {
     Unread,
     Reading,
-    /// The keywords are those that each use must carry, since no Rust type does.
+    /// With the keywords that each use must repeat, because an alias has no Rust type to carry them.
     Read(Type, Keywords),
 }
 
@@ -125,7 +125,7 @@ impl<'a> Schemas<'a> {
             State::Reading => {
                 let message = format!("`${}` is defined by itself alone", name.value);
                 let help = "a component can hold itself only in a field of an object";
-                checker.report.add(Code::EndlessType, name.span, message, help);
+                checker.report.add(Code::InfiniteType, name.span, message, help);
                 return Type::Invalid;
             }
             State::Unread => self.components[place].state = State::Reading,
@@ -202,7 +202,7 @@ impl<'a> Schemas<'a> {
             ),
         };
         checker.report.push(diagnostic);
-        checker.report.gap(word, || Symbol::keywords(TYPE_NAMES));
+        checker.report.unresolved(word, || Symbol::keywords(TYPE_NAMES));
         Type::Invalid
     }
 
@@ -240,7 +240,7 @@ impl<'a> Schemas<'a> {
                 checker.types[id].fields.push(typed);
             }
         }
-        // Only now can a `@default` be held against the structs inside its field.
+        // Only now can a `@default` be checked against the structs inside its field.
         for (id, place, field) in read {
             let ty = checker.types[id].fields[place].ty.clone();
             let mut keywords = annotations::keywords(checker, &field.notes, &ty, Place::Field);
@@ -260,7 +260,7 @@ impl Component<'_> {
     }
 }
 
-/// Puts the keywords on the struct or enum that `written` declares, or else gives them back.
+/// Attaches the keywords to the struct or enum that `written` declares. For other types, returns them.
 pub(super) fn attach(
     checker: &mut Checker,
     written: &ast::Type,

@@ -16,7 +16,7 @@ pub(super) enum Form {
     /// `&T`.
     Ref(Type),
     /// `Option<&T>`.
-    Maybe(Type),
+    OptionRef(Type),
     Bool,
     Int,
     Float,
@@ -25,18 +25,18 @@ pub(super) enum Form {
     /// A new `String`.
     Text,
     /// Text that is yet to be written out: something that is `Display`.
-    Shown,
+    Display,
     /// A new `fml::Value`.
     Value,
     /// A variable that holds an `fml::Value`, or a reference to one.
-    Held,
+    ValueVar,
 }
 
 /// How tightly an expression binds.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Level {
+pub(super) enum Precedence {
     /// Blocks, `if`, `match` and casts, which are put in parentheses wherever they are an operand.
-    Loose,
+    Lowest,
     Or,
     And,
     Comparison,
@@ -48,7 +48,7 @@ pub(super) enum Level {
 pub(in crate::generate) struct Code {
     tokens: TokenStream,
     pub(super) form: Form,
-    level: Level,
+    level: Precedence,
 }
 
 impl ToTokens for Code {
@@ -59,10 +59,10 @@ impl ToTokens for Code {
 
 impl Code {
     pub(super) fn new(form: Form, tokens: TokenStream) -> Self {
-        Self::at(Level::Postfix, form, tokens)
+        Self::at(Precedence::Postfix, form, tokens)
     }
 
-    pub(super) fn at(level: Level, form: Form, tokens: TokenStream) -> Self {
+    pub(super) fn at(level: Precedence, form: Form, tokens: TokenStream) -> Self {
         Self { tokens, form, level }
     }
 
@@ -75,19 +75,19 @@ impl Code {
     }
 
     /// As an operand that must bind at least this tightly.
-    pub(super) fn operand(&self, level: Level) -> TokenStream {
+    pub(super) fn operand(&self, level: Precedence) -> TokenStream {
         if self.level >= level { quote!(#self) } else { quote!((#self)) }
     }
 
     /// Followed by a field or a method call.
     pub(super) fn then(&self, form: Form, postfix: TokenStream) -> Self {
-        let receiver = self.operand(Level::Postfix);
+        let receiver = self.operand(Precedence::Postfix);
         Self::new(form, quote!(#receiver #postfix))
     }
 
     pub(super) fn prefixed(&self, form: Form, operator: TokenStream) -> Self {
-        let operand = self.operand(Level::Prefix);
-        Self::at(Level::Prefix, form, quote!(#operator #operand))
+        let operand = self.operand(Precedence::Prefix);
+        Self::at(Precedence::Prefix, form, quote!(#operator #operand))
     }
 
     /// This bool if `truth`, and otherwise its opposite.
@@ -115,7 +115,7 @@ impl Code {
     pub(super) fn unwrapped(self) -> Self {
         match self.data() {
             Some(Type::Optional(present)) => {
-                self.then(Form::Maybe(Type::clone(present)), quote!(.as_ref()))
+                self.then(Form::OptionRef(Type::clone(present)), quote!(.as_ref()))
             }
             _ => self,
         }
@@ -155,26 +155,26 @@ impl Code {
     pub(super) fn value(self) -> Self {
         let tokens = match self.form {
             Form::Place(_) | Form::Ref(_) => return self.then(Form::Value, quote!(.value())),
-            Form::Held => return self.then(Form::Value, quote!(.clone())),
-            Form::Shown => return self.text().value(),
+            Form::ValueVar => return self.then(Form::Value, quote!(.clone())),
+            Form::Display => return self.text().value(),
             Form::Value => return self,
             Form::Bool => quote!(fml::Value::Bool(#self)),
             Form::Int => quote!(fml::Value::Int(#self)),
             Form::Float => quote!(fml::Value::Float(#self)),
-            Form::Maybe(_) | Form::Str | Form::Text => quote!(fml::Value::from(#self)),
+            Form::OptionRef(_) | Form::Str | Form::Text => quote!(fml::Value::from(#self)),
         };
         Self::new(Form::Value, tokens)
     }
 
     /// As an `fml::Value` to call a method on.
     pub(super) fn receiver(self) -> Self {
-        if self.form == Form::Held { self } else { self.value() }
+        if self.form == Form::ValueVar { self } else { self.value() }
     }
 
     /// As something whose `Display` is what Go prints.
-    pub(super) fn shown(self) -> Self {
+    pub(super) fn displayable(self) -> Self {
         match (&self.form, self.data()) {
-            (Form::Bool | Form::Int | Form::Str | Form::Text | Form::Shown, _)
+            (Form::Bool | Form::Int | Form::Str | Form::Text | Form::Display, _)
             | (_, Some(Type::Bool | Type::Int | Type::String | Type::Enum(_))) => self,
             _ => self.receiver(),
         }
@@ -184,9 +184,9 @@ impl Code {
     pub(super) fn text(self) -> Self {
         match self.form {
             Form::Str | Form::Text => self,
-            _ => {
-                self.as_str().unwrap_or_else(|| self.shown().then(Form::Text, quote!(.to_string())))
-            }
+            _ => self
+                .as_str()
+                .unwrap_or_else(|| self.displayable().then(Form::Text, quote!(.to_string()))),
         }
     }
 

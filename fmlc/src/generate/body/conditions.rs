@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Function;
-use super::code::{Code, Form, Level};
+use super::code::{Code, Form, Precedence};
 use super::expression::module;
 use crate::syntax::Span;
 use crate::typed::{Expr, Kind, Language, Order, Type};
@@ -14,8 +14,8 @@ impl Function<'_> {
     pub(super) fn test(&mut self, condition: &Expr, truth: bool) -> Code {
         match &condition.kind {
             Kind::Not(inner) => self.test(inner, !truth),
-            Kind::All(operands) => self.junction(operands, truth, truth),
-            Kind::Either(operands) => self.junction(operands, truth, !truth),
+            Kind::And(operands) => self.junction(operands, truth, truth),
+            Kind::Or(operands) => self.junction(operands, truth, !truth),
             Kind::Truthy(inner) | Kind::Condition(inner) if is_test(inner) => {
                 self.test(inner, truth)
             }
@@ -39,7 +39,7 @@ impl Function<'_> {
         if let [only] = operands {
             return self.test(only, truth);
         }
-        let level = if needs_all { Level::And } else { Level::Or };
+        let level = if needs_all { Precedence::And } else { Precedence::Or };
         let operands = operands.iter().map(|it| self.test(it, truth).operand(level));
         let tokens = if needs_all { quote!(#(#operands)&&*) } else { quote!(#(#operands)||*) };
         Code::at(level, Form::Bool, tokens)
@@ -50,8 +50,8 @@ impl Function<'_> {
             return is_null(self.expression(left), truth);
         }
         let left = match self.against_zero(left, right) {
-            Measured::Empty(is_empty) => return is_empty.is(truth),
-            Measured::Other(left) => left,
+            LeftOperand::Empty(is_empty) => return is_empty.is(truth),
+            LeftOperand::Other(left) => left,
         };
         let operator = if truth { quote!(==) } else { quote!(!=) };
         if let (Some(Type::Enum(id)), Some(spelling)) = (left.data(), right.literal())
@@ -78,8 +78,8 @@ impl Function<'_> {
     ) -> Code {
         let left = match order {
             Order::Greater => match self.against_zero(left, right) {
-                Measured::Empty(is_empty) => return is_empty.is(!truth),
-                Measured::Other(left) => left,
+                LeftOperand::Empty(is_empty) => return is_empty.is(!truth),
+                LeftOperand::Other(left) => left,
             },
             _ => self.expression(left),
         };
@@ -102,21 +102,21 @@ impl Function<'_> {
         }
     }
 
-    /// Spots the length of a typed list being held against 0.
-    fn against_zero(&mut self, left: &Expr, right: &Expr) -> Measured {
+    /// Recognises a comparison of a typed list's length with 0.
+    fn against_zero(&mut self, left: &Expr, right: &Expr) -> LeftOperand {
         let (Kind::Length(language, of), Kind::Int(0)) = (&left.kind, &right.kind) else {
-            return Measured::Other(self.expression(left));
+            return LeftOperand::Other(self.expression(left));
         };
         match self.expression(of) {
             list if matches!(list.data(), Some(Type::List(_))) => {
-                Measured::Empty(list.then(Form::Bool, quote!(.is_empty())))
+                LeftOperand::Empty(list.then(Form::Bool, quote!(.is_empty())))
             }
-            other => Measured::Other(self.length(*language, other, left.span)),
+            other => LeftOperand::Other(self.length(*language, other, left.span)),
         }
     }
 }
 
-enum Measured {
+enum LeftOperand {
     /// Whether the list is empty.
     Empty(Code),
     /// The left operand as it is.
@@ -124,16 +124,16 @@ enum Measured {
 }
 
 fn is_test(expr: &Expr) -> bool {
-    use Kind::{All, Compare, Condition, Either, Equal, Not, Truthy};
+    use Kind::{And, Compare, Condition, Equal, Not, Or, Truthy};
     matches!(
         expr.kind,
-        Truthy(_) | Condition(_) | Not(_) | All(_) | Either(_) | Equal(..) | Compare(..)
+        Truthy(_) | Condition(_) | Not(_) | And(_) | Or(_) | Equal(..) | Compare(..)
     )
 }
 
 fn comparison(left: Code, operator: TokenStream, right: Code) -> Code {
-    let (left, right) = (left.operand(Level::Prefix), right.operand(Level::Prefix));
-    Code::at(Level::Comparison, Form::Bool, quote!(#left #operator #right))
+    let (left, right) = (left.operand(Precedence::Prefix), right.operand(Precedence::Prefix));
+    Code::at(Precedence::Comparison, Form::Bool, quote!(#left #operator #right))
 }
 
 fn truthy(value: Code, truth: bool) -> Code {
@@ -149,7 +149,7 @@ fn truthy(value: Code, truth: bool) -> Code {
 
 fn is_null(value: Code, truth: bool) -> Code {
     let present = match (&value.form, value.data()) {
-        (Form::Maybe(present), _) => Some(present),
+        (Form::OptionRef(present), _) => Some(present),
         (_, Some(Type::Optional(present))) => Some(&**present),
         _ => None,
     };

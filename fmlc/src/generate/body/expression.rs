@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
 use super::Function;
-use super::code::{Code, Form, Level};
+use super::code::{Code, Form, Precedence};
 use crate::generate::constants;
 use crate::syntax::Span;
 use crate::typed::{Argument, Call, Expr, Kind, Language, PARAMS, Predicate, StructId, Type};
@@ -31,8 +31,10 @@ impl Function<'_> {
         match &expr.kind {
             Kind::Null => null(),
             Kind::Bool(truth) => Code::new(Form::Bool, quote!(#truth)),
-            Kind::Int(number) => Code::at(Level::Prefix, Form::Int, constants::int(*number)),
-            Kind::Float(number) => Code::at(Level::Prefix, Form::Float, constants::float(*number)),
+            Kind::Int(number) => Code::at(Precedence::Prefix, Form::Int, constants::int(*number)),
+            Kind::Float(number) => {
+                Code::at(Precedence::Prefix, Form::Float, constants::float(*number))
+            }
             Kind::String(text) => Code::new(Form::Str, quote!(#text)),
             Kind::List(elements) => {
                 let elements = self.vector(elements, Self::value);
@@ -52,16 +54,16 @@ impl Function<'_> {
             Kind::Truthy(_)
             | Kind::Condition(_)
             | Kind::Not(_)
-            | Kind::All(_)
-            | Kind::Either(_)
+            | Kind::And(_)
+            | Kind::Or(_)
             | Kind::Equal(..)
             | Kind::Compare(..) => self.test(expr, true),
             Kind::First(sought, values) => self.first(*sought, values),
             Kind::Coalesce(value, fallback) => {
                 let (value, fallback) = (self.value(value), self.value(fallback));
-                let value = value.operand(Level::Or);
+                let value = value.operand(Precedence::Or);
                 let tokens = quote!(match #value { fml::Value::Null => #fallback, given => given });
-                Code::at(Level::Loose, Form::Value, tokens)
+                Code::at(Precedence::Lowest, Form::Value, tokens)
             }
             Kind::Length(language, of) => {
                 let of = self.expression(of);
@@ -74,18 +76,18 @@ impl Function<'_> {
                     static PATTERN: fml::Pattern = fml::Pattern::new(#pattern);
                     PATTERN.matches(#text) #or_fail
                 });
-                Code::at(Level::Loose, Form::Bool, tokens)
+                Code::at(Precedence::Lowest, Form::Bool, tokens)
             }
             Kind::If(condition, then, otherwise) => self.choice(condition, then, otherwise),
             Kind::Let(local, value, rest) => {
                 let binding = self.bind(*local, value, false);
                 let rest = self.expression(rest).copied();
                 let rest = if is_plain(&rest.form) { rest } else { rest.value() };
-                Code::at(Level::Loose, rest.form.clone(), quote!({ #binding #rest }))
+                Code::at(Precedence::Lowest, rest.form.clone(), quote!({ #binding #rest }))
             }
             Kind::Assign(local, value) => {
                 let (value, name) = (self.value(value), self.read(*local));
-                Code::at(Level::Loose, Form::Value, quote!({ #name = #value; #name.clone() }))
+                Code::at(Precedence::Lowest, Form::Value, quote!({ #name = #value; #name.clone() }))
             }
             Kind::Call(call) => self.call(call, span),
         }
@@ -101,15 +103,15 @@ impl Function<'_> {
             Form::Place(Type::Struct(id)) | Form::Ref(Type::Struct(id)) => {
                 self.declared_field(&of, id, name)
             }
-            Form::Maybe(Type::Struct(id)) => {
+            Form::OptionRef(Type::Struct(id)) => {
                 let present = Code::new(Form::Ref(Type::Struct(id)), quote!(it));
                 let field = self.declared_field(&present, id, name);
                 field.map(|field| field.unwrapped().borrowed()).and_then(|field| {
                     match &field.form {
                         Form::Ref(ty) => {
-                            Some(of.then(Form::Maybe(ty.clone()), quote!(.map(|it| #field))))
+                            Some(of.then(Form::OptionRef(ty.clone()), quote!(.map(|it| #field))))
                         }
-                        Form::Maybe(_) => {
+                        Form::OptionRef(_) => {
                             Some(of.then(field.form.clone(), quote!(.and_then(|it| #field))))
                         }
                         _ => None,
@@ -127,7 +129,7 @@ impl Function<'_> {
         let (field, name) = (&plan.types[id].fields[place], &self.context.names.fields(id)[place]);
         if field.recursive {
             return Some(
-                of.then(Form::Maybe(field.ty.present().clone()), quote!(.#name.as_deref())),
+                of.then(Form::OptionRef(field.ty.non_null().clone()), quote!(.#name.as_deref())),
             );
         }
         let from_env = id == PARAMS && plan.parameters[place].env.is_some();
@@ -138,23 +140,23 @@ impl Function<'_> {
         let of = of.unwrapped();
         let length = match of.form {
             Form::Place(Type::List(_)) | Form::Ref(Type::List(_)) => quote!(.len()),
-            Form::Maybe(Type::List(_)) => quote!(.map_or(0, Vec::len)),
+            Form::OptionRef(Type::List(_)) => quote!(.map_or(0, Vec::len)),
             _ => {
                 let (module, of) = (module(language), of.value());
                 return self.fallible(Form::Int, quote!(#module::len(#of)), span);
             }
         };
         let length = of.then(Form::Int, length);
-        Code::at(Level::Loose, Form::Int, quote!(#length as i64))
+        Code::at(Precedence::Lowest, Form::Int, quote!(#length as i64))
     }
 
     fn json(&mut self, value: &Expr, span: Span) -> Code {
         let code = self.expression(value);
         // Only what a plan computes can be too large, or a float that JSON cannot hold.
         let is_data =
-            matches!(code.form, Form::Place(_) | Form::Ref(_) | Form::Maybe(_) | Form::Str);
+            matches!(code.form, Form::Place(_) | Form::Ref(_) | Form::OptionRef(_) | Form::Str);
         match (is_data, code.value()) {
-            (true, value) => Code::new(Form::Shown, quote!(fml::Json(#value))),
+            (true, value) => Code::new(Form::Display, quote!(fml::Json(#value))),
             (false, value) => self.fallible(Form::Value, quote!(fml::go::json(#value)), span),
         }
     }
@@ -163,22 +165,22 @@ impl Function<'_> {
         let values: Vec<Code> = values.iter().map(|value| self.value(value)).collect();
         let test = if sought { quote!(first.truthy()) } else { quote!(!first.truthy()) };
         let before = |rest: Code, value: Code| {
-            let value = value.operand(Level::Or);
+            let value = value.operand(Precedence::Or);
             let tokens = quote!(match #value { first if #test => first, _ => #rest });
-            Code::at(Level::Loose, Form::Value, tokens)
+            Code::at(Precedence::Lowest, Form::Value, tokens)
         };
         values.into_iter().rev().reduce(before).unwrap_or_else(null)
     }
 
     fn choice(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Code {
-        let condition = self.test(condition, true).operand(Level::Or);
+        let condition = self.test(condition, true).operand(Precedence::Or);
         let mut branches = [then, otherwise].map(|branch| self.expression(branch).copied());
         if branches[0].form != branches[1].form || !is_plain(&branches[0].form) {
             branches = branches.map(Code::value);
         }
         let [then, otherwise] = branches;
         Code::at(
-            Level::Loose,
+            Precedence::Lowest,
             then.form.clone(),
             quote!(if #condition { #then } else { #otherwise }),
         )
@@ -216,7 +218,7 @@ impl Function<'_> {
     fn predicate(&mut self, predicate: &Predicate) -> TokenStream {
         let values = predicate.accumulator.into_iter().chain([predicate.element]);
         for local in values.clone() {
-            self.declare(local, Form::Held);
+            self.declare(local, Form::ValueVar);
         }
         self.declare(predicate.index, Form::Int);
         let body = self.value(&predicate.body);

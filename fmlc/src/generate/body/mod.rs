@@ -156,9 +156,11 @@ impl<'f> Function<'f> {
         }
         let code = code.copied().borrowed();
         let (form, code) = match code.form {
-            Form::Text | Form::Shown if lasting => (Form::Ref(Type::String), code.text_ref()),
-            Form::Value if lasting => (Form::Held, code.prefixed(Form::Held, quote!(&))),
-            Form::Text | Form::Shown | Form::Value | Form::Held => (Form::Held, code.value()),
+            Form::Text | Form::Display if lasting => (Form::Ref(Type::String), code.text_ref()),
+            Form::Value if lasting => (Form::ValueVar, code.prefixed(Form::ValueVar, quote!(&))),
+            Form::Text | Form::Display | Form::Value | Form::ValueVar => {
+                (Form::ValueVar, code.value())
+            }
             _ => (code.form.clone(), code),
         };
         let name = self.declare(local, form);

@@ -6,13 +6,13 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Function;
-use super::code::{Code, Form, Level};
+use super::code::{Code, Form, Precedence};
 use crate::typed::{FanOut, Input, Session, Type};
 
 /// The parts of a session's function.
 pub(in crate::generate) struct Signature {
     pub arguments: Vec<TokenStream>,
-    /// In step with `arguments`.
+    /// Parallel to `arguments`.
     pub inputs: Vec<Input>,
     pub body: TokenStream,
     /// Whether it reads the clock.
@@ -27,7 +27,7 @@ impl Function<'_> {
         function.reply = session.answer.as_ref().map(|answer| answer.reply.clone());
         let is_read = |key: &str| read.contains(&Input::Kept(number, key.into()));
         let gates = session.gates.iter().map(|gate| {
-            let is_closed = function.test(gate, false).operand(Level::Or);
+            let is_closed = function.test(gate, false).operand(Precedence::Or);
             quote! { if #is_closed { return step.skip(); } }
         });
         let gates: TokenStream = gates.collect();
@@ -54,15 +54,15 @@ impl Function<'_> {
                 let ty = data(ty);
                 quote!(&#ty)
             }
-            Form::Maybe(ty) => {
+            Form::OptionRef(ty) => {
                 let ty = data(ty);
                 quote!(Option<&#ty>)
             }
             Form::Bool => quote!(bool),
             Form::Int => quote!(i64),
             Form::Float => quote!(f64),
-            Form::Str | Form::Text | Form::Shown => quote!(&str),
-            Form::Value | Form::Held => quote!(&fml::Value<'_>),
+            Form::Str | Form::Text | Form::Display => quote!(&str),
+            Form::Value | Form::ValueVar => quote!(&fml::Value<'_>),
         };
         quote!(#input: #ty)
     }
@@ -89,7 +89,7 @@ impl Function<'_> {
             Form::Ref(Type::List(element)) => {
                 (None, quote!(#list), Form::Ref(Type::clone(element)))
             }
-            Form::Maybe(Type::List(element)) => {
+            Form::OptionRef(Type::List(element)) => {
                 let items = list.then(Form::Value, quote!(.map(Vec::as_slice).unwrap_or_default()));
                 (
                     Some(quote! { let items = #items; }),
@@ -102,7 +102,7 @@ impl Function<'_> {
                 (
                     Some(quote! { let items = fml::items(#list) #or_fail; }),
                     quote!(&items),
-                    Form::Held,
+                    Form::ValueVar,
                 )
             }
         };

@@ -1,10 +1,10 @@
-//! The statements of a body, each of which goes through the runtime's seam.
+//! The statements of a body, as calls of the runtime.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Function;
-use super::code::{Form, Level};
+use super::code::{Form, Precedence};
 use crate::generate::constants::count;
 use crate::typed::{Expr, Prompt, Statement, ToolCall, Type, output_name};
 
@@ -107,7 +107,7 @@ impl Function<'_> {
         let rust_type = self.context.rust_type(&ty);
         self.declare(*reply, Form::Ref(ty));
         let checks = asserts.iter().map(|(condition, source)| {
-            let fails = self.test(condition, false).operand(Level::Or);
+            let fails = self.test(condition, false).operand(Precedence::Or);
             quote! { if #fails { return Ok(Some(#source)); } }
         });
         let checks: TokenStream = checks.collect();

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::code::{Code, Form, Level};
+use super::code::{Code, Form, Precedence};
 use super::{Function, MACRO_DEPTH};
 use crate::typed::{Define, Expr, Kind, Range, Template, Type, Write};
 
@@ -45,7 +45,7 @@ impl Function<'_> {
         }
         let budget = writer.has_budget.then(|| quote! { let budget = &fml::Budget::new(); });
         let block = quote!({ #(#functions)* #budget let mut out = String::new(); #writes out });
-        Code::at(Level::Loose, Form::Text, block)
+        Code::at(Precedence::Lowest, Form::Text, block)
     }
 
     fn format(&mut self, writes: &[&Write]) -> Code {
@@ -55,7 +55,7 @@ impl Function<'_> {
                 Write::Text(text) => format += &text.replace('{', "{{").replace('}', "}}"),
                 Write::Print(value) => {
                     format += "{}";
-                    values.push(self.expression(value).shown());
+                    values.push(self.expression(value).displayable());
                 }
                 _ => {}
             }
@@ -80,7 +80,7 @@ impl Function<'_> {
             Write::Let(local, value) => self.bind(*local, value, false),
             Write::LetMutable(local, value) => {
                 let value = self.value(value);
-                let name = self.declare(*local, Form::Held);
+                let name = self.declare(*local, Form::ValueVar);
                 self.mutable.insert(*local);
                 quote! { let mut #name = #value; }
             }
@@ -114,7 +114,8 @@ impl Function<'_> {
         if let Kind::Truthy(subject) = &condition.kind
             && let Kind::Local(local) = subject.kind
             && let optional = self.read(local)
-            && let maybe @ Code { form: Form::Maybe(present), .. } = &optional.clone().unwrapped()
+            && let maybe @ Code { form: Form::OptionRef(present), .. } =
+                &optional.clone().unwrapped()
         {
             let found = maybe.then(Form::Value, quote!(.filter(|&it| it.value().truthy())));
             let name = self.declare(local, Form::Ref(present.clone()));
@@ -122,7 +123,7 @@ impl Function<'_> {
             self.locals.insert(local, optional);
             return (quote!(let Some(#name) = #found), then);
         }
-        (self.test(condition, true).operand(Level::Or), self.writes(writer, then))
+        (self.test(condition, true).operand(Precedence::Or), self.writes(writer, then))
     }
 
     fn range(&mut self, writer: &mut Writer, range: &Range) -> TokenStream {
@@ -130,7 +131,7 @@ impl Function<'_> {
         let or_fail = self.or_fail(range.subject.span);
         let (elements, typed) = match &subject.form {
             Form::Ref(Type::List(element)) => (subject.clone().tokens(), Some(element.clone())),
-            Form::Maybe(Type::List(element)) => {
+            Form::OptionRef(Type::List(element)) => {
                 let elements = subject.then(Form::Value, quote!(.into_iter().flatten()));
                 (elements.tokens(), Some(element.clone()))
             }
@@ -139,10 +140,10 @@ impl Function<'_> {
                 (quote!(fml::go::entries(#subject) #or_fail), None)
             }
         };
-        let element = typed.as_deref().map_or(Form::Held, |ty| Form::Ref(ty.clone()));
+        let element = typed.as_deref().map_or(Form::ValueVar, |ty| Form::Ref(ty.clone()));
         self.declare(range.element, element);
         if let Some(key) = range.key {
-            self.declare(key, if typed.is_some() { Form::Int } else { Form::Held });
+            self.declare(key, if typed.is_some() { Form::Int } else { Form::ValueVar });
         }
         // One pass over data that is in memory already needs no limit.
         let is_bounded = typed.is_some() && !writer.in_loop && !writer.in_define;
@@ -188,7 +189,7 @@ impl Function<'_> {
 
     fn define(&mut self, writer: &mut Writer, define: &Define, name: &Ident) -> TokenStream {
         writer.in_define = true;
-        let dot = self.declare(define.argument, Form::Held);
+        let dot = self.declare(define.argument, Form::ValueVar);
         let (writes, or_fail) = (self.writes(writer, &define.writes), self.or_fail(define.span));
         let now = self.defines_take_clock().then(|| quote!(now: ::std::time::SystemTime,));
         quote! {

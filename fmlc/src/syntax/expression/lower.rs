@@ -3,9 +3,10 @@
 use super::Rule;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::ast::Name;
+use crate::syntax::errors::unsupported_feature;
 use crate::syntax::expr::{Expr, ExprKind};
 use crate::syntax::literal::{self, Dialect, Invalid};
-use crate::syntax::{MAX_NESTING, Span, Spanned, Text, limits, wording};
+use crate::syntax::{MAX_NESTING, Span, Spanned, Text, limits};
 
 pub(super) type Node = crate::syntax::concrete::Node<Rule>;
 pub(super) type Lowered<T = Expr> = Result<T, Diagnostic>;
@@ -175,7 +176,7 @@ impl<'a> Lowering<'a> {
             return Err(self.incomplete(node));
         };
         let span = piped.as_ref().map_or(self.span(node), |piped| piped.span.to(self.span(node)));
-        if let Some(error) = wording::unsupported(self.written(function), self.span(function)) {
+        if let Some(error) = unsupported_feature(self.written(function), self.span(function)) {
             return Err(error);
         }
         let takes_predicate = WITH_PREDICATE.contains(&self.written(function));

@@ -1,8 +1,8 @@
 //! Expr expressions.
 
+mod errors;
 mod lower;
 mod operators;
-mod slips;
 
 use super::concrete::{self, Failure, Grammar};
 use super::expr::{Expr, ExprKind};
@@ -28,7 +28,7 @@ pub fn expression(text: &Text) -> (Expr, Vec<Diagnostic>) {
         Ok(tree) => lower::Lowering::new(text).sequence(&tree.root).and_then(limits::within_depth),
         Err(Failure::TooDeep { at }) => Err(limits::too_deep(text.locate(at, at))),
         Err(Failure::Unexpected { at, expected }) => {
-            Err(text.place_error(slips::explain(&text.value, at, &expected)))
+            Err(text.place_error(errors::explain(&text.value, at, &expected)))
         }
     });
     match parsed {

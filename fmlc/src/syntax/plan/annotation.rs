@@ -35,11 +35,11 @@ pub(super) fn key(line: Line<'_>) -> Option<(Name, Option<Line<'_>>)> {
 }
 
 /// Bare text ends at a `#` that stands between spaces.
-fn without_remark(value: Line<'_>) -> Line<'_> {
-    let is_remark = |&(at, _): &(usize, &str)| {
+fn without_trailing_comment(value: Line<'_>) -> Line<'_> {
+    let is_comment = |&(at, _): &(usize, &str)| {
         value.text[..at].ends_with(BLANK) && value.text[at + 1..].starts_with(BLANK)
     };
-    match value.text.match_indices('#').find(is_remark) {
+    match value.text.match_indices('#').find(is_comment) {
         Some((at, _)) if !value.text.starts_with(['"', '`']) => {
             Line { text: value.text[..at].trim_end(), ..value }
         }
@@ -66,7 +66,7 @@ pub(super) fn read(line: Line, rest: &mut &[Line]) -> Option<Result<Annotation, 
         };
         more
     } else {
-        first = without_remark(first);
+        first = without_trailing_comment(first);
         0
     };
     let mut raw = Text::new(Span::new(first.at, first.at + first.text.len()), first.at);

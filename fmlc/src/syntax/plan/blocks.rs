@@ -1,7 +1,7 @@
 //! Cuts a file into its blocks, and finds the next one after a syntax error.
 
 use super::{
-    BLANK, LINE_ENDS, Node, Rule, indent_at, is_filler, line_start, prompt, slips, starts_line,
+    BLANK, LINE_ENDS, Node, Rule, errors, indent_at, is_filler, line_start, prompt, starts_line,
     values,
 };
 use crate::diagnostic::Diagnostic;
@@ -78,7 +78,7 @@ impl Document {
             Failure::TooDeep { at } => (at, limits::too_deep(Span::new(at, at))),
             Failure::Unexpected { at, expected } => {
                 let heading = heading.as_ref().map_or(Span::new(start, start), |it| it.span);
-                (at, slips::explain(source, heading, at, &expected))
+                (at, errors::explain(source, heading, at, &expected))
             }
         };
         self.errors.push(error);

@@ -1,6 +1,6 @@
 //! From the concrete tree of a block to `ast`.
 
-use super::values::{Words, verbatim};
+use super::values::{BareWords, verbatim};
 use super::{Node, Rule, prompt};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::{
@@ -32,7 +32,7 @@ impl<'a> Lowering<'a> {
             Rule::require => self.tool_use(node).map(Item::Require),
             Rule::call => self.call(node).map(Item::Call),
             Rule::transformer => self.label(node).map(|name| {
-                Item::Transformer(Transformer { name, body: self.body(node, Words::Strings) })
+                Item::Transformer(Transformer { name, body: self.body(node, BareWords::Strings) })
             }),
             Rule::session => self.session(node).map(Item::Session),
             _ => {
@@ -58,7 +58,7 @@ impl<'a> Lowering<'a> {
             let value = match key.value.as_str() {
                 _ if value.rule == Rule::type_of => ParameterValue::Type(self.type_of(value, 0)),
                 "enum" => ParameterValue::Type(self.choices(value)),
-                _ => ParameterValue::Value(self.value(value, Words::Strings)),
+                _ => ParameterValue::Value(self.value(value, BareWords::Strings)),
             };
             Some(ParameterArgument { key, value })
         });
@@ -67,7 +67,7 @@ impl<'a> Lowering<'a> {
 
     fn set(&mut self, node: &Node) -> Option<Set> {
         let [_, name, _, value] = node.children.as_slice() else { return None };
-        Some(Set { name: self.name(name), value: self.value(value, Words::Mistakes) })
+        Some(Set { name: self.name(name), value: self.value(value, BareWords::Errors) })
     }
 
     fn tool_use(&mut self, node: &Node) -> Option<ToolUse> {
@@ -79,7 +79,7 @@ impl<'a> Lowering<'a> {
             _ => ToolKind::Search,
         };
         let name = node.children.get(2).filter(|_| kind != ToolKind::Search);
-        let options = node.child(Rule::options).map(|it| self.entries(it, Words::Mistakes));
+        let options = node.child(Rule::options).map(|it| self.entries(it, BareWords::Errors));
         let name = name.map(|name| self.name(name));
         Some(ToolUse { kind, name, options: options.unwrap_or_default(), span: node.span })
     }
@@ -88,7 +88,7 @@ impl<'a> Lowering<'a> {
         Some(Call {
             name: self.label(node)?,
             destination: self.destination(node),
-            body: self.body(node, Words::Mistakes),
+            body: self.body(node, BareWords::Errors),
             span: node.span,
         })
     }
@@ -99,7 +99,7 @@ impl<'a> Lowering<'a> {
         Some(Destination { scope, name: self.name(parts.last()?) })
     }
 
-    fn body(&mut self, holder: &Node, words: Words) -> Body {
+    fn body(&mut self, holder: &Node, words: BareWords) -> Body {
         let Some(body) = holder.child(Rule::body) else { return Body::default() };
         let scripts = body.all(Rule::code).filter_map(|code| code.child(Rule::script));
         let code = scripts.map(|script| verbatim(self.source, script.span, 1)).collect();

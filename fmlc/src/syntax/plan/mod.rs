@@ -2,10 +2,10 @@
 
 mod annotation;
 pub(crate) mod blocks;
+mod errors;
 mod lower;
 mod notes;
 pub(crate) mod prompt;
-mod slips;
 mod types;
 pub(crate) mod values;
 
@@ -28,7 +28,7 @@ impl Grammar for Rule {
         matches!(self, fields | list | object | literal_list | literal_object)
     }
 
-    fn floats(self) -> bool {
+    fn is_trivia(self) -> bool {
         self == Self::COMMENT
     }
 }

@@ -10,9 +10,9 @@ use crate::syntax::{Span, Spanned, Text};
 
 /// What a bare word means where a value is due.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Words {
+pub(super) enum BareWords {
     Strings,
-    Mistakes,
+    Errors,
 }
 
 fn error(span: Span, invalid: Invalid) -> Diagnostic {
@@ -97,7 +97,7 @@ impl Lowering<'_> {
     }
 
     /// The `key = value` and `key: value` pairs directly under `node`.
-    pub fn entries(&mut self, node: &Node, words: Words) -> Vec<Entry> {
+    pub fn entries(&mut self, node: &Node, words: BareWords) -> Vec<Entry> {
         let pairs =
             node.children.iter().filter(|it| matches!(it.rule, Rule::argument | Rule::entry));
         let entries = pairs.filter_map(|pair| {
@@ -107,7 +107,7 @@ impl Lowering<'_> {
         entries.collect()
     }
 
-    pub fn value(&mut self, node: &Node, words: Words) -> Value {
+    pub fn value(&mut self, node: &Node, words: BareWords) -> Value {
         let value = match node.rule {
             Rule::null => ValueKind::Null,
             Rule::boolean => ValueKind::Bool(node.text(self.source) == "true"),
@@ -122,7 +122,7 @@ impl Lowering<'_> {
             Rule::object => ValueKind::Object(self.entries(node, words)),
             Rule::wrapped => ValueKind::Expr(verbatim(self.source, node.span, "$(".len())),
             _ => {
-                if node.rule == Rule::word && words == Words::Mistakes {
+                if node.rule == Rule::word && words == BareWords::Errors {
                     self.errors.push(bare_word(node.text(self.source), node.span));
                 }
                 ValueKind::String(self.text(node))
@@ -133,13 +133,13 @@ impl Lowering<'_> {
 }
 
 fn bare_word(word: &str, span: Span) -> Diagnostic {
-    let mend = match word.to_lowercase().as_str() {
+    let replacement = match word.to_lowercase().as_str() {
         "nil" | "none" | "null" => "null".to_owned(),
         truth @ ("true" | "false") => truth.to_owned(),
         "it" | "index" | "params" | "vars" | "context" => format!("$({word})"),
         _ => format!("\"{word}\""),
     };
     Diagnostic::new(Code::Syntax, span, format!("the bare word `{word}` is not a value"))
-        .help(format!("write `{mend}`"))
-        .fix(span, mend)
+        .help(format!("write `{replacement}`"))
+        .fix(span, replacement)
 }

@@ -1,7 +1,7 @@
 //! Go templates: text, and the nesting of the actions in it.
 
+mod errors;
 mod pipeline;
-mod slips;
 
 use std::mem::take;
 
@@ -43,7 +43,7 @@ pub fn template(text: &Text) -> (Template, Vec<Diagnostic>) {
     (reader.template, reader.errors)
 }
 
-/// An action that waits for its `end`.
+/// An action whose `end` has not been read yet.
 struct Open {
     kind: Kind,
     keyword: Name,
@@ -83,10 +83,10 @@ impl Reader<'_> {
                 Ok(tree) => (tree.root.span.end, Some(tree.root)),
                 Err(Failure::TooDeep { .. }) => return Err(limits::too_deep(place)),
                 Err(Failure::Unexpected { at, expected }) => {
-                    let error = slips::explain(source, start, at, &expected);
+                    let error = errors::explain(source, start, at, &expected);
                     self.errors.push(self.text.place_error(error));
                     let head = concrete::parse(Rule::head, source, start).ok();
-                    (slips::end_of_broken(source, start, at), head.map(|tree| tree.root))
+                    (errors::end_of_broken(source, start, at), head.map(|tree| tree.root))
                 }
             };
             let child = |rule| action.as_ref().and_then(|action| action.child(rule));

@@ -10,7 +10,7 @@ mod types;
 mod words;
 
 use fastrand::Rng;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 pub use plan::plan;
 use types::Type;
@@ -33,11 +33,19 @@ struct Generator {
     components: Vec<(String, Type)>,
     /// Counts variables, to keep their names apart.
     variables: usize,
+    /// The fields that the plan's output must have.
+    outputs: Map<String, Value>,
 }
 
 impl Generator {
     fn new(seed: u64) -> Self {
-        Self { rng: Rng::with_seed(seed), places: Vec::new(), components: Vec::new(), variables: 0 }
+        Self {
+            rng: Rng::with_seed(seed),
+            places: Vec::new(),
+            components: Vec::new(),
+            variables: 0,
+            outputs: Map::new(),
+        }
     }
 
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
@@ -48,11 +56,11 @@ impl Generator {
         self.rng.usize(..odds) == 0
     }
 
-    /// Brings a value into scope, with its fields and theirs.
-    fn bring(&mut self, place: Place, depth: usize) {
+    /// Adds a value and its nested fields.
+    fn add_to_scope(&mut self, place: Place, depth: usize) {
         for field in self.fields(&place.ty).into_iter().filter(|_| depth > 0) {
             let inner = place.field(&field.name, field.ty, field.optional);
-            self.bring(inner, depth - 1);
+            self.add_to_scope(inner, depth - 1);
         }
         self.places.push(place);
     }
@@ -60,13 +68,13 @@ impl Generator {
     /// Makes something with one more value in scope.
     fn with<T>(&mut self, place: Place, make: impl FnOnce(&mut Self) -> T) -> T {
         let before = self.places.len();
-        self.bring(place, 2);
+        self.add_to_scope(place, 2);
         let made = make(self);
         self.places.truncate(before);
         made
     }
 
-    /// One of the places that fit, with a leaning to the nearest.
+    /// One of the places that fit, biased to the nearest.
     fn place(&mut self, fits: impl Fn(&Place) -> bool) -> Option<Place> {
         let fitting: Vec<Place> = self.places.iter().filter(|it| fits(it)).cloned().collect();
         let nearest = if self.rng.bool() { fitting.len().saturating_sub(3) } else { 0 };
@@ -97,7 +105,7 @@ impl Place {
 /// Templates and expressions over the parameters of `cases/scope.fml`.
 pub fn cases(seed: u64) -> Vec<Value> {
     let mut generator = Generator::new(seed);
-    generator.bring(Place::named("params", types::of_scope()), 3);
+    generator.add_to_scope(Place::named("params", types::of_scope()), 3);
     generator.places.pop();
     let mut case = |number| match number % 2 {
         0 => json!({ "expr": generator.any_expression(4) }),

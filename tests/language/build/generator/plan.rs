@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::types::{SCALARS, Type};
 use super::{Generator, Place, words};
 
-/// A plan, and values for its parameters.
+/// A plan, and for the manifest the values of its `params` and the type of its `output`.
 pub fn plan(seed: u64) -> (String, Value) {
     let mut generator = Generator::new(seed);
     let mut plan = generator.components();
@@ -22,7 +22,9 @@ pub fn plan(seed: u64) -> (String, Value) {
         plan += &generator.session(&name, &after, vars.split_off(vars.len() - 3));
         after = format!(", after={}", json!(name));
     }
-    (plan, params)
+    let components: Vec<Value> = generator.components.iter().map(|it| it.1.describe()).collect();
+    let output = json!({ "fields": generator.outputs });
+    (plan, json!({ "params": params, "components": components, "output": output }))
 }
 
 fn scope(name: &str) -> Place {
@@ -51,7 +53,7 @@ impl Generator {
             *plan += self.pick(&["", "", "", "# @secret\n", "# @env = FML_TEST_UNSET\n"]);
             let default = if self.one_in(3) { format!(", default={value}") } else { String::new() };
             *plan += &format!("parameter({}, type={}{default})\n", json!(name), self.spell(&ty));
-            self.bring(scope("params").field(&name, ty, false), 2);
+            self.add_to_scope(scope("params").field(&name, ty, false), 2);
             if default.is_empty() {
                 params.insert(name, value);
             }
@@ -76,7 +78,7 @@ impl Generator {
                 (format!("call({}) {arrow}{name} {arguments}", json!(name)), Type::Any, true)
             }
         };
-        self.bring(scope("vars").field(name, ty, may_be_null), 1);
+        self.add_to_scope(scope("vars").field(name, ty, may_be_null), 1);
         statement + "\n"
     }
 
@@ -92,8 +94,8 @@ impl Generator {
             let items =
                 if self.rng.bool() { expr.clone() } else { format!("reverse({expr} ?? [])") };
             arguments += &format!(", iterate={}", json!(items));
-            self.bring(Place::named("index", Type::Int), 0);
-            self.bring(Place::named("it", Type::clone(element)), 2);
+            self.add_to_scope(Place::named("index", Type::Int), 0);
+            self.add_to_scope(Place::named("it", Type::clone(element)), 2);
         }
         let arrow = self.pick(&["-> ", "-> vars:"]);
         let mut body: String = vars.iter().map(|var| self.var(var, arrow)).collect();
@@ -120,9 +122,15 @@ impl Generator {
                 && body.contains(&format!("{arrow}{} {{", it.expr.trim_start_matches("vars.")))
         };
         self.places.extend(kept.filter(is_call));
+        // A dry run has no failure for `@on_error = skip` to skip.
+        let expected = json!({ "type": output.describe(), "optional": is_gated || is_nullable });
+        self.outputs.insert(name.into(), expected);
         // An item that was skipped is null in its list, which `Type` cannot say.
         let output = if skips && list.is_some() { Type::Any } else { output };
-        self.bring(scope("context").field(name, output, is_gated || is_nullable || skips), 2);
+        self.add_to_scope(
+            scope("context").field(name, output, is_gated || is_nullable || skips),
+            2,
+        );
         format!("\n{notes}session({}{arguments}) {{\n{body}}}\n", json!(name))
     }
 }

@@ -35,6 +35,26 @@ impl Type {
         if let Self::List(element) = self { Some(element) } else { None }
     }
 
+    /// The type as JSON, which the test checks outputs against without the product's own schemas.
+    pub fn describe(&self) -> Value {
+        match self {
+            Self::String => json!("string"),
+            Self::Int => json!("int"),
+            Self::Float => json!("float"),
+            Self::Bool => json!("bool"),
+            Self::Any => json!("any"),
+            Self::Enum(members) => json!({ "members": members }),
+            Self::List(element) => json!({ "element": element.describe() }),
+            Self::Component(place) => json!({ "component": place }),
+            Self::Object(fields) => {
+                let field = |it: &Field| {
+                    (it.name.clone(), json!({ "type": it.ty.describe(), "optional": it.optional }))
+                };
+                json!({ "fields": fields.iter().map(field).collect::<Value>() })
+            }
+        }
+    }
+
     /// Whether it can stand where the other is wanted.
     pub fn serves_as(&self, wanted: &Self) -> bool {
         self == wanted || matches!((self, wanted), (Self::Enum(_), Self::String))

@@ -6,7 +6,7 @@ use heck::ToSnakeCase;
 
 use super::Signature;
 use crate::check::body::Body;
-use crate::check::body::requirements::Takes::{self, *};
+use crate::check::body::requirements::ArgType::{self, *};
 use crate::check::unify::{bounded, unify_all};
 use crate::diagnostic::Code;
 use crate::syntax::Span;
@@ -16,12 +16,12 @@ use crate::typed::{Argument, Expr, Kind, Type};
 pub(super) struct Builtin {
     pub signature: &'static str,
     /// The last also serves any further arguments.
-    pub takes: &'static [Takes],
-    pub gives: Gives,
+    pub takes: &'static [ArgType],
+    pub gives: ReturnType,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Gives {
+pub(super) enum ReturnType {
     Any,
     Bool,
     Int,
@@ -45,72 +45,76 @@ pub(super) enum Gives {
     Map,
 }
 
-pub(super) const fn of(signature: &'static str, takes: &'static [Takes], gives: Gives) -> Builtin {
+pub(super) const fn of(
+    signature: &'static str,
+    takes: &'static [ArgType],
+    gives: ReturnType,
+) -> Builtin {
     Builtin { signature, takes, gives }
 }
 
 pub(super) const ALL: &[Builtin] = &[
-    of("len(value)", &[Anything], Gives::Int),
-    of("type(value)", &[Anything], Gives::Text),
-    of("int(value)", &[Numeral], Gives::Int),
-    of("float(value)", &[Numeral], Gives::Float),
-    of("string(value)", &[Value], Gives::Text),
-    of("toJSON(value)", &[Anything], Gives::Text),
-    of("fromJSON(text)", &[Text], Gives::Any),
-    of("toBase64(text)", &[Text], Gives::Text),
-    of("fromBase64(text)", &[Text], Gives::Text),
-    of("upper(text)", &[Text], Gives::Text),
-    of("lower(text)", &[Text], Gives::Text),
-    of("trim(text, characters?)", &[Text], Gives::Text),
-    of("trimPrefix(text, prefix?)", &[Text], Gives::Text),
-    of("trimSuffix(text, suffix?)", &[Text], Gives::Text),
-    of("split(text, separator, parts?)", &[Text, Text, Int], Gives::Texts),
-    of("splitAfter(text, separator, parts?)", &[Text, Text, Int], Gives::Texts),
-    of("replace(text, old, new, times?)", &[Text, Text, Text, Int], Gives::Text),
-    of("repeat(text, times)", &[Text, Int], Gives::Text),
-    of("indexOf(text, part)", &[Text], Gives::Int),
-    of("lastIndexOf(text, part)", &[Text], Gives::Int),
-    of("hasPrefix(text, prefix)", &[Text], Gives::Bool),
-    of("hasSuffix(text, suffix)", &[Text], Gives::Bool),
-    of("join(list, glue?)", &[Texts, Text], Gives::Text),
-    of("first(list)", &[List], Gives::Part),
-    of("last(list)", &[List], Gives::Part),
-    of("get(value, key)", &[Anything, Value], Gives::Part),
-    of("take(list, count)", &[List, Int], Gives::Same),
-    of("reverse(list)", &[List], Gives::Same),
-    of("uniq(list)", &[List], Gives::Same),
-    of("unique(list)", &[List], Gives::Same),
-    of("sort(list, order?)", &[Sortable, Text], Gives::Same),
-    of("chunk(list, size)", &[List, Int], Gives::Chunks),
-    of("concat(list, more…)", &[List], Gives::Joined),
-    of("flatten(list)", &[List], Gives::Flat),
-    of("keys(object)", &[Object], Gives::Texts),
-    of("values(object)", &[Object], Gives::Values),
-    of("toPairs(object)", &[Object], Gives::Pairs),
-    of("fromPairs(list)", &[List], Gives::Map),
-    of("sum(list)", &[Summable], Gives::Number),
-    of("max(number, more…)", &[Numbers], Gives::Number),
-    of("min(number, more…)", &[Numbers], Gives::Number),
-    of("mean(number, more…)", &[Numbers], Gives::Float),
-    of("median(number, more…)", &[Numbers], Gives::Float),
-    of("abs(number)", &[Number], Gives::Same),
-    of("ceil(number)", &[Number], Gives::Float),
-    of("floor(number)", &[Number], Gives::Float),
-    of("round(number)", &[Number], Gives::Float),
-    of("bitand(a, b)", &[Int], Gives::Int),
-    of("bitor(a, b)", &[Int], Gives::Int),
-    of("bitxor(a, b)", &[Int], Gives::Int),
-    of("bitnand(a, b)", &[Int], Gives::Int),
-    of("bitnot(a)", &[Int], Gives::Int),
-    of("bitshl(a, bits)", &[Int], Gives::Int),
-    of("bitshr(a, bits)", &[Int], Gives::Int),
-    of("bitushr(a, bits)", &[Int], Gives::Int),
-    of("now(zone?)", &[Zone], Gives::Time),
-    of("date(text, layout?, zone?)", &[Text, Text, Zone], Gives::Time),
-    of("duration(text)", &[Text], Gives::Duration),
-    of("timezone(name)", &[Text], Gives::Any),
-    of("dateFormat(time, layout, zone?)", &[Time, Text, Zone], Gives::Text),
-    of("dateAdd(time, duration)", &[Time, Duration], Gives::Time),
+    of("len(value)", &[Anything], ReturnType::Int),
+    of("type(value)", &[Anything], ReturnType::Text),
+    of("int(value)", &[Numeral], ReturnType::Int),
+    of("float(value)", &[Numeral], ReturnType::Float),
+    of("string(value)", &[Value], ReturnType::Text),
+    of("toJSON(value)", &[Anything], ReturnType::Text),
+    of("fromJSON(text)", &[Text], ReturnType::Any),
+    of("toBase64(text)", &[Text], ReturnType::Text),
+    of("fromBase64(text)", &[Text], ReturnType::Text),
+    of("upper(text)", &[Text], ReturnType::Text),
+    of("lower(text)", &[Text], ReturnType::Text),
+    of("trim(text, characters?)", &[Text], ReturnType::Text),
+    of("trimPrefix(text, prefix?)", &[Text], ReturnType::Text),
+    of("trimSuffix(text, suffix?)", &[Text], ReturnType::Text),
+    of("split(text, separator, parts?)", &[Text, Text, Int], ReturnType::Texts),
+    of("splitAfter(text, separator, parts?)", &[Text, Text, Int], ReturnType::Texts),
+    of("replace(text, old, new, times?)", &[Text, Text, Text, Int], ReturnType::Text),
+    of("repeat(text, times)", &[Text, Int], ReturnType::Text),
+    of("indexOf(text, part)", &[Text], ReturnType::Int),
+    of("lastIndexOf(text, part)", &[Text], ReturnType::Int),
+    of("hasPrefix(text, prefix)", &[Text], ReturnType::Bool),
+    of("hasSuffix(text, suffix)", &[Text], ReturnType::Bool),
+    of("join(list, glue?)", &[Texts, Text], ReturnType::Text),
+    of("first(list)", &[List], ReturnType::Part),
+    of("last(list)", &[List], ReturnType::Part),
+    of("get(value, key)", &[Anything, Value], ReturnType::Part),
+    of("take(list, count)", &[List, Int], ReturnType::Same),
+    of("reverse(list)", &[List], ReturnType::Same),
+    of("uniq(list)", &[List], ReturnType::Same),
+    of("unique(list)", &[List], ReturnType::Same),
+    of("sort(list, order?)", &[Sortable, Text], ReturnType::Same),
+    of("chunk(list, size)", &[List, Int], ReturnType::Chunks),
+    of("concat(list, more…)", &[List], ReturnType::Joined),
+    of("flatten(list)", &[List], ReturnType::Flat),
+    of("keys(object)", &[Object], ReturnType::Texts),
+    of("values(object)", &[Object], ReturnType::Values),
+    of("toPairs(object)", &[Object], ReturnType::Pairs),
+    of("fromPairs(list)", &[List], ReturnType::Map),
+    of("sum(list)", &[Summable], ReturnType::Number),
+    of("max(number, more…)", &[Numbers], ReturnType::Number),
+    of("min(number, more…)", &[Numbers], ReturnType::Number),
+    of("mean(number, more…)", &[Numbers], ReturnType::Float),
+    of("median(number, more…)", &[Numbers], ReturnType::Float),
+    of("abs(number)", &[Number], ReturnType::Same),
+    of("ceil(number)", &[Number], ReturnType::Float),
+    of("floor(number)", &[Number], ReturnType::Float),
+    of("round(number)", &[Number], ReturnType::Float),
+    of("bitand(a, b)", &[Int], ReturnType::Int),
+    of("bitor(a, b)", &[Int], ReturnType::Int),
+    of("bitxor(a, b)", &[Int], ReturnType::Int),
+    of("bitnand(a, b)", &[Int], ReturnType::Int),
+    of("bitnot(a)", &[Int], ReturnType::Int),
+    of("bitshl(a, bits)", &[Int], ReturnType::Int),
+    of("bitshr(a, bits)", &[Int], ReturnType::Int),
+    of("bitushr(a, bits)", &[Int], ReturnType::Int),
+    of("now(zone?)", &[Zone], ReturnType::Time),
+    of("date(text, layout?, zone?)", &[Text, Text, Zone], ReturnType::Time),
+    of("duration(text)", &[Text], ReturnType::Duration),
+    of("timezone(name)", &[Text], ReturnType::Any),
+    of("dateFormat(time, layout, zone?)", &[Time, Text, Zone], ReturnType::Text),
+    of("dateAdd(time, duration)", &[Time, Duration], ReturnType::Time),
 ];
 
 impl Body<'_, '_> {
@@ -129,7 +133,7 @@ impl Body<'_, '_> {
                 return values.pop().map_or(Expr::invalid(span), |value| self.length(value, span));
             }
             ("sort", [_, order]) => self.check_order(order),
-            ("get", [of, key]) if matches!(of.ty.present(), Type::Struct(_)) => {
+            ("get", [of, key]) if matches!(of.ty.non_null(), Type::Struct(_)) => {
                 if let Some(name) =
                     key.literal().map(|value| Name { value: value.into(), span: key.span })
                 {
@@ -167,12 +171,12 @@ impl Body<'_, '_> {
             );
         }
         match builtin.gives {
-            Gives::Bool => Expr::call_test(&function, arguments, span),
+            ReturnType::Bool => Expr::call_test(&function, arguments, span),
             _ => self.narrowed(Expr::call(&function, arguments, ty, span)),
         }
     }
 
-    /// Holds the arguments against what the function takes, and gives the type of its result.
+    /// Checks the arguments' types, and returns the result's.
     pub(super) fn apply(&mut self, builtin: &Builtin, values: &[Expr]) -> Type {
         let user = format!("`{}`", Signature(builtin.signature).name());
         let takes = builtin.takes.iter().chain(builtin.takes.last().into_iter().cycle());
@@ -181,35 +185,37 @@ impl Body<'_, '_> {
             .zip(takes)
             .filter(|(value, takes)| self.require(value, **takes, &user))
             .count();
-        let first = values.first().map_or(&Type::Any, |value| value.ty.present());
+        let first = values.first().map_or(&Type::Any, |value| value.ty.non_null());
         let element = |ty: &Type| ty.element().cloned().unwrap_or(Type::Any);
         let innermost = || unify_all(values.iter().map(|value| value.ty.innermost()));
         bounded(match builtin.gives {
             _ if fit < values.len() || *first == Type::Invalid => Type::Invalid,
-            Gives::Any => Type::Any,
-            Gives::Bool => Type::Bool,
-            Gives::Int => Type::Int,
-            Gives::Float => Type::Float,
-            Gives::Text => Type::String,
-            Gives::Texts if matches!(first, Type::Map(key, _) if !key.is_text()) => {
+            ReturnType::Any => Type::Any,
+            ReturnType::Bool => Type::Bool,
+            ReturnType::Int => Type::Int,
+            ReturnType::Float => Type::Float,
+            ReturnType::Text => Type::String,
+            ReturnType::Texts if matches!(first, Type::Map(key, _) if !key.is_text()) => {
                 Type::Any.list()
             }
-            Gives::Texts => Type::String.list(),
-            Gives::Time => Type::Time,
-            Gives::Duration => Type::Duration,
-            Gives::Same => first.clone(),
-            Gives::Part if first.is_object() => self.common_field_type(first).optional(),
-            Gives::Part if matches!(values, [list] if self.is_filled(list)) => element(first),
-            Gives::Part => element(first).optional_if(*first != Type::Any),
-            Gives::Number => innermost(),
-            Gives::Flat => innermost().list(),
-            Gives::Joined => {
+            ReturnType::Texts => Type::String.list(),
+            ReturnType::Time => Type::Time,
+            ReturnType::Duration => Type::Duration,
+            ReturnType::Same => first.clone(),
+            ReturnType::Part if first.is_object() => self.common_field_type(first).optional(),
+            ReturnType::Part if matches!(values, [list] if self.is_non_empty(list)) => {
+                element(first)
+            }
+            ReturnType::Part => element(first).optional_if(*first != Type::Any),
+            ReturnType::Number => innermost(),
+            ReturnType::Flat => innermost().list(),
+            ReturnType::Joined => {
                 unify_all(&values.iter().map(|value| element(&value.ty)).collect::<Vec<_>>()).list()
             }
-            Gives::Chunks => element(first).list().list(),
-            Gives::Values => self.common_field_type(first).list(),
-            Gives::Pairs => Type::Any.list().list(),
-            Gives::Map => Type::Map(Rc::new(Type::Any), Rc::new(Type::Any)),
+            ReturnType::Chunks => element(first).list().list(),
+            ReturnType::Values => self.common_field_type(first).list(),
+            ReturnType::Pairs => Type::Any.list().list(),
+            ReturnType::Map => Type::Map(Rc::new(Type::Any), Rc::new(Type::Any)),
         })
     }
 
@@ -241,7 +247,7 @@ impl Body<'_, '_> {
     }
 
     fn length(&mut self, value: Expr, span: Span) -> Expr {
-        if !value.ty.is_open() && !value.ty.is_text() && !value.ty.is_structure() {
+        if !value.ty.is_dynamic() && !value.ty.is_text() && !value.ty.is_structure() {
             return self.mismatch(
                 &value,
                 "`len` takes a list, a string or an object",

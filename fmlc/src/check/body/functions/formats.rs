@@ -18,7 +18,7 @@ impl Body<'_, '_> {
             return self.report(Code::WrongFormat, format.span, message, help);
         }
         for (verb, value) in verbs.into_iter().zip(values) {
-            let (fitting, usual) = match value.ty.present() {
+            let (fitting, usual) = match value.ty.non_null() {
                 Type::Bool => ("t", "%t"),
                 Type::Int => ("bcdoOqxXU", "%d"),
                 Type::Float => ("beEfFgGxX", "%.2f"),

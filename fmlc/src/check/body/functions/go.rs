@@ -1,7 +1,7 @@
 //! The functions that Go gives its templates, and `json`.
 
 use crate::check::body::access::sliced;
-use crate::check::body::requirements::Takes;
+use crate::check::body::requirements::ArgType;
 use crate::check::body::{Body, Operand};
 use crate::check::unify::unify_all;
 use crate::diagnostic::Code;
@@ -71,11 +71,11 @@ impl Body<'_, '_> {
             ("slice", [value, bounds @ ..]) => {
                 let (value, bounds) = (self.expression(value), self.expressions(bounds));
                 match bounds.len() {
-                    3 => self.require(&value, Takes::List, "`slice`, with a capacity,"),
-                    _ => self.require(&value, Takes::Sequence, "`slice`"),
+                    3 => self.require(&value, ArgType::List, "`slice`, with a capacity,"),
+                    _ => self.require(&value, ArgType::Sequence, "`slice`"),
                 };
                 for bound in &bounds {
-                    self.require(bound, Takes::Int, "`slice`, for a bound,");
+                    self.require(bound, ArgType::Int, "`slice`, for a bound,");
                 }
                 let ty = sliced(&value.ty);
                 Expr::call(
@@ -87,7 +87,7 @@ impl Body<'_, '_> {
             }
             ("printf", [format, values @ ..]) => {
                 let format = self.expression(format);
-                self.require(&format, Takes::Text, "`printf`, for its format,");
+                self.require(&format, ArgType::Text, "`printf`, for its format,");
                 let values = self.printed(values);
                 self.check_printf(&format, &values);
                 let arguments = vec![Argument::Required(format), Argument::Rest(values)];
@@ -141,14 +141,14 @@ impl Body<'_, '_> {
         let types = values
             .iter()
             .enumerate()
-            .map(|(place, it)| if sought && !is_last(place) { it.ty.present() } else { &it.ty });
+            .map(|(place, it)| if sought && !is_last(place) { it.ty.non_null() } else { &it.ty });
         let ty = unify_all(types);
         self.narrowed(Expr::new(Kind::First(sought, values), ty, span))
     }
 
     fn equal_to_one(&mut self, value: &syntax::Expr, others: &[syntax::Expr], span: Span) -> Expr {
         let (value, others) = (self.expression(value), self.expressions(others));
-        let is_scalar = |it: &Expr| !it.ty.is_open() && !it.ty.is_structure();
+        let is_scalar = |it: &Expr| !it.ty.is_dynamic() && !it.ty.is_structure();
         let others = match <[Expr; 1]>::try_from(others) {
             Ok([other]) if (is_scalar(&value) && is_scalar(&other)) || other.kind == Kind::Null => {
                 return self.equal(value, other, span);
@@ -172,8 +172,8 @@ impl Body<'_, '_> {
 pub(in crate::check::body) fn truthy(value: Expr) -> Expr {
     let span = value.span;
     let kind = match value.kind {
-        Kind::First(true, values) => Kind::Either(values.into_iter().map(truthy).collect()),
-        Kind::First(false, values) => Kind::All(values.into_iter().map(truthy).collect()),
+        Kind::First(true, values) => Kind::Or(values.into_iter().map(truthy).collect()),
+        Kind::First(false, values) => Kind::And(values.into_iter().map(truthy).collect()),
         _ => Kind::Truthy(Box::new(value)),
     };
     Expr::test(kind, span)

@@ -1,58 +1,58 @@
 //! The read-only methods of Go's times and durations.
 
 use super::Signature;
-use super::builtins::{Builtin, Gives, of};
+use super::builtins::{Builtin, ReturnType, of};
 use crate::check::body::Body;
-use crate::check::body::requirements::Takes;
+use crate::check::body::requirements::ArgType;
 use crate::diagnostic::Code;
 use crate::syntax::Span;
 use crate::syntax::ast::Name;
 use crate::typed::{Argument, Expr, Type};
 
 const OF_TIMES: &[Builtin] = &[
-    of("Format(layout)", &[Takes::Text], Gives::Text),
-    of("String()", &[], Gives::Text),
-    of("Year()", &[], Gives::Int),
+    of("Format(layout)", &[ArgType::Text], ReturnType::Text),
+    of("String()", &[], ReturnType::Text),
+    of("Year()", &[], ReturnType::Int),
     // A month or weekday prints as its name and compares as its number.
-    of("Month()", &[], Gives::Any),
-    of("Weekday()", &[], Gives::Any),
-    of("Day()", &[], Gives::Int),
-    of("YearDay()", &[], Gives::Int),
-    of("Hour()", &[], Gives::Int),
-    of("Minute()", &[], Gives::Int),
-    of("Second()", &[], Gives::Int),
-    of("Nanosecond()", &[], Gives::Int),
-    of("Unix()", &[], Gives::Int),
-    of("UnixMilli()", &[], Gives::Int),
-    of("UnixMicro()", &[], Gives::Int),
-    of("UnixNano()", &[], Gives::Int),
-    of("Add(duration)", &[Takes::Duration], Gives::Time),
-    of("AddDate(years, months, days)", &[Takes::Int], Gives::Time),
-    of("Sub(time)", &[Takes::Time], Gives::Duration),
-    of("UTC()", &[], Gives::Time),
-    of("Local()", &[], Gives::Time),
-    of("In(zone)", &[Takes::Zone], Gives::Time),
-    of("Location()", &[], Gives::Any),
-    of("Truncate(duration)", &[Takes::Duration], Gives::Time),
-    of("Round(duration)", &[Takes::Duration], Gives::Time),
-    of("Before(time)", &[Takes::Time], Gives::Bool),
-    of("After(time)", &[Takes::Time], Gives::Bool),
-    of("Equal(time)", &[Takes::Time], Gives::Bool),
-    of("Compare(time)", &[Takes::Time], Gives::Int),
-    of("IsZero()", &[], Gives::Bool),
+    of("Month()", &[], ReturnType::Any),
+    of("Weekday()", &[], ReturnType::Any),
+    of("Day()", &[], ReturnType::Int),
+    of("YearDay()", &[], ReturnType::Int),
+    of("Hour()", &[], ReturnType::Int),
+    of("Minute()", &[], ReturnType::Int),
+    of("Second()", &[], ReturnType::Int),
+    of("Nanosecond()", &[], ReturnType::Int),
+    of("Unix()", &[], ReturnType::Int),
+    of("UnixMilli()", &[], ReturnType::Int),
+    of("UnixMicro()", &[], ReturnType::Int),
+    of("UnixNano()", &[], ReturnType::Int),
+    of("Add(duration)", &[ArgType::Duration], ReturnType::Time),
+    of("AddDate(years, months, days)", &[ArgType::Int], ReturnType::Time),
+    of("Sub(time)", &[ArgType::Time], ReturnType::Duration),
+    of("UTC()", &[], ReturnType::Time),
+    of("Local()", &[], ReturnType::Time),
+    of("In(zone)", &[ArgType::Zone], ReturnType::Time),
+    of("Location()", &[], ReturnType::Any),
+    of("Truncate(duration)", &[ArgType::Duration], ReturnType::Time),
+    of("Round(duration)", &[ArgType::Duration], ReturnType::Time),
+    of("Before(time)", &[ArgType::Time], ReturnType::Bool),
+    of("After(time)", &[ArgType::Time], ReturnType::Bool),
+    of("Equal(time)", &[ArgType::Time], ReturnType::Bool),
+    of("Compare(time)", &[ArgType::Time], ReturnType::Int),
+    of("IsZero()", &[], ReturnType::Bool),
 ];
 
 const OF_DURATIONS: &[Builtin] = &[
-    of("Hours()", &[], Gives::Float),
-    of("Minutes()", &[], Gives::Float),
-    of("Seconds()", &[], Gives::Float),
-    of("Milliseconds()", &[], Gives::Int),
-    of("Microseconds()", &[], Gives::Int),
-    of("Nanoseconds()", &[], Gives::Int),
-    of("String()", &[], Gives::Text),
-    of("Abs()", &[], Gives::Duration),
-    of("Round(duration)", &[Takes::Duration], Gives::Duration),
-    of("Truncate(duration)", &[Takes::Duration], Gives::Duration),
+    of("Hours()", &[], ReturnType::Float),
+    of("Minutes()", &[], ReturnType::Float),
+    of("Seconds()", &[], ReturnType::Float),
+    of("Milliseconds()", &[], ReturnType::Int),
+    of("Microseconds()", &[], ReturnType::Int),
+    of("Nanoseconds()", &[], ReturnType::Int),
+    of("String()", &[], ReturnType::Text),
+    of("Abs()", &[], ReturnType::Duration),
+    of("Round(duration)", &[ArgType::Duration], ReturnType::Duration),
+    of("Truncate(duration)", &[ArgType::Duration], ReturnType::Duration),
 ];
 
 impl Body<'_, '_> {
@@ -64,7 +64,7 @@ impl Body<'_, '_> {
         span: Span,
     ) -> Expr {
         let word = &name.value;
-        let tables: &[&[Builtin]] = match of.ty.present() {
+        let tables: &[&[Builtin]] = match of.ty.non_null() {
             Type::Invalid => return Expr::invalid(span),
             Type::Time => &[OF_TIMES],
             Type::Duration => &[OF_DURATIONS],
@@ -100,13 +100,13 @@ impl Body<'_, '_> {
         if !self.check_count(name, Signature(method.signature), values.len()) {
             return Expr::invalid(span);
         }
-        self.require_present(&of, &format!("`{word}`"));
+        self.require_non_null(&of, &format!("`{word}`"));
         self.checker.features.insert("dates");
         if let ("Format", [layout]) = (word.as_str(), values.as_slice()) {
             self.check_layout(layout);
         }
         let ty = self.apply(method, &values);
-        let ty = if of.ty.is_open() && matches!(word.as_str(), "Round" | "Truncate") {
+        let ty = if of.ty.is_dynamic() && matches!(word.as_str(), "Round" | "Truncate") {
             Type::Any
         } else {
             ty

@@ -1,4 +1,4 @@
-//! Calls of functions and methods: finding the one that is meant, and holding the arguments against it.
+//! Calls of functions and methods: finding the one that is meant, and checking its arguments.
 
 mod builtins;
 mod formats;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use heck::ToSnakeCase;
 
 use super::Signature;
-use crate::check::body::requirements::Takes;
+use crate::check::body::requirements::ArgType;
 use crate::check::body::{Body, Bound};
 use crate::check::unify::{bounded, ordered, unify};
 use crate::syntax::Span;
@@ -45,13 +45,13 @@ impl Body<'_, '_> {
             arguments.split_first().filter(|(_, rest)| word != "sum" || !rest.is_empty())?;
         let user = format!("`{word}`");
         let list = self.expression(list);
-        let element = match self.require(&list, Takes::List, &user) && list.ty != Type::Invalid {
+        let element = match self.require(&list, ArgType::List, &user) && list.ty != Type::Invalid {
             true => list.ty.element().cloned().unwrap_or(Type::Any),
             false => Type::Invalid,
         };
         let last = rest.get(1).map(|it| self.expression(it));
         let accumulator = (word == "reduce").then(|| match &last {
-            Some(initial) if initial.ty.is_structure() || initial.ty.is_open() => Type::Any,
+            Some(initial) if initial.ty.is_structure() || initial.ty.is_dynamic() => Type::Any,
             Some(initial) => initial.ty.clone(),
             None => element.clone(),
         });
@@ -78,7 +78,7 @@ impl Body<'_, '_> {
             }
             "groupBy" => Type::Map(Rc::new(body.ty.clone()), Rc::new(element.clone().list())),
             "sortBy" => {
-                self.require_present(body, &user);
+                self.require_non_null(body, &user);
                 if !ordered(&body.ty) {
                     self.mismatch(
                         body,
@@ -87,7 +87,7 @@ impl Body<'_, '_> {
                     );
                 }
                 if let Some(order) =
-                    last.as_ref().filter(|order| self.require(order, Takes::Text, &user))
+                    last.as_ref().filter(|order| self.require(order, ArgType::Text, &user))
                 {
                     self.check_order(order);
                 }

@@ -1,22 +1,22 @@
-//! Why a block does not parse, in words.
+//! Diagnostics for a block that does not parse.
 
 mod expected;
 
 use super::blocks::{KEYWORDS, STATEMENTS, block_keyword};
 use super::{BLANK, LINE_ENDS, Rule, indent_at, line_start, starts_line};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::syntax::wording::{self, Spot};
+use crate::syntax::errors::{ErrorSite, unsupported_feature};
 use crate::syntax::{Span, concrete};
 
 const UNWRAPPED: &str = "an expression must stand inside `$(…)` here";
 
-struct Failed<'a> {
+struct ParseFailure<'a> {
     source: &'a str,
     /// The start of the block, up to its name.
     heading: Span,
-    spot: Spot<'a>,
+    site: ErrorSite<'a>,
     expected: &'a [Rule],
-    /// The word just before the spot, if there is one.
+    /// The word just before the site, if there is one.
     previous: &'a str,
     /// Where that word starts.
     previous_start: usize,
@@ -24,62 +24,66 @@ struct Failed<'a> {
 
 /// The error for the block that starts with `heading`.
 pub(super) fn explain(source: &str, heading: Span, at: usize, expected: &[Rule]) -> Diagnostic {
-    let spot = Spot::new(source, at);
-    let before = spot.before.trim_end_matches(BLANK);
+    let site = ErrorSite::new(source, at);
+    let before = site.before.trim_end_matches(BLANK);
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     let previous_start =
         before.trim_end_matches(is_word).len().max(heading.start).min(before.len());
     let previous = &before[previous_start..];
-    let failed = Failed { source, heading, spot, expected, previous, previous_start };
-    let slips = [
-        Failed::unsupported,
-        Failed::inner_quote,
-        Failed::unclosed,
-        Failed::misplaced,
-        Failed::habit,
-        Failed::misspelt,
+    let failed = ParseFailure { source, heading, site, expected, previous, previous_start };
+    let recognizers = [
+        ParseFailure::unsupported,
+        ParseFailure::inner_quote,
+        ParseFailure::unclosed,
+        ParseFailure::misplaced,
+        ParseFailure::foreign_syntax,
+        ParseFailure::misspelt,
     ];
-    let slip =
-        spot.typographic(Code::Syntax).or_else(|| slips.iter().find_map(|slip| slip(&failed)));
-    slip.unwrap_or_else(|| failed.unexpected())
+    let recognized =
+        site.typographic(Code::Syntax).or_else(|| recognizers.iter().find_map(|it| it(&failed)));
+    recognized.unwrap_or_else(|| failed.unexpected())
 }
 
-fn mend(message: &str, span: Span, replacement: &str) -> Diagnostic {
+fn suggest(message: &str, span: Span, replacement: &str) -> Diagnostic {
     let help = format!("write `{replacement}`");
     Diagnostic::new(Code::Syntax, span, message).help(help).fix(span, replacement)
 }
 
-impl Failed<'_> {
+impl ParseFailure<'_> {
     fn expects(&self, rule: Rule) -> bool {
         self.expected.contains(&rule)
     }
 
     fn at_top(&self) -> bool {
-        self.spot.span.start == self.heading.start
+        self.site.span.start == self.heading.start
     }
 
     fn error(&self, message: &str, help: &str) -> Diagnostic {
-        Diagnostic::new(Code::Syntax, self.spot.span, message).help(help)
+        Diagnostic::new(Code::Syntax, self.site.span, message).help(help)
     }
 
-    /// Replaces the first `length` bytes from the spot.
-    fn mend(&self, message: &str, length: usize, replacement: &str) -> Diagnostic {
-        mend(message, Span::new(self.spot.span.start, self.spot.span.start + length), replacement)
+    /// Replaces the first `length` bytes from the site.
+    fn suggest(&self, message: &str, length: usize, replacement: &str) -> Diagnostic {
+        suggest(
+            message,
+            Span::new(self.site.span.start, self.site.span.start + length),
+            replacement,
+        )
     }
 
     fn unsupported(&self) -> Option<Diagnostic> {
-        let Spot { token, rest, span, .. } = self.spot;
+        let ErrorSite { token, rest, span, .. } = self.site;
         if token == "(" {
             let end = self.previous_start + self.previous.len();
-            return wording::unsupported(self.previous, Span::new(self.previous_start, end));
+            return unsupported_feature(self.previous, Span::new(self.previous_start, end));
         }
-        wording::unsupported(token, span)
+        unsupported_feature(token, span)
             .filter(|_| rest[token.len()..].trim_start().starts_with('('))
     }
 
     /// A `"` that was meant to stand inside a string, and has ended it.
     fn inner_quote(&self) -> Option<Diagnostic> {
-        let Spot { before, token, span, .. } = self.spot;
+        let ErrorSite { before, token, span, .. } = self.site;
         let start = line_start(self.source, span.start);
         let line = self.source[start..].split(LINE_ENDS).next()?;
         let cuts_action = || {
@@ -104,7 +108,7 @@ impl Failed<'_> {
     }
 
     fn unclosed(&self) -> Option<Diagnostic> {
-        let Spot { token, rest, span, .. } = self.spot;
+        let ErrorSite { token, rest, span, .. } = self.site;
         let fails = |rule| concrete::parse(rule, self.source, span.start).is_err();
         let (message, help) = match token {
             "\"" if fails(Rule::string) => (
@@ -126,7 +130,7 @@ impl Failed<'_> {
     }
 
     fn unclosed_block(&self) -> Option<Diagnostic> {
-        let Spot { token, rest, span, .. } = self.spot;
+        let ErrorSite { token, rest, span, .. } = self.site;
         let starts_block = |at: usize| {
             at > self.heading.start
                 && starts_line(self.source, at)
@@ -154,9 +158,9 @@ impl Failed<'_> {
         Some(error.related(span, "it is still open here"))
     }
 
-    /// Something that is right in another place.
+    /// Valid syntax in the wrong place.
     fn misplaced(&self) -> Option<Diagnostic> {
-        let Spot { token, rest, span, .. } = self.spot;
+        let ErrorSite { token, rest, span, .. } = self.site;
         let in_body = self.expects(Rule::context) || self.expects(Rule::context_word);
         let first_on_line = starts_line(self.source, span.start);
         let is_marker = matches!(token, "+" | "-") && !rest.starts_with("->");
@@ -193,13 +197,13 @@ impl Failed<'_> {
         Some(self.error(&message, help))
     }
 
-    /// The way that another language writes it.
-    fn habit(&self) -> Option<Diagnostic> {
-        let Spot { token, rest, before, span } = self.spot;
+    /// Syntax borrowed from another language.
+    fn foreign_syntax(&self) -> Option<Diagnostic> {
+        let ErrorSite { token, rest, before, span } = self.site;
         let line = rest.split(LINE_ENDS).next().unwrap_or_default();
         let wants_type = self.expects(Rule::type_of);
         Some(match token {
-            "/" if rest.starts_with("//") => self.mend("a comment starts with `#`", 2, "#"),
+            "/" if rest.starts_with("//") => self.suggest("a comment starts with `#`", 2, "#"),
             "/" if rest.starts_with("/*") => {
                 self.error("a comment starts with `#`", "put `#` at the start of each of its lines")
             }
@@ -207,11 +211,13 @@ impl Failed<'_> {
             "'" => {
                 let (inside, _) = line[1..].split_once('\'')?;
                 let string = format!("\"{}\"", inside.replace('"', "\\\""));
-                self.mend("a string stands between `\"` or backticks", inside.len() + 2, &string)
+                self.suggest("a string stands between `\"` or backticks", inside.len() + 2, &string)
             }
-            ":" if self.expects(Rule::equals) => self.mend("a value is given with `=`", 1, "="),
-            "=" if rest.starts_with("=>") => self.mend("a result is sent on with `->`", 2, "->"),
-            "=" if self.expects(Rule::colon) => self.mend("a field's type follows a `:`", 1, ":"),
+            ":" if self.expects(Rule::equals) => self.suggest("a value is given with `=`", 1, "="),
+            "=" if rest.starts_with("=>") => self.suggest("a result is sent on with `->`", 2, "->"),
+            "=" if self.expects(Rule::colon) => {
+                self.suggest("a field's type follows a `:`", 1, ":")
+            }
             "?" if before
                 .trim_end()
                 .ends_with(|c: char| c.is_alphanumeric() || "]}".contains(c)) =>
@@ -236,10 +242,10 @@ impl Failed<'_> {
                 let path = &self.source[span.start..span.end];
                 match self.previous {
                     "params" | "vars" | "context" | "it" => {
-                        mend(UNWRAPPED, span, &format!("$({path})"))
+                        suggest(UNWRAPPED, span, &format!("$({path})"))
                     }
                     "" => return None,
-                    _ => mend("text stands in quotes here", span, &format!("\"{path}\"")),
+                    _ => suggest("text stands in quotes here", span, &format!("\"{path}\"")),
                 }
             }
             _ if self.expected.iter().all(|it| matches!(it, Rule::string | Rule::COMMENT))
@@ -248,7 +254,7 @@ impl Failed<'_> {
             {
                 let end = line.find([')', ',']).unwrap_or(line.len());
                 let name = line[..end].trim_end();
-                self.mend("a name stands in quotes here", name.len(), &format!("\"{name}\""))
+                self.suggest("a name stands in quotes here", name.len(), &format!("\"{name}\""))
             }
             _ => return None,
         })

@@ -1,14 +1,14 @@
-//! Where no known slip fits: what the grammar expected, in words.
+//! The fallback when no common mistake matches: what the grammar expected.
 
-use super::Failed;
+use super::ParseFailure;
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::syntax::plan::{Rule, starts_line};
 
-impl Failed<'_> {
+impl ParseFailure<'_> {
     pub(super) fn misspelt(&self) -> Option<Diagnostic> {
         let words = self.expected.iter().flat_map(|&rule| describe(rule));
         let keywords = words.filter_map(|word| word.strip_prefix('`')?.strip_suffix('`'));
-        let token = self.spot.token;
+        let token = self.site.token;
         let alias = match token {
             "param" | "input" => Some("parameter"),
             "let" | "var" | "const" => Some("set"),
@@ -19,7 +19,7 @@ impl Failed<'_> {
         let meant = meant.filter(|&meant| meant != token)?;
         let error = self
             .error(&format!("there is no keyword `{token}`"), &format!("did you mean `{meant}`?"));
-        Some(error.fix(self.spot.span, meant))
+        Some(error.fix(self.site.span, meant))
     }
 
     pub(super) fn unexpected(&self) -> Diagnostic {
@@ -36,7 +36,7 @@ impl Failed<'_> {
             "a plan is made of blocks such as `session(\"name\") { … }`; start a comment with `#`"
         } else if self.previous == "context" {
             "write `context true`, `context false` or a template in quotes"
-        } else if has("a prompt") && starts_line(self.source, self.spot.span.start) {
+        } else if has("a prompt") && starts_line(self.source, self.site.span.start) {
             "a prompt starts with `- ` or `+ `, and its further lines are indented deeper than that"
         } else if has("a type") {
             "write one such as `string`, `int[]`, `low|high`, `{ a: string }` or `$Address`"
@@ -49,7 +49,7 @@ impl Failed<'_> {
         } else {
             self.example()
         };
-        self.error(&self.spot.expected(choices, "the end of the file"), help)
+        self.error(&self.site.expected(choices, "the end of the file"), help)
     }
 
     fn example(&self) -> &'static str {
@@ -64,7 +64,7 @@ impl Failed<'_> {
             "components" => {
                 "write `components { schema(\"Name\") { … }  prompt(\"name\") { \"…\" } }`"
             }
-            "session" if !self.spot.before[self.heading.start..].contains('{') => {
+            "session" if !self.site.before[self.heading.start..].contains('{') => {
                 "write `session(\"name\", after=\"other\") { … }`"
             }
             "session" => {

@@ -1,4 +1,4 @@
-//! Text that is legal but is very likely not what its author meant.
+//! Lints: text that is legal but very likely not what its author meant.
 
 use super::{Body, Phase};
 use crate::check::Symbol;
@@ -14,7 +14,7 @@ fn is_word_character(c: char) -> bool {
 
 impl Body<'_, '_> {
     /// Reports `a.b-c` where `b-c` is one of the choices, and tells whether it did.
-    pub(super) fn dashed(&mut self, name: &Name, choices: &[Symbol]) -> bool {
+    pub(super) fn report_dashed_name(&mut self, name: &Name, choices: &[Symbol]) -> bool {
         let rest = self.checker.report.rest(name.span.start).trim_start_matches('.');
         let is_written = |choice: &&str| {
             choice.strip_prefix(&name.value).is_some_and(|tail| tail.starts_with('-'))
@@ -68,7 +68,7 @@ impl Body<'_, '_> {
     }
 
     /// The error for a bare expression that does not parse because of a wrapper.
-    pub(super) fn wrapper(&self, text: &Text, place: &str) -> Option<Diagnostic> {
+    pub(super) fn wrapper_error(&self, text: &Text, place: &str) -> Option<Diagnostic> {
         let (at, opening) =
             ["$(", "{{"].into_iter().filter_map(|it| Some((text.value.find(it)?, it))).min()?;
         let message = format!("`{place}` takes a bare expression, with no `{opening}` around it");

@@ -1,11 +1,11 @@
-//! The parts of a syntax error that are worded alike in all three languages.
+//! The parts of a syntax error that plans, templates and expressions share.
 
 use super::Span;
 use crate::diagnostic::{Code, Diagnostic};
 
 /// The place where a parser gave up.
 #[derive(Clone, Copy)]
-pub(super) struct Spot<'a> {
+pub(super) struct ErrorSite<'a> {
     /// The source up to the place.
     pub before: &'a str,
     /// The source from the first thing after the place that is not white space.
@@ -16,7 +16,7 @@ pub(super) struct Spot<'a> {
     pub span: Span,
 }
 
-impl<'a> Spot<'a> {
+impl<'a> ErrorSite<'a> {
     pub fn new(source: &'a str, at: usize) -> Self {
         const LONGEST: usize = 40;
         let (before, rest) = source.split_at_checked(at).unwrap_or((source, ""));
@@ -78,7 +78,7 @@ impl<'a> Spot<'a> {
 }
 
 /// The error for a part of Frags, written as `word(…)`, that this compiler does not have.
-pub(super) fn unsupported(word: &str, span: Span) -> Option<Diagnostic> {
+pub(super) fn unsupported_feature(word: &str, span: Span) -> Option<Diagnostic> {
     let help = match word {
         "render" => "write the template as a string, such as \"{{ .params.topic }}\"",
         "kbs" => "write the script in JavaScript, inside `code(…)`",

@@ -1,4 +1,4 @@
-//! What is open at a place in a block that may not parse, and what would close it.
+//! The language and the open brackets at the cursor, in a block that may not parse.
 
 use crate::syntax::plan::{BLANK, LINE_ENDS, line_start, prompt, starts_line};
 
@@ -12,7 +12,7 @@ pub(super) enum Language {
     Prose,
 }
 
-pub(super) struct Surroundings {
+pub(super) struct CursorContext {
     pub language: Language,
     /// The plan's open brackets and quote, as their closers, outermost first.
     pub open: String,
@@ -20,7 +20,7 @@ pub(super) struct Surroundings {
     pub inner: String,
 }
 
-impl Surroundings {
+impl CursorContext {
     /// At the end of `block`.
     pub fn new(block: &str) -> Self {
         let mut open = String::new();
