@@ -79,6 +79,13 @@ impl Budget {
         self.check()
     }
 
+    /// Adds to the text of a `set`. Each `set` may repeat others, so a few can outgrow any memory.
+    pub fn append(&self, text: &mut String, more: &str) -> Result<()> {
+        admit(text.len().saturating_add(more.len()))?;
+        text.push_str(more);
+        Ok(())
+    }
+
     /// Refuses to run a `define` that is this far inside others.
     pub fn enter(&self, depth: usize) -> Result<()> {
         if depth > INCLUDE_DEPTH {

@@ -13,6 +13,7 @@ mod lsp;
 pub mod output;
 mod report;
 mod run;
+mod tips;
 
 use std::process::ExitCode;
 
@@ -36,7 +37,8 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let command = Command::try_parse().unwrap_or_else(|error| tips::for_unknown_flag(error).exit());
+    let outcome = match command {
         Command::Check(command) => command.execute(),
         Command::Run(command) => command.execute(),
         Command::Build(command) => command.execute(),

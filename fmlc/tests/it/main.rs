@@ -8,6 +8,7 @@
 mod folder;
 mod support;
 
+mod advice;
 mod building;
 mod checking;
 mod command;
@@ -15,6 +16,7 @@ mod editor;
 mod format;
 mod golden;
 mod graph;
+mod limits;
 mod lsp;
 mod manual;
 mod real_model;

@@ -199,14 +199,21 @@ impl<'c, 'a> Body<'c, 'a> {
         checked
     }
 
+    /// Counts a part of the source that is filled in, perhaps many times, towards the plan's size.
+    fn count_inserted(&mut self, source: Span) {
+        let bytes = source.end.saturating_sub(source.start);
+        self.checker.expressions += bytes / limits::BYTES_PER_EXPRESSION;
+    }
+
     /// Goes one level deeper, unless that passes a limit.
     fn nested<T>(&mut self, span: Span, check: impl FnOnce(&mut Self) -> T) -> Option<T> {
         self.checker.expressions += 1;
         if self.checker.expressions > limits::EXPRESSIONS || self.depth == limits::DEPTH {
             if !std::mem::replace(&mut self.checker.too_large, true) {
                 let message = format!(
-                    "with its components and `set`s filled in, the plan has more than {} expressions, or nests them more than {} deep",
+                    "with its components and `set`s filled in, the plan has more than {} expressions or {} MB of text, or nests them more than {} deep",
                     limits::EXPRESSIONS,
+                    limits::EXPRESSIONS * limits::BYTES_PER_EXPRESSION / 1_000_000,
                     limits::DEPTH
                 );
                 self.report(

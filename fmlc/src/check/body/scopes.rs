@@ -225,6 +225,7 @@ impl Body<'_, '_> {
             );
         }
         self.checker.expressions += limits::COST_OF_INSERTION;
+        self.count_inserted(text.span);
         let reported = self.checker.report.diagnostics.len();
         self.components.push(place);
         let filled = self.template(text);

@@ -325,6 +325,7 @@ impl Body<'_, '_> {
         }
         // Inlining a define that is given a scope lets the names that it reads be checked.
         if matches!(argument, Operand::Scope(..)) && !self.frame.template.inlined.contains(&place) {
+            self.count_inserted(source.text.span);
             self.frame.template.inlined.push(place);
             let writes = self.unit(source, nodes, argument);
             self.frame.template.inlined.pop();

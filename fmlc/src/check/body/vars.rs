@@ -129,7 +129,7 @@ impl<'a> Body<'_, 'a> {
 
     fn own(&mut self, key: &str, var: Var<'a>, name: &Name, span: Span) -> Expr {
         let word = &name.value;
-        let (message, help) = match (var.state, self.phase) {
+        let (message, help): (_, &str) = match (var.state, self.phase) {
             (State::Ready(local), _) => return self.read(local, span),
             (State::Unread(value), _) => return self.evaluate(key, var, value, span),
             (State::Evaluating, _) => {
@@ -139,7 +139,7 @@ impl<'a> Body<'_, 'a> {
                 format!(
                     "`{header}` is evaluated before the session's own calls and resources, so `{word}` has no value yet"
                 ),
-                "fetch it at the top level, or in a session that this one comes `after`",
+                &fetch_earlier(word),
             ),
             (State::Later, _) => (
                 format!("`{word}` is needed before it is fetched"),
@@ -160,6 +160,7 @@ impl<'a> Body<'_, 'a> {
             self.facts.split_off(if in_header { self.facts.len() } else { self.body_facts });
         let phase = self.phase;
         self.phase = if in_header { phase } else { Phase::Preparation };
+        self.count_inserted(written.span);
         let value = self.value(written, false);
         self.phase = phase;
         self.facts.extend(local_facts);
@@ -219,22 +220,50 @@ impl<'a> Body<'_, 'a> {
             );
             return self.refuse(Code::Unsupported, name.span, message, help);
         }
-        let private = declared.sessions.iter().filter(|_| self.checker.report.suggests()).flat_map(
-            |session| {
-                let resources =
-                    session.parts.resources.iter().filter_map(|it| it.destination.as_ref());
-                session.parts.sets.iter().map(|set| &set.name).chain(resources.map(|it| &it.name))
-            },
-        );
+        let private = self.checker.report.suggests().then(|| self.private_var(word)).flatten();
         let diagnostic = Diagnostic::new(Code::UnknownName, name.span, &message);
-        let diagnostic = match private.into_iter().find(|it| it.value == word) {
-            Some(private) => diagnostic
-                .related(private.span, "this is private to its session")
-                .help(format!("a session's `set`s and resources are its own; `set {word}` at the top level to share it")),
-            None if declared.output_places.contains_key(word) => diagnostic.help(format!("did you mean `context.{word}`?")),
-            None => return self.unknown(Code::UnknownName, name, message, "vars", Self::var_symbols),
+        let diagnostic = match private {
+            Some((span, help)) => {
+                diagnostic.related(span, "this is private to its session").help(help)
+            }
+            None if declared.output_places.contains_key(word) => {
+                diagnostic.help(format!("did you mean `context.{word}`?"))
+            }
+            None => {
+                return self.unknown(Code::UnknownName, name, message, "vars", Self::var_symbols);
+            }
         };
         self.checker.report.push(diagnostic);
         Expr::invalid(name.span)
     }
+
+    /// Where another session gives this name to a `set` or a resource, and how to have it here.
+    fn private_var(&self, word: &str) -> Option<(Span, String)> {
+        self.declared.sessions.iter().find_map(|session| {
+            if let Some(set) = session.parts.sets.iter().find(|set| set.name.value == word) {
+                let help = "a session's `set`s are its own; repeat it here, or move it to the top \
+                            level if it reads nothing of its session";
+                return Some((set.name.span, help.to_owned()));
+            }
+            let (resource, destination) = session.parts.resources.iter().find_map(|resource| {
+                Some((resource, resource.destination.as_ref().filter(|it| it.name.value == word)?))
+            })?;
+            let help = match (self.session, self.phase) {
+                (None, _) | (_, Phase::Header(_)) => fetch_earlier(word),
+                _ => format!(
+                    "a session's resources are its own; read the file here too: `resource {:?} -> {word}`",
+                    resource.path.value
+                ),
+            };
+            Some((destination.name.span, help))
+        })
+    }
+}
+
+/// Advice for a value that is needed before a session's body runs.
+fn fetch_earlier(word: &str) -> String {
+    format!(
+        "fetch it with a `call` at the top level, or in a session that this one comes `after`; \
+         for a file, `call(\"fs_read\") -> vars:{word} {{ path = … }}` gives `vars.{word}.content`"
+    )
 }

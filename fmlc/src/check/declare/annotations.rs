@@ -167,7 +167,7 @@ fn value(
         "title" | "description" | "format" => text(annotation).map(Value::from).ok_or("some text"),
         "pattern" => {
             let pattern = text(annotation).ok_or("a regular expression")?;
-            checker.check_regex(pattern, annotation.raw.span);
+            checker.check_pattern(pattern, annotation.raw.span);
             Ok(pattern.into())
         }
         "default" if target.is_text() && given.is_number() => {

@@ -1,4 +1,4 @@
-//! Recursive types: infinite ones, the fields to box, and the depth limit.
+//! Recursive types: infinite ones, the fields to box, and the limits on depth and size.
 
 use crate::check::cycles::{components, is_cycle};
 use crate::check::{Checker, limits};
@@ -10,6 +10,7 @@ pub(super) fn check(checker: &mut Checker) {
     refuse_infinite(checker);
     mark_recursive(&mut checker.types);
     limit_depth(checker);
+    limit_fields(checker);
 }
 
 /// How many lists the type has around its innermost element.
@@ -102,5 +103,28 @@ fn limit_depth(checker: &mut Checker) {
             return too_deep(checker, span.unwrap_or_default());
         }
         depths.push(within + below);
+    }
+}
+
+/// Components that each hold the last one twice double in size.
+fn limit_fields(checker: &mut Checker) {
+    let mut counts = vec![0; checker.types.structs.len()];
+    // A struct comes after those that it holds, but for recursive ones, which are boxed.
+    for member in components(&edges(&checker.types, Type::non_null)).into_iter().flatten() {
+        for field in &checker.types.structs[member].fields {
+            let held = struct_of(field.ty.non_null()).filter(|_| !field.recursive);
+            let own = if *field.ty.non_null() == Type::Any { 3 } else { 1 };
+            counts[member] += own + held.map_or(0, |held| counts[held]);
+            // An object that is merely wide is no larger than the plan's text.
+            if held.is_some() && counts[member] > limits::FIELDS {
+                let message = format!(
+                    "with its components filled in, this object has more than {} fields",
+                    limits::FIELDS
+                );
+                let help = "hold its large parts in lists, or declare them as `any`";
+                let span = field.span.unwrap_or_default();
+                return checker.report.add(Code::TooLarge, span, message, help);
+            }
+        }
     }
 }

@@ -145,7 +145,10 @@ impl<'f> Function<'f> {
     /// A `let`, or nothing if the value has a name already. A `lasting` variable is `Copy`, so that
     /// closures can share it; any other owns its value, so that the value can outlive the block.
     fn bind(&mut self, local: Local, value: &Expr, lasting: bool) -> TokenStream {
-        let code = self.expression(value);
+        let code = match &value.kind {
+            Kind::Template(template) if lasting => self.stored_template(template),
+            _ => self.expression(value),
+        };
         let has_name = match &value.kind {
             Kind::Local(other) => !self.mutable.contains(other),
             other => matches!(other, Kind::Input(_)),

@@ -18,6 +18,8 @@ struct Writer<'t> {
     in_define: bool,
     in_loop: bool,
     has_budget: bool,
+    /// Whether each write is held against the limit on a string's size.
+    is_limited: bool,
 }
 
 impl Function<'_> {
@@ -31,12 +33,27 @@ impl Function<'_> {
             }
             _ => {}
         }
+        self.block_of_writes(template, false)
+    }
+
+    /// The text of a `set`. One that prints several values may double an earlier `set`.
+    pub(super) fn stored_template(&mut self, template: &Template) -> Code {
+        let writes = flattened(&template.writes);
+        let actions: Vec<_> = writes.iter().filter(|it| !matches!(it, Write::Text(_))).collect();
+        match actions.as_slice() {
+            [] | [Write::Print(_)] => self.template(template),
+            _ => self.block_of_writes(template, true),
+        }
+    }
+
+    fn block_of_writes(&mut self, template: &Template, is_limited: bool) -> Code {
         let mut writer = Writer {
             defines: &template.defines,
             included: Vec::new(),
             in_define: false,
             in_loop: false,
             has_budget: false,
+            is_limited,
         };
         let writes = self.writes(&mut writer, &template.writes);
         let mut functions = Vec::new();
@@ -73,6 +90,12 @@ impl Function<'_> {
                 Ok(only) => quote! { out.push(#only); },
                 Err(_) => quote! { out.push_str(#text); },
             },
+            Write::Print(value) if writer.is_limited => {
+                let (text, or_fail) = (self.expression(value).text_ref(), self.or_fail(value.span));
+                let out = if writer.in_define { quote!(out) } else { quote!(&mut out) };
+                writer.has_budget = true;
+                quote! { budget.append(#out, #text) #or_fail; }
+            }
             Write::Print(value) => {
                 let text = self.expression(value).text_ref();
                 quote! { out.push_str(#text); }
