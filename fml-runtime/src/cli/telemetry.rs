@@ -22,11 +22,9 @@ const QUEUE: usize = 32_768;
 pub(super) struct Telemetry(SdkTracerProvider);
 
 impl Telemetry {
-    /// `None` if no collector is named.
+    /// `None` if no collector is named, or exporting is turned off.
     pub(super) fn start(plan: &str) -> Result<Option<Self>> {
-        let is_off =
-            setting(&["OTEL_SDK_DISABLED"]).is_some_and(|(_, v)| v.eq_ignore_ascii_case("true"));
-        let Some((variable, endpoint)) = setting(&ENDPOINTS).filter(|_| !is_off) else {
+        let Some((variable, endpoint)) = setting(&ENDPOINTS).filter(|_| !is_off()) else {
             return Ok(None);
         };
         let url = Url::parse(&endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -70,6 +68,13 @@ impl Telemetry {
         // Shutting down sends them too, but hides a failure.
         self.0.force_flush().and(self.0.shutdown()).is_ok()
     }
+}
+
+fn is_off() -> bool {
+    let is = |value: &str, word| value.trim().eq_ignore_ascii_case(word);
+    setting(&["OTEL_SDK_DISABLED"]).is_some_and(|(_, value)| is(&value, "true"))
+        || setting(&["OTEL_TRACES_EXPORTER"])
+            .is_some_and(|(_, names)| !names.split(',').any(|name| is(name, "otlp")))
 }
 
 fn exporter(url: &Url) -> Result<SpanExporter> {

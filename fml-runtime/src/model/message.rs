@@ -106,8 +106,7 @@ impl ToolCall {
         if self.arguments.trim().is_empty() {
             return Ok(Value::Object(serde_json::Map::new()));
         }
-        super::read::read_exactly(&self.arguments)
-            .map_err(|fault| format!("the arguments are not valid JSON: {fault}"))
+        super::read::read_arguments(&self.arguments)
     }
 }
 

@@ -54,22 +54,25 @@ pub(super) fn compare(a: &Number, b: &Number) -> Option<Ordering> {
     }
 }
 
-/// Whether `pattern` is found in `text`; `None` if this build cannot tell.
+/// Whether `pattern` is found in `text`; `None` if it cannot be built. A plan's own pattern may be
+/// far larger than a tool's: `\w` alone takes 50 kB, for each time that it may repeat.
 #[cfg(feature = "regex")]
-pub(super) fn matches(pattern: &str, text: &str) -> Option<bool> {
+pub(super) fn matches(pattern: &str, text: &str, is_own: bool) -> Option<bool> {
     use std::collections::BTreeMap;
     use std::sync::{Mutex, PoisonError};
 
     // Patterns come from plans and tool lists, so there are few.
     static COMPILED: Mutex<BTreeMap<String, Option<regex::Regex>>> = Mutex::new(BTreeMap::new());
     let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-    if !compiled.contains_key(pattern) {
-        compiled.insert(pattern.to_owned(), regex::Regex::new(pattern).ok());
+    if compiled.get(pattern).is_none_or(|regex| is_own && regex.is_none()) {
+        let max_bytes = if is_own { crate::value::MAX_PATTERN_BYTES } else { 32 << 20 };
+        let regex = regex::RegexBuilder::new(pattern).size_limit(max_bytes).build();
+        compiled.insert(pattern.to_owned(), regex.ok());
     }
     Some(compiled.get(pattern)?.as_ref()?.is_match(text))
 }
 
 #[cfg(not(feature = "regex"))]
-pub(super) fn matches(_pattern: &str, _text: &str) -> Option<bool> {
+pub(super) fn matches(_pattern: &str, _text: &str, _is_own: bool) -> Option<bool> {
     None
 }

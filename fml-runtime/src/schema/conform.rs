@@ -26,6 +26,9 @@ pub(crate) enum Rules {
     /// A tool's arguments, under anyone's schema. Mended as replies are; undeclared fields stay
     /// unless the schema forbids them, and what cannot be checked here is left to the tool.
     Arguments,
+    /// A typed tool result. Types are exact, and undeclared fields are dropped.
+    #[allow(dead_code)]
+    Result,
 }
 
 /// Checks `value` against the whole of `schema`, making only repairs that lose nothing.
@@ -41,7 +44,7 @@ pub(crate) fn conform_part(
     value: &mut Value,
     rules: Rules,
 ) -> Result<(), Mismatch> {
-    let mend = rules != Rules::Input;
+    let mend = matches!(rules, Rules::Reply | Rules::Arguments);
     let found = Mismatch::default();
     let mut pass = Pass { root, rules, mend, depth: 0, trials: 0, gave_up: false, found };
     pass.check(schema, value, Path::Root(name));
@@ -215,7 +218,7 @@ impl Pass<'_> {
             .get("additionalProperties")
             .filter(|_| schema.get("patternProperties").is_none());
         let drops = declared.is_some() && others.is_none() && self.rules != Rules::Arguments;
-        if let Some(declared) = declared.filter(|_| drops) {
+        if let Some(declared) = declared.filter(|_| drops && self.rules != Rules::Result) {
             self.check_undeclared(declared, required.is_empty(), fields, path);
         }
         fields.retain(|name, value| {
@@ -279,7 +282,7 @@ impl Pass<'_> {
         else {
             return;
         };
-        match bounds::matches(pattern, text) {
+        match bounds::matches(pattern, text, self.rules != Rules::Arguments) {
             Some(false) => self.found.add(path, format!("must match `{pattern}`"), Some(value)),
             None if self.rules != Rules::Arguments => {
                 let complaint =

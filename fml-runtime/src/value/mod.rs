@@ -7,6 +7,7 @@ pub mod expr;
 mod fault;
 mod float;
 pub mod go;
+mod integers;
 mod json;
 mod limits;
 mod list;
@@ -21,10 +22,13 @@ mod time;
 
 pub use data::{Data, Record};
 pub use fault::{At, Fault};
+pub(crate) use integers::{parse_json, quote_big_integers};
 pub(crate) use json::EXACT_FLOATS;
 pub use json::Json;
 pub use limits::Budget;
 pub use list::items;
+#[cfg(feature = "regex")]
+pub(crate) use pattern::MAX_PATTERN_BYTES;
 #[cfg(feature = "regex")]
 pub use pattern::Pattern;
 

@@ -3,9 +3,15 @@
 use std::cell::RefCell;
 use std::sync::OnceLock;
 
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
 
 use super::{Fault, Result, Value, limits};
+
+/// The memory that a plan's own pattern may take. The compiler refuses one that could come near it.
+pub(crate) const MAX_PATTERN_BYTES: usize = 1 << 30;
+
+/// The same for a pattern that comes from data.
+const MAX_DYNAMIC_BYTES: usize = 10 << 20;
 
 /// A pattern that the plan spells out, compiled when it is first used.
 #[derive(Debug)]
@@ -22,7 +28,7 @@ impl Pattern {
 
     /// Whether it matches anywhere in the text.
     pub fn matches(&self, text: Value<'_>) -> Result<bool> {
-        let regex = self.compiled.get_or_init(|| compile(self.source));
+        let regex = self.compiled.get_or_init(|| compile(self.source, MAX_PATTERN_BYTES));
         Ok(regex.as_ref().map_err(Fault::clone)?.is_match(text.text_for("matches")?))
     }
 }
@@ -37,19 +43,19 @@ pub fn matches(text: Value<'_>, pattern: Value<'_>) -> Result<bool> {
     LATEST.with_borrow_mut(|latest| {
         let (_, regex) = match latest.take().filter(|(source, _)| source == pattern) {
             Some(same) => latest.insert(same),
-            None => latest.insert((pattern.to_owned(), compile(pattern)?)),
+            None => latest.insert((pattern.to_owned(), compile(pattern, MAX_DYNAMIC_BYTES)?)),
         };
         Ok(regex.is_match(text))
     })
 }
 
-fn compile(pattern: &str) -> Result<Regex> {
+fn compile(pattern: &str, max_bytes: usize) -> Result<Regex> {
     const LONGEST: usize = 1 << 20;
     if pattern.len() > LONGEST {
         return Err(Fault::new("the pattern of `matches` is longer than the limit of 1 MiB"));
     }
     limits::charge(pattern.len());
-    Regex::new(&with_ascii_classes(pattern)).map_err(|error| {
+    RegexBuilder::new(&with_ascii_classes(pattern)).size_limit(max_bytes).build().map_err(|error| {
         // The lines before the last quote the pattern.
         let error = error.to_string();
         let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");

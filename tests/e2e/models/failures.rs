@@ -1,4 +1,4 @@
-//! Faults that trying again would not mend: each costs one request, and says what to do.
+//! Errors that a retry would not fix: each costs one request, and says what to do.
 
 use std::time::Duration;
 

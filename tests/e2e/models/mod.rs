@@ -1,15 +1,23 @@
 //! Providers, and what models and networks do wrong.
 
+mod classes;
 mod failures;
+mod limits;
+mod openapi;
 mod protocols;
+mod quirks;
 mod real;
 mod replies;
 mod retries;
 mod schemas;
 mod settings;
 mod telemetry;
+mod tool_schemas;
 
-use fml_runtime::{Builder, Error, Runtime};
+use std::sync::{Arc, Mutex};
+
+use fml_runtime::model::Usage;
+use fml_runtime::{Builder, Error, EventKind, Runtime};
 use fml_tests::model_server::{Api, ModelServer};
 use fml_tests::plans::models::{lookup, say};
 use serde_json::{Value, json};
@@ -18,6 +26,18 @@ use serde_json::{Value, json};
 fn builder(server: &ModelServer, api: Api) -> Builder {
     let builder = Runtime::builder().model_name(api.model());
     server.env().into_iter().fold(builder, |builder, (name, value)| builder.env(name, value))
+}
+
+/// Adds up the tokens that are spent.
+fn counting(builder: Builder) -> (Builder, Arc<Mutex<Usage>>) {
+    let total = Arc::new(Mutex::new(Usage::default()));
+    let sum = Arc::clone(&total);
+    let builder = builder.on_event(move |event| {
+        if let EventKind::Spent { usage, .. } = event.kind {
+            *sum.lock().unwrap() += usage;
+        }
+    });
+    (builder, total)
 }
 
 /// Runs a plan of one prompt and no schema.

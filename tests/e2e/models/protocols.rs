@@ -1,17 +1,15 @@
 //! Each provider's conversation: tools, reasoning, search, files, caching and usage.
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex};
 
-use fml_runtime::model::Usage;
-use fml_runtime::{Builder, ErrorKind, EventKind};
+use fml_runtime::{Builder, ErrorKind};
 use fml_tests::Folder;
 use fml_tests::model_server::{Api, ModelServer, Reply, Seen};
 use fml_tests::plans::models::{fan, files, lookup, scan, search};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 
-use super::{assert_says, builder, quote, say};
+use super::{assert_says, builder, counting, quote, say};
 
 /// Calls the tool three times at once, and needs a re-ask. It invents a price if it gets a schema
 /// before it has had its tools.
@@ -23,17 +21,6 @@ fn shopper(seen: &Seen) -> Reply {
         2 => Reply::text(""),
         _ => Reply::json(json!({"price": 7})),
     }
-}
-
-fn counting(builder: Builder) -> (Builder, Arc<Mutex<Usage>>) {
-    let total = Arc::new(Mutex::new(Usage::default()));
-    let sum = Arc::clone(&total);
-    let builder = builder.on_event(move |event| {
-        if let EventKind::Spent { usage, .. } = event.kind {
-            *sum.lock().unwrap() += usage;
-        }
-    });
-    (builder, total)
 }
 
 #[tokio::test]
@@ -67,7 +54,7 @@ async fn a_tool_loop_ends_in_a_request_without_tools() {
 #[tokio::test]
 async fn reasoning_goes_back_as_it_came() {
     let marks = [
-        (Api::Responses, "encrypted_content"),
+        (Api::Responses, "\"encrypted_content"),
         (Api::Anthropic, "signature"),
         (Api::Gemini, "c2ln"),
         (Api::Ollama, "Hmm."),

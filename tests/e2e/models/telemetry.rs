@@ -14,11 +14,21 @@ use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, Span};
 use prost::Message;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
+use tokio::process::Command;
 
 use crate::support::{Finish, plan};
 
 /// Runs a fan-out of `items`, with a collector that answers `status`.
 async fn run(items: i64, reply: Reply, status: StatusCode) -> (Outcome, Vec<ResourceSpans>) {
+    run_with(items, reply, status, |_, _| {}).await
+}
+
+async fn run_with(
+    items: i64,
+    reply: Reply,
+    status: StatusCode,
+    prepare: impl FnOnce(&Folder, &mut Command),
+) -> (Outcome, Vec<ResourceSpans>) {
     let received = Arc::new(Mutex::new(Vec::new()));
     let store = Arc::clone(&received);
     let collect = async move |body: Bytes| {
@@ -42,6 +52,7 @@ async fn run(items: i64, reply: Reply, status: StatusCode) -> (Outcome, Vec<Reso
         "--numbers",
         &json!(Vec::from_iter(0..items)).to_string(),
     ]);
+    prepare(&folder, &mut command);
     let outcome = command.finish().await;
     (outcome, received.lock().unwrap().clone())
 }
@@ -111,4 +122,19 @@ async fn a_collector_that_refuses_costs_only_a_warning() {
         outcome.says("OTEL_EXPORTER_OTLP_ENDPOINT").json(),
         json!({"double": [{"twice": 0}]})
     );
+}
+
+#[tokio::test]
+async fn nothing_is_exported_unless_otlp_is_among_the_exporters() {
+    for (exporters, exports) in
+        [("none", false), (" NONE", false), ("console", false), ("console, otlp", true)]
+    {
+        let choose = |_: &Folder, command: &mut Command| {
+            command.env("OTEL_TRACES_EXPORTER", exporters);
+        };
+        let reply = Reply::json(json!({"twice": 0}));
+        let (outcome, batches) = run_with(1, reply, StatusCode::OK, choose).await;
+        outcome.exits(0);
+        assert_eq!(!batches.is_empty(), exports, "{exporters}");
+    }
 }

@@ -1,10 +1,20 @@
 //! Anthropic's Messages API, as a model whose thinking is bound to everything before it.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use serde_json::{Value, json};
 
 use super::reply::{End, Turn};
 use super::rules::{self, FORMATS, Verdict, is_among, items, only, require, signature, text};
 use super::{KEY, Seen, ToolOutput};
+
+/// The refusal of a signature from an old journal. It is no fault of the client, which can only
+/// find out by sending it.
+pub(super) const STALE: &str = "Invalid `signature` in `thinking` block";
+
+/// The signatures that this process has given out.
+static ISSUED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
     require!(seen.header("x-api-key") == KEY, "the key is wrong");
@@ -22,6 +32,7 @@ pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
         only(tool, "name description input_schema")?;
         rules::name(text(&tool["name"]), "_-")?;
         rules::object_root(&tool["input_schema"])?;
+        rules::tool_schema(&tool["input_schema"])?;
         for (name, _) in tool["input_schema"]["properties"].as_object().into_iter().flatten() {
             rules::name(name, "_.-")?;
         }
@@ -62,10 +73,13 @@ fn check_schema(root: &Value) -> Verdict {
 
 fn read_messages(body: &Value, seen: &mut Seen) -> Verdict {
     let messages = items(&body["messages"]);
+    // All of it may be left out, but not some.
+    let has_thinking = messages.iter().any(|message| message["content"][0]["type"] == "thinking");
     let mut unanswered = Vec::new();
     for (position, message) in messages.iter().enumerate() {
         let (blocks, mut texts) = (items(&message["content"]), Vec::new());
         require!(!blocks.is_empty(), "a message is empty");
+        require!(blocks.iter().any(|it| it["type"] != "thinking"), "a turn is only thinking");
         if message["role"] == "assistant" {
             require!(unanswered.is_empty(), "{unanswered:?} have no result");
             seen.add_turn();
@@ -73,11 +87,13 @@ fn read_messages(body: &Value, seen: &mut Seen) -> Verdict {
         for block in blocks {
             match text(&block["type"]) {
                 "text" => {
-                    require!(!text(&block["text"]).is_empty(), "a text block is empty");
+                    require!(!rules::is_blank(&block["text"]), "a text block is blank");
                     texts.push(text(&block["text"]));
                 }
                 "thinking" => {
                     let is_intact = block["signature"] == sign(body, &messages[..position]);
+                    let is_ours = ISSUED.lock().unwrap().contains(text(&block["signature"]));
+                    require!(is_intact || is_ours, "{STALE}");
                     require!(is_intact, "a thinking block's prefix has changed");
                 }
                 "tool_use" => {
@@ -85,7 +101,7 @@ fn read_messages(body: &Value, seen: &mut Seen) -> Verdict {
                     require!(block["input"].is_object(), "a call's input is not an object");
                     let is_own = text(&block["id"]).starts_with("toolu_");
                     require!(
-                        !is_own || blocks[0]["type"] == "thinking",
+                        !is_own || !has_thinking || blocks[0]["type"] == "thinking",
                         "a turn has lost its thinking"
                     );
                     unanswered.push(&block["id"]);
@@ -94,7 +110,11 @@ fn read_messages(body: &Value, seen: &mut Seen) -> Verdict {
                     require!(texts.is_empty(), "a result comes after text");
                     let answered = unanswered.iter().position(|id| block["tool_use_id"] == **id);
                     unanswered.remove(answered.ok_or("a result answers no call")?);
-                    let content = text(&block["content"]).to_owned();
+                    let mut content = text(&block["content"]).to_owned();
+                    for part in items(&block["content"]) {
+                        content += text(&part["text"]);
+                        seen.files.extend(part["source"]["media_type"].as_str().map(str::to_owned));
+                    }
                     seen.results.push(ToolOutput { content, is_error: block["is_error"] == true });
                 }
                 "image" | "document" => {
@@ -128,6 +148,7 @@ pub(super) fn write(turn: &Turn, seen: &Seen) -> Value {
     let messages = items(&seen.body["messages"]);
     let continues = messages.last().is_some_and(|last| last["role"] == "assistant");
     let signed = sign(&seen.body, &messages[..messages.len() - usize::from(continues)]);
+    ISSUED.lock().unwrap().insert(signed.clone());
     let mut content = vec![json!({"type": "thinking", "thinking": "", "signature": signed})];
     content.extend(turn.calls.is_empty().then(|| json!({"type": "text", "text": turn.text})));
     content.extend(turn.calls.iter().enumerate().map(|(position, (name, input))| {

@@ -17,6 +17,7 @@ pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
         require!(tool["type"] == "function", "a tool is not a function");
         rules::name(text(&function["name"]), "_-")?;
         rules::object_root(&function["parameters"])?;
+        rules::tool_schema(&function["parameters"])?;
         rules::grammar(&function["parameters"])?;
         seen.tools.extend((body["tool_choice"] != "none").then(|| text(&function["name"]).into()));
     }
@@ -47,7 +48,10 @@ pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
                     require!(arguments.is_ok(), "a call's arguments do not parse");
                     unanswered.push(id);
                 }
-                require!(content.is_string() || !unanswered.is_empty(), "a turn is empty");
+                require!(
+                    !rules::is_blank(content) || content.is_null() && !unanswered.is_empty(),
+                    "a turn is blank"
+                );
             }
             "tool" => {
                 let answered = unanswered.iter().position(|id| message["tool_call_id"] == *id);

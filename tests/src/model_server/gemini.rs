@@ -19,6 +19,7 @@ pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
         for function in items(&tool["functionDeclarations"]) {
             only(function, "name description parametersJsonSchema")?;
             rules::name(text(&function["name"]), "_.:-")?;
+            rules::tool_schema(&function["parametersJsonSchema"])?;
             seen.tools.extend(may_call.then(|| text(&function["name"]).into()));
         }
     }
@@ -66,6 +67,9 @@ fn read_contents(contents: &[Value], seen: &mut Seen) -> Verdict {
         );
         calls = parts.iter().filter_map(|part| part.get("functionCall")).collect();
         if content["role"] == "model" {
+            let has_text =
+                parts.iter().any(|it| it["thought"] != true && !rules::is_blank(&it["text"]));
+            require!(has_text || !calls.is_empty(), "a turn is blank");
             seen.add_turn();
             let signatures = parts.iter().filter(|part| part.get("functionCall").is_some());
             for (position, signature) in
@@ -85,6 +89,10 @@ fn read_contents(contents: &[Value], seen: &mut Seen) -> Verdict {
             only(part, "text inlineData functionResponse")?;
             texts.extend(part["text"].as_str());
             seen.files.extend(part["inlineData"]["mimeType"].as_str().map(str::to_owned));
+        }
+        for part in results.iter().flat_map(|result| items(&result["parts"])) {
+            require!(!seen.model.starts_with("gemini-2"), "a result has parts");
+            seen.files.push(text(&part["inlineData"]["mimeType"]).to_owned());
         }
         for response in results.iter().map(|result| &result["response"]) {
             only(response, "output error")?;

@@ -164,7 +164,9 @@ impl Shared {
 
     fn refuse(&self, fault: String) -> Response {
         let body = json!({"error": {"type": "invalid_request_error", "message": fault}});
-        self.log.send_modify(|log| log.faults.push(fault));
+        if !fault.ends_with(anthropic::STALE) {
+            self.log.send_modify(|log| log.faults.push(fault));
+        }
         reply::respond(400, &[], body.to_string().into())
     }
 }

@@ -13,6 +13,7 @@ pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
     for function in items(&body["tools"]).iter().map(|tool| &tool["function"]) {
         let schemas = rules::schemas(&function["parameters"]);
         require!(schemas.iter().all(|schema| schema.get("$ref").is_none()), "a $ref would be lost");
+        rules::tool_schema(&function["parameters"])?;
         seen.tools.push(text(&function["name"]).to_owned());
     }
     if let Some(schema) = body.get("format") {
@@ -26,7 +27,11 @@ pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
         match text(&message["role"]) {
             "system" => seen.system = content.to_owned(),
             "user" => seen.add_prompt(&[content]),
-            "assistant" => seen.add_turn(),
+            "assistant" => {
+                let has_calls = message.get("tool_calls").is_some();
+                require!(has_calls || !content.trim().is_empty(), "a turn is blank");
+                seen.add_turn();
+            }
             "tool" if message["tool_name"].is_string() => {
                 seen.results.push(ToolOutput::unflagged(content))
             }

@@ -8,7 +8,7 @@ use super::{KEY, Seen, ToolOutput};
 
 pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
     require!(seen.header("authorization") == format!("Bearer {KEY}"), "the key is wrong");
-    only(body, "model instructions input tools tool_choice text max_output_tokens store")?;
+    only(body, "model instructions input tools tool_choice text max_output_tokens store include")?;
     require!(body["store"] == false, "the conversation would be stored");
     require!(body["max_output_tokens"].as_u64().is_none_or(|n| n >= 16), "the limit is below 16");
     rules::tool_list(body, "tool_choice")?;
@@ -17,6 +17,7 @@ pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
         require!(tool["strict"] == false, "the server would make a tool strict");
         rules::name(text(&tool["name"]), "_-")?;
         rules::object_root(&tool["parameters"])?;
+        rules::tool_schema(&tool["parameters"])?;
         seen.tools.extend((body["tool_choice"] != "none").then(|| text(&tool["name"]).into()));
     }
     if let Some(format) = body["text"].get("format") {
@@ -57,10 +58,22 @@ fn read_input(body: &Value, seen: &mut Seen) -> Verdict {
             "function_call_output" => {
                 let answered = unanswered.iter().position(|id| item["call_id"] == **id);
                 unanswered.remove(answered.ok_or("a result answers no call")?);
-                seen.results.push(ToolOutput::unflagged(text(&item["output"])));
+                let mut said = text(&item["output"]).to_owned();
+                for part in items(&item["output"]) {
+                    match text(&part["type"]) {
+                        "input_text" => said += text(&part["text"]),
+                        "input_image" => seen.files.push(rules::media_type(&part["image_url"])?),
+                        other => return Err(format!("the part `{other}` is unknown")),
+                    }
+                }
+                seen.results.push(ToolOutput::unflagged(&said));
             }
             "message" if !is_models => read_prompt(&item["content"], seen)?,
-            "message" | "web_search_call" => {}
+            "message" => {
+                let said = item["content"].pointer("/0/text").unwrap_or(&item["content"]);
+                require!(!rules::is_blank(said), "a message is blank");
+            }
+            "web_search_call" => {}
             other => return Err(format!("the item `{other}` is unknown")),
         }
     }
@@ -89,7 +102,9 @@ fn sign(body: &Value, earlier: &[Value]) -> String {
 }
 
 pub(super) fn write(turn: &Turn, seen: &Seen) -> Value {
-    let signed = sign(&seen.body, items(&seen.body["input"]));
+    // As Azure does, it gives the reasoning only to those who ask.
+    let is_wanted = seen.body["include"][0] == "reasoning.encrypted_content";
+    let signed = is_wanted.then(|| sign(&seen.body, items(&seen.body["input"])));
     let message = |phase: &str, text: &str| {
         let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
         json!({

@@ -68,10 +68,13 @@ pub(super) fn media_type(url: &Value) -> Result<String, String> {
 /// A schema and all those within it.
 pub(super) fn schemas(schema: &Value) -> Vec<&Value> {
     let named = ["properties", "$defs"].map(|keyword| schema[keyword].as_object());
-    let listed =
-        ["anyOf", "oneOf", "allOf"].into_iter().flat_map(|keyword| items(&schema[keyword]));
+    let listed = ["anyOf", "oneOf", "allOf", "prefixItems"]
+        .into_iter()
+        .flat_map(|keyword| items(&schema[keyword]));
     let inner = named.into_iter().flatten().flat_map(|all| all.values());
-    let inner = inner.chain(listed).chain(schema.get("items"));
+    let inner = inner
+        .chain(listed)
+        .chain(["items", "not", "propertyNames"].into_iter().filter_map(|it| schema.get(it)));
     std::iter::once(schema).chain(inner.flat_map(schemas)).collect()
 }
 
@@ -156,4 +159,41 @@ pub(super) fn signature<'a>(signed: impl IntoIterator<Item = &'a Value>) -> Stri
         value.to_string().replace(r#","cache_control":{"type":"ephemeral"}"#, "").hash(&mut hasher);
     }
     format!("{:016x}", hasher.finish())
+}
+
+/// What makes OpenAI and Anthropic refuse a tool's schema: it is not valid under draft 2020-12,
+/// or Python cannot compile a pattern.
+pub(super) fn tool_schema(root: &Value) -> Verdict {
+    for schema in schemas(root) {
+        require!(!schema["items"].is_array(), "`items` is a list");
+        require!(
+            schema.get("items").is_some() || !has_type(schema, "array"),
+            "a list has no items"
+        );
+        for bound in ["exclusiveMinimum", "exclusiveMaximum", "maxItems"] {
+            require!(schema.get(bound).is_none_or(Value::is_number), "`{bound}` is no number");
+        }
+        require!(schema.get("required").is_none_or(Value::is_array), "`required` is no list");
+        require!(
+            schema.get("description").is_none_or(Value::is_string),
+            "a description is no text"
+        );
+        let types = "object array string number integer boolean null";
+        require!(schema["type"].as_str().is_none_or(|it| is_among(it, types)), "a type is unknown");
+        let keys = schema["patternProperties"].as_object().into_iter().flat_map(|all| all.keys());
+        for pattern in keys.map(String::as_str).chain(schema["pattern"].as_str()) {
+            require!(
+                !pattern.contains(r"\p{") && !pattern.contains(r"\w-."),
+                "{pattern} is no regex"
+            );
+        }
+        if let Some(target) = schema["$ref"].as_str() {
+            require!(root.pointer(&target[1..]).is_some(), "{target} leads nowhere");
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn is_blank(value: &Value) -> bool {
+    text(value).trim().is_empty()
 }

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::Provider;
-use super::ask::{Ask, Piece, arguments_object, base64};
+use super::ask::{Ask, BLANK, Piece, arguments_object, base64, is_blank, said};
 use super::json::{Json, object};
 use super::reading::{End, Reading, call, count, items, text};
 use crate::model::schema::Dialect;
@@ -107,9 +107,11 @@ fn source(file: &File) -> Json<'_> {
 
 fn assistant<'a>(ask: &Ask<'a>, turn: &'a Turn) -> Vec<Json<'a>> {
     if let Some(native) = ask.native(turn) {
-        return replayed(native);
+        let mut blocks = replayed(native);
+        blocks.extend(is_blank(turn).then(|| object! {"type": "text", "text": BLANK}));
+        return blocks;
     }
-    let said = (!turn.text.trim().is_empty()).then(|| object! {"type": "text", "text": &turn.text});
+    let said = said(turn).map(|said| object! {"type": "text", "text": said});
     let calls = turn.calls.iter().map(|call| {
         let input = arguments_object(call);
         object! {"type": "tool_use", "id": id(&call.id), "name": &call.name, "input": input}
@@ -117,9 +119,10 @@ fn assistant<'a>(ask: &Ask<'a>, turn: &'a Turn) -> Vec<Json<'a>> {
     said.into_iter().chain(calls).collect()
 }
 
-/// The API sends empty text blocks, and refuses them.
+/// The API sends blank text blocks, and refuses them.
 fn replayed(native: &Value) -> Vec<Json<'_>> {
-    let is_empty = |block: &Value| block["type"] == "text" && text(&block["text"]).is_empty();
+    let is_empty =
+        |block: &Value| block["type"] == "text" && text(&block["text"]).trim().is_empty();
     items(native).iter().filter(|block| !is_empty(block)).map(Json::from).collect()
 }
 
@@ -127,7 +130,7 @@ fn result(result: &ToolResult) -> Json<'_> {
     object! {
         "type": "tool_result",
         "tool_use_id": id(&result.id),
-        "content": (!result.content.is_empty()).then_some(&result.content),
+        "content": (!result.content.trim().is_empty()).then_some(&result.content),
         "is_error": result.is_error.then_some(true),
     }
 }
@@ -170,5 +173,5 @@ fn read(reply: &mut Value) -> Option<Reading> {
         |name: &'static str| items(&native).iter().filter(move |block| block["type"] == name);
     let said = of_type("text").map(|block| text(&block["text"])).collect();
     let calls = of_type("tool_use").map(|c| call(&c["id"], &c["name"], &c["input"])).collect();
-    Some(Reading { text: said, calls, native, end })
+    Some(Reading { text: said, calls, native, end, ..Reading::default() })
 }

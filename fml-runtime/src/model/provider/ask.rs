@@ -5,10 +5,15 @@ use std::borrow::Cow;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use super::failure::quirks::Quirks;
 use super::json::{Json, object};
 use super::reading::Reading;
 use crate::model::schema::{Dialect, Form, arguments_schema};
 use crate::model::{File, Part, Request, ToolCall, ToolResult, ToolSpec, Turn};
+
+/// Stands in for a blank message, which providers refuse. Leaving the message out would not do,
+/// since some chat templates need the roles to alternate.
+pub(super) const BLANK: &str = "(empty)";
 
 pub(super) struct Ask<'a> {
     pub(super) request: &'a Request,
@@ -16,20 +21,9 @@ pub(super) struct Ask<'a> {
     pub(super) full_name: &'a str,
     pub(super) model: &'a str,
     pub(super) dialect: Dialect,
-    pub(super) habits: Habits,
+    pub(super) quirks: Quirks,
     /// The turn so far, if the provider broke it off to be continued.
     pub(super) unfinished: Option<&'a Reading>,
-}
-
-/// How servers of one protocol differ. They are learnt from a server's refusals.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Habits {
-    /// It wants `max_completion_tokens` in place of `max_tokens`.
-    pub(super) new_token_limit: bool,
-    /// It wants tools listed for as long as the conversation holds calls.
-    pub(super) keeps_tools: bool,
-    /// It will not take this request's schema.
-    pub(super) refuses_schema: bool,
 }
 
 /// One piece of a user's message.
@@ -46,7 +40,7 @@ impl<'a> Ask<'a> {
 
     /// The schema to send, and whether it is strict.
     pub(super) fn schema(&self) -> Option<(Json<'a>, bool)> {
-        let form = self.form().filter(|_| !self.habits.refuses_schema)?;
+        let form = self.form().filter(|_| !self.quirks.no_schema)?;
         Some((form.wire.as_deref()?.into(), form.strict))
     }
 
@@ -59,7 +53,7 @@ impl<'a> Ask<'a> {
     /// a server that gave an invalid answer may be ignoring the schema.
     fn instruction(&self, position: usize) -> Option<&'a str> {
         let (form, prompt) = (self.form()?, self.request.conclusion.as_ref()?.prompt);
-        let unseen = self.dialect.is_grammar() || self.habits.refuses_schema || form.wire.is_none();
+        let unseen = self.dialect.is_grammar() || self.quirks.no_schema || form.wire.is_none();
         (position == if unseen { prompt } else { prompt + 2 }).then_some(&form.instruction)
     }
 
@@ -76,7 +70,7 @@ impl<'a> Ask<'a> {
         match (self.instruction(position), pieces.last_mut()) {
             (Some(more), Some(Piece::Text(text))) => *text = [&**text, more].join("\n\n").into(),
             (Some(more), _) => pieces.push(Piece::Text(more.into())),
-            (None, None) => pieces.push(Piece::Text("(empty)".into())),
+            (None, None) => pieces.push(Piece::Text(BLANK.into())),
             (None, Some(_)) => {}
         }
         pieces
@@ -84,7 +78,8 @@ impl<'a> Ask<'a> {
 
     /// The turn as it arrived, if it came from this very model.
     pub(super) fn native(&self, turn: &'a Turn) -> Option<&'a Value> {
-        turn.native.as_ref().filter(|native| native.model == self.full_name).map(|n| &n.content)
+        let native = turn.native.as_ref().filter(|_| !self.quirks.no_earlier_reasoning)?;
+        (native.model == self.full_name).then_some(&native.content)
     }
 
     pub(super) fn tools(&self) -> impl Iterator<Item = (&'a ToolSpec, Value)> {
@@ -99,6 +94,19 @@ impl<'a> Ask<'a> {
             object! {"type": "function", "function": function}
         }))
     }
+}
+
+/// The text of a model's turn; `None` if it has only calls.
+pub(super) fn said(turn: &Turn) -> Option<&str> {
+    match turn.text.trim() {
+        "" => turn.calls.is_empty().then_some(BLANK),
+        _ => Some(&turn.text),
+    }
+}
+
+/// Whether a turn has neither text nor calls.
+pub(super) fn is_blank(turn: &Turn) -> bool {
+    turn.text.trim().is_empty() && turn.calls.is_empty()
 }
 
 /// The texts among the pieces, as one.

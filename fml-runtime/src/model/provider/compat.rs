@@ -1,11 +1,11 @@
-//! `openai-compat`: Chat Completions, as llama.cpp, vLLM, OpenRouter, Azure and others serve it.
+//! `openai-compat`: Chat Completions, as llama.cpp, vLLM, OpenRouter and others serve it.
 
 use serde_json::{Value, json};
 
 use super::Provider;
-use super::ask::{Ask, Piece, all_text, data_url, joined, result_text};
+use super::ask::{Ask, Piece, all_text, data_url, joined, result_text, said};
 use super::json::{Json, object};
-use super::reading::{End, Reading, chat_calls, count, items, text};
+use super::reading::{End, Reading, chat_calls, count, items, reconciled, text};
 use crate::model::schema::Dialect;
 use crate::model::{Message, ModelError, Turn, Usage};
 
@@ -47,7 +47,7 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
         }
     }
     let lists_tools =
-        !request.tools.is_empty() && (request.may_call_tools() || ask.habits.keeps_tools);
+        !request.tools.is_empty() && (request.may_call_tools() || ask.quirks.keeps_tools);
     let format = ask.schema().map(|(schema, strict)| {
         let named = object! {"name": "answer", "strict": strict, "schema": schema};
         object! {"type": "json_schema", "json_schema": named}
@@ -58,8 +58,8 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
         "tools": lists_tools.then(|| ask.chat_tools()),
         "tool_choice": (lists_tools && !request.may_call_tools()).then_some("none"),
         "response_format": format,
-        "max_tokens": request.max_tokens.filter(|_| !ask.habits.new_token_limit),
-        "max_completion_tokens": request.max_tokens.filter(|_| ask.habits.new_token_limit),
+        "max_tokens": request.max_tokens.filter(|_| !ask.quirks.max_completion_tokens),
+        "max_completion_tokens": request.max_tokens.filter(|_| ask.quirks.max_completion_tokens),
     })
 }
 
@@ -95,9 +95,11 @@ fn assistant<'a>(ask: &Ask<'a>, turn: &'a Turn) -> Json<'a> {
         }
     });
     let content = match native.get("content") {
-        Some(content @ Value::String(_)) => content.into(),
-        _ if turn.text.is_empty() && !turn.calls.is_empty() => json!(null).into(),
-        _ => (&turn.text).into(),
+        // It may hold reasoning, which the model needs back while it calls tools.
+        Some(content) if !turn.calls.is_empty() && !text(content).trim().is_empty() => {
+            content.into()
+        }
+        _ => said(turn).map_or_else(|| json!(null).into(), Json::from),
     };
     let mut fields =
         vec![("role", "assistant".into()), ("content", content), ("tool_calls", Json::some(calls))];
@@ -107,13 +109,14 @@ fn assistant<'a>(ask: &Ask<'a>, turn: &'a Turn) -> Json<'a> {
 
 fn usage(reply: &Value) -> Usage {
     let usage = &reply["usage"];
-    Usage {
+    let counts = Usage {
         input_tokens: count(&usage["prompt_tokens"]),
         output_tokens: count(&usage["completion_tokens"]),
         cache_read_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"]),
         cache_write_tokens: count(&usage["prompt_tokens_details"]["cache_write_tokens"]),
         reasoning_tokens: count(&usage["completion_tokens_details"]["reasoning_tokens"]),
-    }
+    };
+    reconciled(counts, &usage["total_tokens"])
 }
 
 fn read(reply: &mut Value) -> Option<Reading> {
@@ -138,5 +141,8 @@ fn read(reply: &mut Value) -> Option<Reading> {
     };
     let calls = chat_calls(&message);
     let has_state = !calls.is_empty() || REASONING.iter().any(|name| !message[name].is_null());
-    Some(Reading { text: said, calls, native: if has_state { message } else { Value::Null }, end })
+    let reasoning = REASONING.iter().map(|name| text(&message[name])).find(|it| !it.is_empty());
+    let reasoning = reasoning.unwrap_or_default().to_owned();
+    let native = if has_state { message } else { Value::Null };
+    Some(Reading { text: said, calls, reasoning, native, end })
 }

@@ -1,48 +1,40 @@
-//! What an error from a server means. Proxies pass one provider's errors through another's
-//! protocol, so every shape is understood from every provider.
+//! An error from a server: read out of any provider's shape, looked up, and put in words.
 
+pub(super) mod key;
+pub(super) mod known;
+pub(super) mod quirks;
+
+use std::ops::RangeInclusive;
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use self::key::{Blame, Refusal};
+use self::known::{Feature, KNOWN, Meaning, Sign};
 use super::Provider;
 use super::reading::{items, text};
+use crate::model::ModelError;
 use crate::model::ModelErrorKind::{
-    Configuration, ContextOverflow, Credentials, Quota, RateLimited, Refused, Rejected, Unavailable,
+    Configuration, ContextOverflow, Credentials, Malformed, Quota, RateLimited, Refused, Rejected,
+    Unavailable,
 };
-use crate::model::{ModelError, ModelErrorKind};
 
-const SPENT: [&str; 7] = [
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "spend_limit_exceeded",
-    "spend_limit_reached",
-    "usage_limit_exceeded",
-    "billing_error",
-    "perday",
-];
-const OVERFLOW: [&str; 9] = [
-    "context_length_exceeded",
-    "exceed_context_size",
-    "context length",
-    "context size",
-    "context window",
-    "context limit",
-    "prompt is too long",
-    "prompt too long",
-    "input token count",
-];
+/// The longest wait that is a rate limit's and not a quota's.
+const SHORT_WAIT: Duration = Duration::from_secs(120);
 
 /// An error as a server reported it.
 pub(super) struct Failure {
     /// That of the response, or the one that the body gives in a response of status 200.
-    pub(super) status: u16,
+    status: u16,
     pub(super) message: String,
     /// Its codes and types, in lower case.
     codes: String,
-    /// Its message, in lower case.
+    /// Its code, if that is a number.
+    number: Option<u32>,
+    /// Its message, parameter and codes, in lower case.
     words: String,
+    is_json: bool,
     retry_after: Option<Duration>,
     should_retry: Option<bool>,
 }
@@ -65,7 +57,8 @@ impl Failure {
         }
         let error = reported.unwrap_or(reply);
         let said = [error, &error["message"], &error["detail"]].into_iter().find_map(Value::as_str);
-        let mut message = said.map_or_else(|| String::from_utf8_lossy(body).into(), str::to_owned);
+        let mut message = (said.map(str::to_owned).or_else(|| validation_errors(error)))
+            .unwrap_or_else(|| String::from_utf8_lossy(body).into());
         if let Some(upstream) = error["metadata"]["raw"].as_str() {
             message = format!("{message}: {upstream}");
         }
@@ -80,7 +73,9 @@ impl Failure {
         let delay = details.iter().find_map(|detail| text(&detail["retryDelay"]).strip_suffix('s'));
         Some(Self {
             status: if succeeded { inner_status(error, &codes) } else { status },
-            words: message.to_lowercase(),
+            words: format!("{message} {} {codes}", text(&error["param"])).to_lowercase(),
+            number: error["code"].to_string().trim_matches('"').parse().ok(),
+            is_json: reply.is_object(),
             message,
             codes,
             retry_after: retry_after(headers).or_else(|| seconds(delay?, 1.0)),
@@ -88,73 +83,149 @@ impl Failure {
         })
     }
 
-    pub(super) fn mentions(&self, phrases: &[&str]) -> bool {
-        phrases.iter().any(|phrase| self.words.contains(phrase) || self.codes.contains(phrase))
+    fn fits(&self, statuses: &RangeInclusive<u16>, sign: &Sign) -> bool {
+        statuses.contains(&self.status)
+            && match sign {
+                Sign::Code(code) => self.codes.contains(code),
+                Sign::Number(numbers) => self.number.is_some_and(|it| numbers.contains(&it)),
+                Sign::Words(all) => all.iter().all(|words| self.words.contains(words)),
+                Sign::Starts(words) => self.words.starts_with(words),
+                Sign::Always => true,
+            }
     }
 
-    fn kind(&self) -> ModelErrorKind {
-        let coded = |codes: &[&str]| codes.iter().any(|code| self.codes.contains(code));
-        match self.status {
-            _ if coded(&SPENT) || self.mentions(&["credit balance is too low"]) => Quota,
-            402 if self.retry_after.is_some() => RateLimited,
-            402 => Quota,
-            // One request that is larger than a minute's allowance never gets through.
-            429 if self.words.starts_with("request too large") => Rejected,
-            429 => RateLimited,
-            401 => Credentials,
-            _ if self.mentions(&["api_key_invalid", "api key not valid"]) => Credentials,
-            _ if self.mentions(&OVERFLOW) => ContextOverflow,
-            _ if coded(&["content_filter", "_policy"]) => Refused,
-            403 if self.mentions(&["moderation", "flagged"]) => Refused,
-            403 => Credentials,
-            300..=399 | 404 | 405 => Configuration,
-            408 | 409 | 500.. => Unavailable,
-            _ => Rejected,
+    fn meanings(&self) -> impl Iterator<Item = Meaning> {
+        KNOWN.iter().filter(|(statuses, sign, _)| self.fits(statuses, sign)).map(|row| row.2)
+    }
+
+    pub(super) fn meaning(&self) -> Meaning {
+        self.meanings().next().unwrap_or(Meaning::Rejected)
+    }
+
+    /// The parts of a request that it may be about, the likeliest first.
+    pub(super) fn features(&self) -> impl Iterator<Item = Feature> {
+        self.meanings().map_while(|meaning| match meaning {
+            Meaning::Unsupported(feature) => Some(feature),
+            _ => None,
+        })
+    }
+
+    /// `None` unless it may be about the key.
+    pub(super) fn refusal(&self) -> Option<Refusal> {
+        match self.meaning() {
+            Meaning::BadKey => Some(Refusal::OfKey),
+            Meaning::Forbidden if self.is_json => Some(Refusal::Forbidden),
+            Meaning::Forbidden => Some(Refusal::Blocked),
+            _ => None,
         }
     }
 
-    /// `message` is the server's, made fit to show.
-    pub(super) fn into_error(self, provider: &Provider, place: &str, message: &str) -> ModelError {
-        let (kind, status) = (self.kind(), self.status);
-        let what = match kind {
-            RateLimited => "rate limited".to_owned(),
-            Credentials => "the API key was refused".to_owned(),
-            Quota => "the account's quota or credit is spent".to_owned(),
-            ContextOverflow => "the conversation does not fit the model's context".to_owned(),
-            Refused => "a content filter refused the prompt".to_owned(),
-            Configuration if status < 400 => format!("{place} redirects, which is not followed"),
-            Configuration => format!("no such model or address at {place}"),
-            Unavailable => "the server failed".to_owned(),
-            _ => "the request was rejected".to_owned(),
+    /// `message` is the server's, made fit to show. `blame` is that of a [`refusal`](Self::refusal).
+    pub(super) fn into_error(
+        self,
+        provider: &Provider,
+        place: &str,
+        message: &str,
+        blame: Option<Blame>,
+    ) -> ModelError {
+        let Provider { key_variable: key, url_variable: url, .. } = provider;
+        let is_short = self.retry_after.is_some_and(|wait| wait <= SHORT_WAIT);
+        let meaning = match self.meaning() {
+            Meaning::QuotaUnlessShortWait if is_short => Meaning::RateLimited,
+            // No schema was sent, or the request would have been sent again without it.
+            Meaning::Unsupported(Feature::Schema) if self.status >= 500 => Meaning::Unavailable,
+            meaning => meaning,
         };
-        let colon = if message.is_empty() { "" } else { ": " };
+        let (kind, what, hint): (_, &str, &str) = match meaning {
+            Meaning::Quota | Meaning::QuotaUnlessShortWait => (
+                Quota,
+                "the account's quota or credit is spent",
+                "add credit or wait for the quota to renew",
+            ),
+            Meaning::BadKey | Meaning::Forbidden if blame == Some(Blame::Key) => {
+                (Credentials, "the API key was refused", &format!("check {key}"))
+            }
+            Meaning::BadKey | Meaning::Forbidden => (
+                Rejected,
+                "the request was rejected",
+                &format!("a gateway may have blocked it; if every request fails so, check {key}"),
+            ),
+            Meaning::NoSuchModel => (
+                Configuration,
+                &format!("no such model or address at {place}"),
+                &format!("check the model's name and {url}"),
+            ),
+            Meaning::Redirect => (
+                Configuration,
+                &format!("{place} redirects, which is not followed"),
+                &format!("check the model's name and {url}"),
+            ),
+            Meaning::OtherApi => (
+                Configuration,
+                "this model takes tools only through the Responses API",
+                "name it `openai/NAME`, with OPENAI_API_KEY and, for Azure, OPENAI_BASE_URL",
+            ),
+            Meaning::NoTools => (
+                Configuration,
+                "the model cannot call tools on this server",
+                "turn on the server's tool calling, or choose another model",
+            ),
+            Meaning::RateLimited => {
+                (RateLimited, "rate limited", "lower --concurrency or raise --retries")
+            }
+            Meaning::Unavailable => (
+                Unavailable,
+                "the server failed",
+                "try again later, raise --retries or add a fallback to --model",
+            ),
+            Meaning::BadOutput => (
+                Malformed,
+                "the server could not use what the model wrote",
+                "raise --retries, or try another model",
+            ),
+            Meaning::TooLong => (
+                ContextOverflow,
+                "the conversation does not fit the model's context",
+                context_hint(provider),
+            ),
+            Meaning::Filtered => (Refused, "a content filter refused the prompt", ""),
+            Meaning::Rejected | Meaning::Unsupported(_) => {
+                (Rejected, "the request was rejected", "")
+            }
+        };
+        let (status, colon) = (self.status, if message.is_empty() { "" } else { ": " });
         let mut error = ModelError::new(kind, format!("{what} (HTTP {status}){colon}{message}"));
-        if let Some(hint) = hint(kind, provider) {
+        if !hint.is_empty() {
             error = error.with_hint(hint);
         }
         if let Some(wait) = self.retry_after {
             error = error.with_retry_after(wait);
         }
-        match self.should_retry {
+        // A server may advise against repeating a request that its model could yet get right.
+        let is_worth_a_retry = blame == Some(Blame::Undecided) || meaning == Meaning::BadOutput;
+        match is_worth_a_retry.then_some(true).or(self.should_retry) {
             Some(passing) => error.passing(passing),
             None => error,
         }
     }
 }
 
-pub(super) fn hint(kind: ModelErrorKind, provider: &Provider) -> Option<String> {
-    Some(match kind {
-        RateLimited => "lower --concurrency or raise --retries".to_owned(),
-        Unavailable => "try again later, raise --retries or add a fallback to --model".to_owned(),
-        Credentials => format!("check {}", provider.key_variable),
-        Quota => "add credit or wait for the quota to renew".to_owned(),
-        Configuration => format!("check the model's name and {}", provider.url_variable),
-        ContextOverflow if provider.name == "ollama" => {
-            "raise num_ctx, in the Modelfile or with OLLAMA_CONTEXT_LENGTH on the server".to_owned()
-        }
-        ContextOverflow => "send less, or choose a model with a larger context".to_owned(),
-        _ => return None,
-    })
+/// For a conversation that does not fit the model's context.
+pub(super) fn context_hint(provider: &Provider) -> &'static str {
+    match provider.name {
+        "ollama" => "raise num_ctx, in the Modelfile or with OLLAMA_CONTEXT_LENGTH on the server",
+        _ => "send less, or choose a model with a larger context",
+    }
+}
+
+/// FastAPI's list of what is wrong and where, without the parts of the request that it repeats.
+fn validation_errors(error: &Value) -> Option<String> {
+    let all = error["detail"].as_array().or(error["message"]["detail"].as_array())?;
+    let describe = |each: &Value| {
+        let steps = items(&each["loc"]).iter().map(|step| step.to_string().replace('"', ""));
+        Some(format!("{}: {}", steps.collect::<Vec<_>>().join("."), each["msg"].as_str()?))
+    };
+    Some(all.iter().map(describe).collect::<Option<Vec<_>>>()?.join("; "))
 }
 
 /// The status that an error would have had, if it had not come under 200.

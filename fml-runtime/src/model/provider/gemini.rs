@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::Provider;
-use super::ask::{Ask, Piece, arguments_object, base64};
+use super::ask::{Ask, Piece, arguments_object, base64, is_blank, said};
 use super::json::{Json, object};
-use super::reading::{End, Reading, call, count, items, text};
+use super::reading::{End, Reading, call, count, items, reconciled, text};
 use crate::model::schema::Dialect;
 use crate::model::{Message, ModelError, ToolResult, Turn, Usage};
 
@@ -57,7 +57,7 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
         "functionCallingConfig": (!request.may_call_tools()).then(|| object! {"mode": "NONE"}),
         "includeServerSideToolInvocations": request.search.then_some(true),
     };
-    let wants_json = request.reply_schema().is_some();
+    let wants_json = request.reply_schema().is_some() && !ask.quirks.no_json_mode;
     let generation = object! {
         "maxOutputTokens": request.max_tokens,
         "responseMimeType": wants_json.then_some("application/json"),
@@ -86,7 +86,7 @@ fn contents<'a>(ask: &Ask<'a>) -> Json<'a> {
                 ("user", ask.pieces(position, parts).into_iter().map(part).collect())
             }
             Message::Assistant(turn) => {
-                let native = ask.native(turn).map(items);
+                let native = ask.native(turn).filter(|_| !is_blank(turn)).map(items);
                 let calls =
                     native.into_iter().flatten().filter_map(|part| part.get("functionCall"));
                 ids = calls.map(|call| call.get("id")).collect();
@@ -116,7 +116,7 @@ fn part(piece: Piece<'_>) -> Json<'_> {
 }
 
 fn foreign(turn: &Turn) -> Vec<Json<'_>> {
-    let said = (!turn.text.is_empty()).then(|| object! {"text": &turn.text});
+    let said = said(turn).map(|said| object! {"text": said});
     let calls = turn.calls.iter().enumerate().map(|(position, call)| {
         object! {
             "functionCall": object! {"name": &call.name, "args": arguments_object(call)},
@@ -134,13 +134,14 @@ fn response<'a>((result, id): (&'a ToolResult, Option<&'a Value>)) -> Json<'a> {
 
 fn usage(reply: &Value) -> Usage {
     let tokens = |name: &str| count(&reply["usageMetadata"][name]);
-    Usage {
+    let counts = Usage {
         input_tokens: tokens("promptTokenCount").saturating_add(tokens("toolUsePromptTokenCount")),
         output_tokens: tokens("candidatesTokenCount").saturating_add(tokens("thoughtsTokenCount")),
         cache_read_tokens: tokens("cachedContentTokenCount"),
         cache_write_tokens: 0,
         reasoning_tokens: tokens("thoughtsTokenCount"),
-    }
+    };
+    reconciled(counts, &reply["usageMetadata"]["totalTokenCount"])
 }
 
 fn read(reply: &mut Value) -> Option<Reading> {
@@ -171,5 +172,5 @@ fn read(reply: &mut Value) -> Option<Reading> {
     let calls = (items(&native).iter().filter_map(|part| part.get("functionCall")))
         .map(|c| call(&c["id"], &c["name"], &c["args"]))
         .collect();
-    Some(Reading { text: said, calls, native, end })
+    Some(Reading { text: said, calls, native, end, ..Reading::default() })
 }

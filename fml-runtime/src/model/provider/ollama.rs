@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Provider;
-use super::ask::{Ask, Piece, arguments_object, base64, joined, result_text};
+use super::ask::{Ask, Piece, arguments_object, base64, joined, result_text, said};
 use super::json::{Json, object};
 use super::reading::{End, Reading, chat_calls, count, text};
 use crate::model::schema::Dialect;
@@ -79,7 +79,7 @@ fn assistant<'a>(ask: &Ask<'a>, turn: &'a Turn) -> Json<'a> {
     });
     object! {
         "role": "assistant",
-        "content": &turn.text,
+        "content": said(turn).unwrap_or_default(),
         "thinking": ask.native(turn).and_then(|message| message.get("thinking")),
         "tool_calls": Json::some(calls),
     }
@@ -98,5 +98,7 @@ fn read(reply: &mut Value) -> Option<Reading> {
     };
     let (said, calls) = (text(&message["content"]).to_owned(), chat_calls(&message));
     let has_state = !calls.is_empty() || message.get("thinking").is_some();
-    Some(Reading { text: said, calls, native: if has_state { message } else { Value::Null }, end })
+    let reasoning = text(&message["thinking"]).to_owned();
+    let native = if has_state { message } else { Value::Null };
+    Some(Reading { text: said, calls, reasoning, native, end })
 }

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::Provider;
-use super::ask::{Ask, Piece, all_text, data_url, joined, result_text};
+use super::ask::{Ask, Piece, all_text, data_url, is_blank, joined, result_text, said};
 use super::json::{Json, object};
-use super::reading::{End, Reading, call, count, items, text};
+use super::reading::{End, Reading, call, count, items, reconciled, text};
 use crate::model::schema::Dialect;
 use crate::model::{Message, ModelError, Turn, Usage};
 
@@ -38,9 +38,10 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
                 let content = content(ask.pieces(position, parts));
                 input.push(object! {"type": "message", "role": "user", "content": content});
             }
-            Message::Assistant(turn) => match ask.native(turn) {
-                Some(output) => input.extend(replayable(items(output)).iter().map(Json::from)),
-                None => input.extend(foreign(turn)),
+            Message::Assistant(turn) => match ask.native(turn).and_then(|it| replayable(items(it)))
+            {
+                Some(output) if !is_blank(turn) => input.extend(output.iter().map(Json::from)),
+                _ => input.extend(foreign(turn)),
             },
             Message::ToolResults(results) => input.extend(results.iter().map(|result| {
                 let output = result_text(result);
@@ -65,6 +66,8 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
     Ok(object! {
         "model": ask.model,
         "store": false,
+        // OpenAI gives it unasked, and Azure does not.
+        "include": (!ask.quirks.no_encrypted_reasoning).then(|| vec![Json::from("reasoning.encrypted_content")]),
         "instructions": ask.system(),
         "input": input,
         "tools": Json::some(functions.chain(search)),
@@ -89,16 +92,25 @@ fn content(pieces: Vec<Piece<'_>>) -> Json<'_> {
     }))
 }
 
-/// Reasoning that nothing follows is refused.
-fn replayable(output: &[Value]) -> &[Value] {
-    &output
-        [..output.iter().rposition(|item| item["type"] != "reasoning").map_or(0, |last| last + 1)]
+/// The output without reasoning that nothing follows, which is refused. `None` if it holds a blank
+/// message, or reasoning that is only an id, which finds nothing since nothing is stored.
+fn replayable(output: &[Value]) -> Option<&[Value]> {
+    let output = &output[..=output.iter().rposition(|item| item["type"] != "reasoning")?];
+    let has_text = |item: &Value| {
+        items(&item["content"]).iter().any(|it| !text(&it["text"]).trim().is_empty())
+    };
+    let is_whole = |item: &Value| match text(&item["type"]) {
+        "reasoning" => item["encrypted_content"].is_string() || has_text(item),
+        "message" => has_text(item),
+        _ => true,
+    };
+    output.iter().all(is_whole).then_some(output)
 }
 
-/// Another model's turn. Its calls have no item id, so they need no reasoning item.
+/// A turn that cannot go back as it came. Its calls have no item id, so they need no reasoning item.
 fn foreign(turn: &Turn) -> impl Iterator<Item = Json<'_>> {
-    let said = (!turn.text.is_empty())
-        .then(|| object! {"type": "message", "role": "assistant", "content": &turn.text});
+    let said =
+        said(turn).map(|said| object! {"type": "message", "role": "assistant", "content": said});
     said.into_iter().chain(turn.calls.iter().map(|call| {
         object! {
             "type": "function_call",
@@ -111,13 +123,14 @@ fn foreign(turn: &Turn) -> impl Iterator<Item = Json<'_>> {
 
 fn usage(reply: &Value) -> Usage {
     let usage = &reply["usage"];
-    Usage {
+    let counts = Usage {
         input_tokens: count(&usage["input_tokens"]),
         output_tokens: count(&usage["output_tokens"]),
         cache_read_tokens: count(&usage["input_tokens_details"]["cached_tokens"]),
         cache_write_tokens: count(&usage["input_tokens_details"]["cache_write_tokens"]),
         reasoning_tokens: count(&usage["output_tokens_details"]["reasoning_tokens"]),
-    }
+    };
+    reconciled(counts, &usage["total_tokens"])
 }
 
 fn read(reply: &mut Value) -> Option<Reading> {
@@ -142,5 +155,7 @@ fn read(reply: &mut Value) -> Option<Reading> {
     let calls = of_type("function_call")
         .map(|c| call(&c["call_id"], &c["name"], &c["arguments"]))
         .collect();
-    Some(Reading { text: said, calls, native, end })
+    let reasoning = of_type("reasoning").flat_map(|item| items(&item["content"]));
+    let reasoning = reasoning.map(|part| text(&part["text"])).collect();
+    Some(Reading { text: said, calls, reasoning, native, end })
 }

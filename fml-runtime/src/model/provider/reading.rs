@@ -2,12 +2,14 @@
 
 use serde_json::Value;
 
-use crate::model::ToolCall;
+use crate::model::{ToolCall, Usage};
 
 #[derive(Default)]
 pub(super) struct Reading {
     pub(super) text: String,
     pub(super) calls: Vec<ToolCall>,
+    /// Its reasoning, if the server gives that in the clear and apart from the text.
+    pub(super) reasoning: String,
     /// What must be sent back as it came; null if the text and calls say it all.
     pub(super) native: Value,
     pub(super) end: End,
@@ -51,7 +53,19 @@ pub(super) fn items(value: &Value) -> &[Value] {
 }
 
 pub(super) fn count(value: &Value) -> u64 {
-    value.as_u64().unwrap_or(0)
+    value.as_u64().or_else(|| value.as_f64().map(|count| count as u64)).unwrap_or(0)
+}
+
+/// Some servers leave reasoning out of the output's count, and show it only in the total or in its
+/// own count.
+pub(super) fn reconciled(mut usage: Usage, total: &Value) -> Usage {
+    let missing = match count(total) {
+        0 if usage.reasoning_tokens > usage.output_tokens => usage.reasoning_tokens,
+        total => total.saturating_sub(usage.total()),
+    };
+    usage.output_tokens = usage.output_tokens.saturating_add(missing);
+    usage.reasoning_tokens = usage.reasoning_tokens.max(missing);
+    usage
 }
 
 /// Arguments arrive as JSON text or as an object, whatever the protocol says.

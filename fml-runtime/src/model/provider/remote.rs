@@ -1,21 +1,25 @@
 //! One exchange with a provider's model, from the request's body to a turn or an error.
 
-use std::collections::HashSet;
+use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use reqwest::Url;
 use serde_json::Value;
 
-use super::ask::{Ask, Habits};
+use super::ask::Ask;
 use super::endpoint::{Endpoint, Received, shown};
-use super::failure::{Failure, hint};
+use super::failure::key::KeyRecord;
+use super::failure::known::{Feature, Meaning};
+use super::failure::quirks::{KnownQuirks, Quirks};
+use super::failure::{Failure, context_hint};
 use super::reading::{End, Reading};
-use crate::model::ModelErrorKind::{ContextOverflow, Malformed, Refused, Rejected, Truncated};
+use crate::model::ModelErrorKind::{Malformed, Refused, Rejected, Truncated};
 use crate::model::message::Native;
-use crate::model::read::without_reasoning;
+use crate::model::read::{is_json, without_reasoning};
 use crate::model::schema::Dialect;
-use crate::model::{ModelError, ReplySchema, Request, Response, Turn, Usage};
+use crate::model::{ModelError, Request, Response, Turn, Usage};
 use crate::secret::excerpt;
+use crate::value::quote_big_integers;
 
 /// Requests that may continue one turn.
 const MAX_CONTINUATIONS: u32 = 10;
@@ -25,13 +29,8 @@ pub(in crate::model) struct Remote {
     model: String,
     full_name: String,
     url: Url,
-    learnt: Mutex<Learnt>,
-}
-
-/// What the server's refusals have shown, so that no later request meets the same one.
-struct Learnt {
-    habits: Habits,
-    refused_schemas: HashSet<u64>,
+    quirks: Mutex<KnownQuirks>,
+    key: KeyRecord,
 }
 
 /// What the attempts at one turn have come to so far.
@@ -40,18 +39,22 @@ pub(in crate::model) struct Progress {
     pub(in crate::model) usage: Usage,
     unfinished: Option<Box<Reading>>,
     continuations: u32,
+    /// See [`Ticket::refused`](super::failure::key::Ticket::refused).
+    refused_at: Option<u64>,
+    drops_reasoning: bool,
 }
 
 impl Remote {
     pub(in crate::model) fn new(endpoint: Arc<Endpoint>, model: &str) -> Self {
         let is_openai = endpoint.is_under("openai.com") || endpoint.is_under("azure.com");
         let keeps_tools = is_openai || endpoint.is_under("openrouter.ai");
-        let habits = Habits { new_token_limit: is_openai, keeps_tools, refuses_schema: false };
+        let quirks = Quirks { max_completion_tokens: is_openai, keeps_tools, ..Quirks::default() };
         Self {
             model: model.to_owned(),
             full_name: format!("{}/{model}", endpoint.provider.name),
             url: endpoint.url(model),
-            learnt: Mutex::new(Learnt { habits, refused_schemas: HashSet::new() }),
+            quirks: Mutex::new(KnownQuirks::new(quirks)),
+            key: KeyRecord::default(),
             endpoint,
         }
     }
@@ -71,21 +74,29 @@ impl Remote {
         progress: &mut Progress,
     ) -> Result<Option<Response>, ModelError> {
         let provider = self.endpoint.provider;
-        let (body, habits) = {
+        let (body, quirks) = {
             let ask = self.ask(request, progress);
             let body = serde_json::to_vec(&(provider.write)(&ask)?);
-            (body.map_err(|error| ModelError::new(Rejected, error.to_string()))?, ask.habits)
+            (body.map_err(|error| ModelError::new(Rejected, error.to_string()))?, ask.quirks)
         };
+        let ticket = self.key.ticket();
         let Received { status, headers, body } = self.endpoint.post(&self.url, body).await?;
-        let mut reply: Value = serde_json::from_slice(&body).unwrap_or_default();
+        // A call's arguments may be in it as an object.
+        let json = quote_big_integers(str::from_utf8(&body).unwrap_or_default());
+        let mut reply: Value = serde_json::from_str(&json).unwrap_or_default();
         progress.usage += (provider.usage)(&reply);
         if let Some(failure) = Failure::find(status.as_u16(), &headers, &reply, &body) {
-            if self.learn(&failure, request, habits) {
+            if self.adapt(&failure, request, quirks, progress) {
                 return Ok(None);
             }
+            let blame = match failure.refusal() {
+                Some(refusal) => Some(ticket.refused(refusal, &mut progress.refused_at).await),
+                None => None,
+            };
             let message = self.quote(&failure.message);
-            return Err(failure.into_error(provider, &shown(&self.url), &message));
+            return Err(failure.into_error(provider, &shown(&self.url), &message, blame));
         }
+        ticket.accepted();
         let Some(reading) = (provider.read)(&mut reply) else {
             let (name, said) = (provider.name, self.quote(&String::from_utf8_lossy(&body)));
             let message = format!("the response is not a reply of the {name} API: `{said}`");
@@ -96,41 +107,34 @@ impl Remote {
     }
 
     fn ask<'a>(&'a self, request: &'a Request, progress: &'a Progress) -> Ask<'a> {
-        let learnt = self.learnt();
-        let schema = request.reply_schema().map(ReplySchema::id);
-        let refuses_schema = schema.is_some_and(|id| learnt.refused_schemas.contains(&id));
         Ask {
             request,
             full_name: &self.full_name,
             model: &self.model,
             dialect: self.endpoint.provider.dialect,
-            habits: Habits { refuses_schema, ..learnt.habits },
+            quirks: Quirks {
+                no_earlier_reasoning: progress.drops_reasoning,
+                ..self.quirks().of(request)
+            },
             unfinished: progress.unfinished.as_deref(),
         }
     }
 
-    /// Whether the refusal is of something that the next request will do differently.
-    fn learn(&self, failure: &Failure, request: &Request, sent: Habits) -> bool {
-        if !matches!(failure.status, 400 | 422 | 500) {
-            return false;
-        }
+    /// Whether the error is about something that the next attempt will do differently.
+    fn adapt(
+        &self,
+        failure: &Failure,
+        request: &Request,
+        sent: Quirks,
+        progress: &mut Progress,
+    ) -> bool {
         let dialect = self.endpoint.provider.dialect;
-        let is_compatible = dialect == Dialect::Compatible;
-        let withheld_tools = !request.may_call_tools() && !request.tools.is_empty();
-        let schema = request.reply_schema().filter(|schema| schema.form(dialect).wire.is_some());
-        let mut learnt = self.learnt();
-        if is_compatible && !sent.new_token_limit && wants_new_token_limit(failure, request) {
-            learnt.habits.new_token_limit = true;
-        } else if is_compatible && !sent.keeps_tools && withheld_tools && wants_tools(failure) {
-            learnt.habits.keeps_tools = true;
-        } else if let Some(schema) =
-            schema.filter(|_| !sent.refuses_schema && blames_schema(failure))
-        {
-            learnt.refused_schemas.insert(schema.id());
-        } else {
-            return false;
+        match failure.meaning() {
+            Meaning::Unsupported(Feature::StaleReasoning) => {
+                request.messages.len() > 1 && !mem::replace(&mut progress.drops_reasoning, true)
+            }
+            _ => failure.features().any(|it| self.quirks().learn(it, request, sent, dialect)),
         }
-        true
     }
 
     fn conclude(
@@ -158,8 +162,7 @@ impl Remote {
             End::Truncated => self.truncated(request),
             End::OutOfContext => {
                 let message = "the reply was truncated at the end of the model's context window";
-                let hint = hint(ContextOverflow, self.endpoint.provider).unwrap_or_default();
-                ModelError::new(Truncated, message).with_hint(hint)
+                ModelError::new(Truncated, message).with_hint(context_hint(self.endpoint.provider))
             }
             End::Refused(why) => ModelError::new(
                 Refused,
@@ -174,7 +177,7 @@ impl Remote {
     }
 
     fn response(&self, reading: Reading, request: &Request) -> Response {
-        let Reading { mut text, mut calls, native, .. } = reading;
+        let Reading { mut text, mut calls, reasoning, native, .. } = reading;
         // A provider that gives ids needs them back as they were.
         if matches!(
             self.endpoint.provider.dialect,
@@ -182,7 +185,12 @@ impl Remote {
         ) {
             super::fill_in_ids(&mut calls, request);
         }
-        text.drain(..text.len() - without_reasoning(&text).len());
+        let answer = without_reasoning(&text, |tag| request.texts().any(|it| it.contains(tag)));
+        text.drain(..text.len() - answer.len());
+        // A schema keeps the model from ending its reasoning, so the server takes all for that.
+        if text.trim().is_empty() && request.schema().is_some() && is_json(&reasoning) {
+            text = reasoning;
+        }
         let native =
             (!native.is_null()).then(|| Native { model: self.full_name.clone(), content: native });
         Response { turn: Turn { text, calls, native }, ..Response::default() }
@@ -206,27 +214,7 @@ impl Remote {
         excerpt(&self.endpoint.without_secrets(said))
     }
 
-    fn learnt(&self) -> MutexGuard<'_, Learnt> {
-        self.learnt.lock().unwrap_or_else(PoisonError::into_inner)
+    fn quirks(&self) -> MutexGuard<'_, KnownQuirks> {
+        self.quirks.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-fn wants_new_token_limit(failure: &Failure, request: &Request) -> bool {
-    request.max_tokens.is_some()
-        && failure.mentions(&["max_completion_tokens"])
-        && failure.mentions(&["unsupported", "not supported"])
-}
-
-fn wants_tools(failure: &Failure) -> bool {
-    failure.mentions(&["without `tools", "without tools", "toolconfig field must be defined"])
-        || (failure.mentions(&["tools"])
-            && failure.mentions(&["required", "must be", "must define"]))
-}
-
-/// Whether the server cannot enforce this schema, or any.
-fn blames_schema(failure: &Failure) -> bool {
-    let unsupported = ["not support", "unsupported", "unavailable", "cannot be", "too complex"];
-    failure.mentions(&["grammar", "too many states", "schema conversion failed"])
-        || (failure.mentions(&["response_format", "schema", "output_config", "text.format"])
-            && failure.mentions(&unsupported))
 }

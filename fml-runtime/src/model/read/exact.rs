@@ -7,7 +7,7 @@ use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
 /// As `serde_json::from_str`, but a key that comes twice with different values is an error.
-pub(in crate::model) fn read_exactly(text: &str) -> serde_json::Result<Value> {
+pub(super) fn read_exactly(text: &str) -> serde_json::Result<Value> {
     serde_json::from_str(text).map(|Exact(value)| value)
 }
 

@@ -1,15 +1,21 @@
 //! Finding the answer in a reply's text. Nothing is guessed: where two readings are possible, or a
 //! repair could lose something, the fault is described so that the model can be asked again.
 
+mod escapes;
 mod exact;
+mod reasoning;
 mod scan;
+
+use std::borrow::Cow;
 
 use serde_json::Value;
 
-pub(super) use self::exact::read_exactly;
+use self::exact::read_exactly;
+pub(super) use self::reasoning::without_reasoning;
 use self::scan::{Found, Place};
-use super::ReplySchema;
+use super::{Message, Part, ReplySchema, Request};
 use crate::schema::{Rules, conform};
+use crate::value::quote_big_integers;
 
 /// The one value in `text`, checked against the schema; or what is wrong, in words for the model.
 pub(crate) fn read_json(text: &str, schema: &ReplySchema) -> Result<Value, String> {
@@ -20,10 +26,20 @@ pub(crate) fn read_json(text: &str, schema: &ReplySchema) -> Result<Value, Strin
             Err(mismatch) => Err(mismatch.to_string()),
         }
     };
-    let text = without_reasoning(text.trim_start_matches('\u{feff}'));
+    let accept = |value, json: &str| {
+        let value = fit(value)?;
+        // Where a float is wanted, the digits in quotes come to the same value.
+        if let Cow::Owned(quoted) = quote_big_integers(json)
+            && read_exactly(&quoted).ok().and_then(|it| fit(it).ok()).as_ref() != Some(&value)
+        {
+            return Err("an integer needs more than 64 bits; write it as a string".to_owned());
+        }
+        Ok(value)
+    };
+    let text = without_reasoning(text.trim_start_matches('\u{feff}'), |_| false);
     let bare = without_fence(text.trim());
     if let Ok(value) = read_exactly(bare) {
-        return fit(value);
+        return accept(value, bare);
     }
     let mut found = scan::values(text)?;
     if found.iter().any(|found| !is_aside(found, schema)) {
@@ -34,7 +50,7 @@ pub(crate) fn read_json(text: &str, schema: &ReplySchema) -> Result<Value, Strin
         // An object of other fields is still worth a precise complaint.
         found.retain(|found| found.value.as_object().is_some_and(|fields| !fields.is_empty()));
     }
-    let mut answers = found.into_iter().map(|found| fit(found.value));
+    let mut answers = found.into_iter().map(|found| accept(found.value, &found.json));
     match answers.next() {
         Some(first) if answers.all(|other| other == first) => first,
         Some(_) => Err("the reply holds more than one JSON value, and they differ".to_owned()),
@@ -47,12 +63,32 @@ pub(crate) fn read_json(text: &str, schema: &ReplySchema) -> Result<Value, Strin
     }
 }
 
-/// The text after a leading `<think>` block.
-pub(super) fn without_reasoning(text: &str) -> &str {
-    let after = |(open, close): &(&str, &str)| {
-        Some(text.trim_start().strip_prefix(open)?.split_once(close)?.1.trim_start())
-    };
-    scan::REASONING_TAGS.iter().find_map(after).unwrap_or(text)
+/// A call's arguments, or what is wrong with them, in words for the model.
+pub(super) fn read_arguments(json: &str) -> Result<Value, String> {
+    let arguments = read_exactly(&quote_big_integers(json))
+        .map_err(|error| format!("the arguments are not valid JSON: {error}"))?;
+    escapes::lost_command(json).map_or(Ok(arguments), |lost| Err(escapes::complaint(lost)))
+}
+
+/// Whether the text is one JSON value, and nothing else.
+pub(super) fn is_json(text: &str) -> bool {
+    read_exactly(without_fence(text.trim())).is_ok()
+}
+
+impl Request {
+    /// What the model was given to read, without its own turns and the re-asks.
+    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
+        let given = self.conclusion.as_ref().map_or(usize::MAX, |it| it.prompt + 1);
+        let texts = self.messages.iter().take(given).flat_map(|message| {
+            let (parts, results) = match message {
+                Message::User(parts) => (parts.as_slice(), &[][..]),
+                Message::ToolResults(results) => (&[][..], results.as_slice()),
+                Message::Assistant(_) => (&[][..], &[][..]),
+            };
+            parts.iter().filter_map(Part::as_text).chain(results.iter().map(|it| &*it.content))
+        });
+        std::iter::once(&*self.system).chain(texts)
+    }
 }
 
 /// The inside of a text that is one fenced block.

@@ -8,12 +8,12 @@ use std::fmt::Write;
 use serde_json::Value;
 
 use super::read_exactly;
-
-pub(super) const REASONING_TAGS: [(&str, &str); 2] =
-    [("<think>", "</think>"), ("<thinking>", "</thinking>")];
+use super::reasoning::TAGS;
 
 pub(super) struct Found {
     pub(super) value: Value,
+    /// The value as JSON text.
+    pub(super) json: String,
     pub(super) place: Place,
 }
 
@@ -47,11 +47,11 @@ pub(super) fn values(text: &str) -> Result<Vec<Found>, String> {
     while let Some(start) = rest.find(['{', '[', '<']) {
         let before = &text[..text.len() - rest.len() + start];
         rest = &rest[start..];
-        if let Some((_, close)) = REASONING_TAGS.iter().find(|(open, _)| rest.starts_with(open)) {
+        if let Some((_, close)) = TAGS.iter().find(|(open, _)| rest.starts_with(open)) {
             rest = rest.split_once(close).map_or("", |(_, after)| after);
         } else if let Some(after) = rest.strip_prefix('<') {
             // Some chat templates open the reasoning themselves, so only its end is in the reply.
-            if REASONING_TAGS.iter().any(|(_, close)| rest.starts_with(close)) {
+            if TAGS.iter().any(|(_, close)| rest.starts_with(close)) {
                 (found, fault) = (Vec::new(), None);
             }
             rest = after;
@@ -60,7 +60,8 @@ pub(super) fn values(text: &str) -> Result<Vec<Found>, String> {
             let spelt = speller.value();
             match spelt.and_then(|()| read_exactly(&speller.json).map_err(without_position)) {
                 Ok(value) => {
-                    found.push(Found { value, place: Place::between(before, speller.rest) })
+                    let place = Place::between(before, speller.rest);
+                    found.push(Found { value, json: speller.json, place });
                 }
                 Err(why) if speller.is_data => fault = fault.or(Some(why)),
                 Err(_) => {}

@@ -68,7 +68,7 @@ pub(super) fn breaks_grammar(keyword: &str, value: &Value) -> bool {
 }
 
 /// Whether every regex engine reads the pattern as ours does.
-fn is_portable(pattern: &str) -> bool {
+pub(super) fn is_portable(pattern: &str) -> bool {
     let mut characters = pattern.chars();
     while let Some(next) = characters.next() {
         if next == '\\' && !characters.next().is_some_and(|c| r"dws.\+*?()|[]{}^$/".contains(c)) {
@@ -78,7 +78,16 @@ fn is_portable(pattern: &str) -> bool {
     let mut counts = (pattern.split('{').skip(1))
         .flat_map(|rest| rest.split(['}', ',']).take(2))
         .filter_map(|count| count.parse::<u64>().ok());
+    // JavaScript alone reads `[\w-.]` as a class and two characters.
+    let has_open_range = [r"\d-", r"\w-", r"\s-"].iter().any(|start| {
+        pattern.match_indices(start).any(|(at, _)| {
+            let (before, after) = (&pattern[..at], &pattern[at + start.len()..]);
+            before.rfind('[') > before.rfind(']') && !after.starts_with(']')
+        })
+    });
     pattern.is_ascii()
+        && !has_open_range
+        && !["[]", "[^]"].iter().any(|class| pattern.contains(class))
         && !["(?", "[:", "&&", "--", "*?", "+?", "??", "}?"].iter().any(|s| pattern.contains(s))
         && counts.all(|count| count <= MOST_REPETITIONS)
 }

@@ -2,6 +2,7 @@
 //! is checked against the whole schema when the reply arrives.
 
 mod dialect;
+mod draft;
 mod reply;
 mod tool;
 
@@ -129,6 +130,13 @@ fn inner_mut(schema: &mut Value) -> Vec<&mut Value> {
         match (keyword.as_str(), value) {
             ("properties" | "patternProperties" | "$defs" | "definitions", Value::Object(all)) => {
                 inner.extend(all.values_mut());
+            }
+            ("dependentSchemas" | "dependencies", Value::Object(all)) => {
+                inner.extend(all.values_mut().filter(|it| it.is_object()));
+            }
+            ("not" | "if" | "then" | "else" | "contains" | "propertyNames", one)
+            | ("unevaluatedItems" | "unevaluatedProperties", one @ Value::Object(_)) => {
+                inner.push(one)
             }
             ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Value::Array(all)) => {
                 inner.extend(all);

@@ -4,18 +4,21 @@
 use serde_json::{Map, Value, json};
 
 use super::dialect::breaks_grammar;
+use super::draft::upgrade;
 use super::{Dialect, inner_mut, move_to_description};
-use crate::schema::referent;
+use crate::schema::{referent, types};
 
 /// References written out for one tool, so that rings and doublings end.
 const MOST_INLINED: usize = 256;
 const DEEPEST_INLINED: usize = 8;
 
 pub(in crate::model) fn arguments_schema(original: &Value, dialect: Dialect) -> Value {
-    let mut schema = Value::Object(original.as_object().cloned().unwrap_or_default());
-    spell_out(original, &mut schema);
+    let mut root = Value::Object(original.as_object().cloned().unwrap_or_default());
+    upgrade(&mut root);
+    let mut schema = root.clone();
+    spell_out(&root, &mut schema);
     if dialect == Dialect::Ollama {
-        inline(original, &mut schema, 0, &mut { MOST_INLINED });
+        inline(&root, &mut schema, 0, &mut { MOST_INLINED });
     }
     if let Some(keywords) = schema.as_object_mut() {
         keywords.shift_remove("$schema");
@@ -27,21 +30,25 @@ pub(in crate::model) fn arguments_schema(original: &Value, dialect: Dialect) -> 
     if dialect == Dialect::Anthropic {
         describe_awkward_fields(&mut schema);
     }
-    rewrite(&mut schema, dialect);
+    rewrite(&schema.clone(), &mut schema, dialect);
     schema
 }
 
-fn rewrite(schema: &mut Value, dialect: Dialect) {
+fn rewrite(root: &Value, schema: &mut Value, dialect: Dialect) {
     if *schema == true {
         *schema = json!({});
     }
-    if schema["type"] == "array" && schema.get("items").is_none() {
+    if types(schema).any(|name| name == "array") && schema.get("items").is_none() {
         schema["items"] = json!({});
     }
-    if dialect.is_grammar() {
-        move_to_description(schema, |keyword, value| !breaks_grammar(keyword, value));
-    }
-    inner_mut(schema).into_iter().for_each(|inner| rewrite(inner, dialect));
+    let leads_nowhere = referent(root, schema).is_none();
+    move_to_description(schema, |keyword, value| match (keyword, dialect) {
+        ("$ref", _) => !leads_nowhere,
+        ("exclusiveMinimum" | "exclusiveMaximum", Dialect::Gemini) => false,
+        ("prefixItems", Dialect::Ollama) => false,
+        _ => !(dialect.is_grammar() && breaks_grammar(keyword, value)),
+    });
+    inner_mut(schema).into_iter().for_each(|inner| rewrite(root, inner, dialect));
 }
 
 /// Ollama drops a property's `$ref`.

@@ -6,15 +6,17 @@ use serde_json::{Map, Value, json};
 
 use crate::plan::JsonPlan;
 
-/// No type of a plan has a dot in its name.
-const PROBLEM: &str = "fml.Problem";
-
 /// The service in OpenAPI 3.1, whose schemas are plain JSON Schema.
 pub(super) fn document(plan: &JsonPlan, needs_token: bool) -> Value {
     let mut schemas = Map::new();
     add(&mut schemas, "Params", plan.params_schema().clone());
     add(&mut schemas, "Output", plan.output_schema());
-    schemas.insert(PROBLEM.to_owned(), problem());
+    // Code generators make a class of each name, so it is an identifier, and none of the plan's.
+    let mut problem_name = "FmlProblem".to_owned();
+    while schemas.keys().any(|name| name.eq_ignore_ascii_case(&problem_name)) {
+        problem_name.insert_str(0, "Fml");
+    }
+    schemas.insert(problem_name.clone(), problem());
 
     let body = |name: &str| json!({ "schema": { "$ref": format!("#/components/schemas/{name}") } });
     let run = json!({
@@ -31,7 +33,7 @@ pub(super) fn document(plan: &JsonPlan, needs_token: bool) -> Value {
             },
             "default": {
                 "description": "The request was refused, or the run failed.",
-                "content": { "application/json": body(PROBLEM) },
+                "content": { "application/json": body(&problem_name) },
             },
         },
     });

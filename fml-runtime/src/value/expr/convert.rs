@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::value::json::Style;
 use crate::value::limits::{self, Bounded};
-use crate::value::{Fault, Result, Value, print, text};
+use crate::value::{Fault, Result, Value, parse_json, print, text};
 
 /// `type(value)`
 pub fn type_of<'a>(value: Value<'_>) -> Result<Value<'a>> {
@@ -71,7 +71,7 @@ pub fn from_json<'a>(text: Value<'_>) -> Result<Value<'a>> {
     let text = text.text_for("fromJSON")?;
     // Counted before the values are made, since they take far more room than their text.
     limits::admit_values(text.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count())?;
-    Value::from_any(serde_json::from_str(text).map_err(|error| {
+    Value::from_any(parse_json(text).map_err(|error| {
         Fault::new(format!("`fromJSON` was given a string that is not JSON: {error}"))
     })?)
 }
