@@ -15,7 +15,7 @@ const MAX_DEPTH: usize = 400;
 /// Unions tried within one another, past which the work could double with each level.
 const MAX_TRIALS: usize = 6;
 
-/// Where a value comes from, which decides what is mended.
+/// Where a value comes from, which decides what is coerced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Rules {
     /// A model's answer. `"3"` is a number, `LOW` is `low`, and undeclared fields are dropped.
@@ -23,7 +23,7 @@ pub(crate) enum Rules {
     /// Parameters and given outputs. Types are exact; an undeclared field is dropped unless it
     /// looks like a misspelling.
     Input,
-    /// A tool's arguments, under anyone's schema. Mended as replies are; undeclared fields stay
+    /// A tool's arguments, under anyone's schema. Coerced as replies are; undeclared fields stay
     /// unless the schema forbids them, and what cannot be checked here is left to the tool.
     Arguments,
     /// A typed tool result. Types are exact, and undeclared fields are dropped.
@@ -44,9 +44,9 @@ pub(crate) fn conform_part(
     value: &mut Value,
     rules: Rules,
 ) -> Result<(), Mismatch> {
-    let mend = matches!(rules, Rules::Reply | Rules::Arguments);
+    let coerce = matches!(rules, Rules::Reply | Rules::Arguments);
     let found = Mismatch::default();
-    let mut pass = Pass { root, rules, mend, depth: 0, trials: 0, gave_up: false, found };
+    let mut pass = Pass { root, rules, coerce, depth: 0, trials: 0, gave_up: false, found };
     pass.check(schema, value, Path::Root(name));
     if pass.found.count() == 0 { Ok(()) } else { Err(pass.found) }
 }
@@ -54,10 +54,10 @@ pub(crate) fn conform_part(
 struct Pass<'a> {
     root: &'a Value,
     rules: Rules,
-    mend: bool,
+    coerce: bool,
     depth: usize,
     trials: usize,
-    /// Ends the whole pass, since a ring of references may fork at every turn.
+    /// Ends the whole pass, since a cycle of references may fork at every turn.
     gave_up: bool,
     found: Mismatch,
 }
@@ -100,11 +100,11 @@ impl Pass<'_> {
             Some(only) => std::slice::from_ref(only),
             None => list(schema, "enum"),
         };
-        let typed = self.settle_type(schema, value);
-        if !members.is_empty() && !self.settle_member(members, value) {
+        let typed = self.fit_type(schema, value);
+        if !members.is_empty() && !self.fit_member(members, value) {
             let members: Vec<_> = members.iter().map(Value::to_string).collect();
-            let complaint = format!("must be one of {}", members.join(", "));
-            return self.found.add(path, complaint, Some(value));
+            let problem = format!("must be one of {}", members.join(", "));
+            return self.found.add(path, problem, Some(value));
         }
         if !typed {
             let names: Vec<_> = types(schema).map(type_in_words).collect();
@@ -118,7 +118,7 @@ impl Pass<'_> {
     }
 
     /// Whether `value` has one of the schema's types, or could be given one.
-    fn settle_type(&self, schema: &Value, value: &mut Value) -> bool {
+    fn fit_type(&self, schema: &Value, value: &mut Value) -> bool {
         let allows = |name| types(schema).any(|allowed| allowed == name);
         let number = |number: &Number| match allows("integer") {
             _ if allows("number") => Some(number.clone()),
@@ -126,7 +126,7 @@ impl Pass<'_> {
             true => whole(number).map(Number::from),
             false => None,
         };
-        let settled = match &*value {
+        let fitted = match &*value {
             _ if types(schema).next().is_none() => return true,
             Value::Null => return allows("null"),
             Value::Bool(_) => return allows("boolean"),
@@ -134,18 +134,18 @@ impl Pass<'_> {
             Value::Object(_) => return allows("object"),
             Value::Number(found) => number(found).map(Value::Number),
             Value::String(_) if allows("string") => return true,
-            Value::String(text) if self.mend => match serde_json::from_str(text) {
+            Value::String(text) if self.coerce => match serde_json::from_str(text) {
                 Ok(Value::Number(found)) => number(&found).map(Value::Number),
                 Ok(Value::Bool(found)) if allows("boolean") => Some(Value::Bool(found)),
                 _ => None,
             },
             Value::String(_) => None,
         };
-        settled.map(|settled| *value = settled).is_some()
+        fitted.map(|fitted| *value = fitted).is_some()
     }
 
     /// Whether `value` is a member, or differs from exactly one in letter case alone.
-    fn settle_member(&self, members: &[Value], value: &mut Value) -> bool {
+    fn fit_member(&self, members: &[Value], value: &mut Value) -> bool {
         let same = |member: &Value| match (member, &*value) {
             (Value::Number(a), Value::Number(b)) => {
                 bounds::compare(a, b).is_some_and(|o| o.is_eq())
@@ -155,7 +155,7 @@ impl Pass<'_> {
         if members.iter().any(same) {
             return true;
         }
-        let Some(text) = value.as_str().filter(|_| self.mend).map(str::to_lowercase) else {
+        let Some(text) = value.as_str().filter(|_| self.coerce).map(str::to_lowercase) else {
             return false;
         };
         let mut alike =
@@ -176,9 +176,10 @@ impl Pass<'_> {
             _ => {
                 let mut closest: Option<Mismatch> = None;
                 // A branch that fits as it is wins over one that needs a repair.
-                let attempts = [false, true].into_iter().filter(|mend| self.mend || !mend);
-                for (mend, branch) in attempts.flat_map(|m| branches.iter().map(move |b| (m, b))) {
-                    match self.try_out(branch, value, path, mend) {
+                let attempts = [false, true].into_iter().filter(|coerce| self.coerce || !coerce);
+                for (coerce, branch) in attempts.flat_map(|m| branches.iter().map(move |b| (m, b)))
+                {
+                    match self.try_branch(branch, value, path, coerce) {
                         Ok(fitted) => return *value = fitted,
                         Err(found)
                             if closest.as_ref().is_some_and(|c| c.count() <= found.count()) => {}
@@ -191,14 +192,15 @@ impl Pass<'_> {
         }
     }
 
-    fn try_out(
+    fn try_branch(
         &self,
         schema: &Value,
         value: &Value,
         path: Path<'_>,
-        mend: bool,
+        coerce: bool,
     ) -> Result<Value, Mismatch> {
-        let mut trial = Pass { mend, trials: self.trials + 1, found: Mismatch::default(), ..*self };
+        let mut trial =
+            Pass { coerce, trials: self.trials + 1, found: Mismatch::default(), ..*self };
         let mut value = value.clone();
         trial.check(schema, &mut value, path);
         if trial.found.count() == 0 { Ok(value) } else { Err(trial.found) }
@@ -228,7 +230,7 @@ impl Pass<'_> {
             };
             if value.is_null() && !is_required(name) {
                 return self.rules == Rules::Arguments
-                    && self.try_out(schema, value, path, false).is_ok();
+                    && self.try_branch(schema, value, path, false).is_ok();
             }
             self.check(schema, value, path);
             true
@@ -245,7 +247,7 @@ impl Pass<'_> {
     ) {
         for name in fields.keys().filter(|name| !declared.contains_key(*name)) {
             let absent = declared.keys().filter(|name| !fields.contains_key(*name));
-            let complaint = match nearest(name, absent.map(String::as_str)) {
+            let problem = match nearest(name, absent.map(String::as_str)) {
                 Some(meant) => format!("is not a field; did you mean `{meant}`?"),
                 None if all_optional
                     && !declared.is_empty()
@@ -256,7 +258,7 @@ impl Pass<'_> {
                 }
                 None => continue,
             };
-            self.found.add(Path::Field(&path, name), complaint, None);
+            self.found.add(Path::Field(&path, name), problem, None);
         }
     }
 
@@ -274,8 +276,8 @@ impl Pass<'_> {
 
     fn check_bounds(&mut self, keywords: &Map<String, Value>, value: &Value, path: Path<'_>) {
         for (keyword, limit) in keywords {
-            if let Some(complaint) = bounds::violation(keyword, limit, value) {
-                self.found.add(path, complaint, value.is_number().then_some(value));
+            if let Some(problem) = bounds::violation(keyword, limit, value) {
+                self.found.add(path, problem, value.is_number().then_some(value));
             }
         }
         let (Some(text), Some(Value::String(pattern))) = (value.as_str(), keywords.get("pattern"))
@@ -285,9 +287,9 @@ impl Pass<'_> {
         match bounds::matches(pattern, text, self.rules != Rules::Arguments) {
             Some(false) => self.found.add(path, format!("must match `{pattern}`"), Some(value)),
             None if self.rules != Rules::Arguments => {
-                let complaint =
+                let problem =
                     format!("needs the `regex` feature to be checked against `{pattern}`");
-                self.found.add(path, complaint, None);
+                self.found.add(path, problem, None);
             }
             _ => {}
         }

@@ -12,18 +12,18 @@ const BUDGET: usize = 10_000;
 /// It keeps as much of the plan running as it can: lists have an item, optional fields are there,
 /// booleans are true and numbers are 1. A string is its own path, such as `<load.title>`.
 pub(crate) fn placeholder(schema: &Value, name: &str) -> Value {
-    Inventor { root: schema, open: Vec::new(), made: 0 }.invent(schema, name)
+    Generator { root: schema, open: Vec::new(), made: 0 }.generate(schema, name)
 }
 
-struct Inventor<'a> {
+struct Generator<'a> {
     root: &'a Value,
     /// The objects being filled in, to stop at recursion.
     open: Vec<&'a Value>,
     made: usize,
 }
 
-impl<'a> Inventor<'a> {
-    fn invent(&mut self, annotated: &'a Value, path: &str) -> Value {
+impl<'a> Generator<'a> {
+    fn generate(&mut self, annotated: &'a Value, path: &str) -> Value {
         self.made += 1;
         let schema = substance(self.root, annotated);
         let keyword = |name: &str| annotated.get(name).or_else(|| schema.get(name));
@@ -59,7 +59,7 @@ impl<'a> Inventor<'a> {
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
             let path = format!("{path}.{name}");
             let value = match list(schema, "required").iter().any(|required| required == name) {
-                true => Some(self.invent(field, &path)),
+                true => Some(self.generate(field, &path)),
                 false => self.optional(field, &path),
             };
             fields.extend(value.map(|value| (name.clone(), value)));
@@ -71,7 +71,7 @@ impl<'a> Inventor<'a> {
     /// A value that may be left out, as it is where it would lead back into an open object.
     fn optional(&mut self, schema: &'a Value, path: &str) -> Option<Value> {
         (self.made < BUDGET && !self.recurs(schema, &mut Vec::new()))
-            .then(|| self.invent(schema, path))
+            .then(|| self.generate(schema, path))
     }
 
     fn recurs(&self, schema: &'a Value, seen: &mut Vec<&'a Value>) -> bool {

@@ -36,7 +36,7 @@ fn checked(schema: &Value, mut value: Value, rules: Rules) -> Result<Value, Stri
 }
 
 #[test]
-fn a_recursive_root_is_spelt_out_and_every_reference_resolves() {
+fn a_recursive_root_is_inlined_and_every_reference_resolves() {
     let schema = tree();
     assert_eq!(schema["properties"]["level"]["enum"], json!(["low", "high"]));
     assert_eq!(schema["properties"]["children"]["items"], json!({"$ref": "#/$defs/Tree"}));
@@ -51,12 +51,12 @@ fn extensions_go_but_fields_named_like_them_stay() {
 }
 
 #[test]
-fn a_reply_is_mended_where_nothing_is_lost() {
+fn a_reply_is_coerced_where_nothing_is_lost() {
     let child = json!({"size": 7.0, "level": "high", "children": []});
     let reply = json!({"size": "6", "level": "LOW", "note": null, "extra": 1, "children": [child]});
     let child = json!({"size": 7, "level": "high", "children": []});
-    let mended = json!({"size": 6, "level": "low", "children": [child]});
-    assert_eq!(checked(&tree(), reply, Rules::Reply), Ok(mended));
+    let coerced = json!({"size": 6, "level": "low", "children": [child]});
+    assert_eq!(checked(&tree(), reply, Rules::Reply), Ok(coerced));
 }
 
 #[test]

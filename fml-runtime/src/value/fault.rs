@@ -23,10 +23,10 @@ impl Fault {
         Self(Box::new(Details { message: message.into(), line: None }))
     }
 
-    /// `user`, an operator or a function, was given a value of the wrong kind.
+    /// `operation`, an operator or a function, was given a value of the wrong kind.
     #[cold]
-    pub(super) fn needs(user: &str, wanted: &str, found: &Value<'_>) -> Self {
-        Self::new(format!("`{user}` needs {wanted}, but got {}", found.kind()))
+    pub(super) fn needs(operation: &str, wanted: &str, found: &Value<'_>) -> Self {
+        Self::new(format!("`{operation}` needs {wanted}, but got {}", found.kind()))
     }
 
     #[cold]
@@ -35,8 +35,8 @@ impl Fault {
     }
 
     #[cold]
-    pub(super) fn overflow(user: &str) -> Self {
-        Self::new(format!("overflow: the result of `{user}` does not fit in 64 bits"))
+    pub(super) fn overflow(operation: &str) -> Self {
+        Self::new(format!("overflow: the result of `{operation}` does not fit in 64 bits"))
     }
 
     #[cold]

@@ -31,17 +31,17 @@ pub(super) fn charge_bytes(bytes: usize) {
 }
 
 /// Refuses a value of this many bytes before it is made.
-pub(super) fn admit(bytes: usize) -> Result<()> {
+pub(super) fn check_size(bytes: usize) -> Result<()> {
     if bytes > BYTES { Err(too_large()) } else { Ok(()) }
 }
 
 /// Refuses this many values before they are made.
-pub(super) fn admit_values(count: usize) -> Result<()> {
+pub(super) fn check_count(count: usize) -> Result<()> {
     Size::of_numbers(count).map(drop)
 }
 
 /// Refuses a loop of this many turns before it starts.
-pub(super) fn admit_turns(turns: u64) -> Result<()> {
+pub(super) fn check_iterations(turns: u64) -> Result<()> {
     if turns > STEPS {
         return Err(Fault::new(format!(
             "too much work: this takes more than the limit of {} million steps",
@@ -75,13 +75,13 @@ impl Budget {
     /// Counts a turn of a template that has written `text` so far.
     pub fn spend(&self, text: &str) -> Result<()> {
         charge(1);
-        admit(text.len())?;
+        check_size(text.len())?;
         self.check()
     }
 
     /// Adds to the text of a `set`. Each `set` may repeat others, so a few can outgrow any memory.
     pub fn append(&self, text: &mut String, more: &str) -> Result<()> {
-        admit(text.len().saturating_add(more.len()))?;
+        check_size(text.len().saturating_add(more.len()))?;
         text.push_str(more);
         Ok(())
     }
@@ -97,7 +97,7 @@ impl Budget {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        admit_turns(STEPS_TAKEN.get().wrapping_sub(self.start))
+        check_iterations(STEPS_TAKEN.get().wrapping_sub(self.start))
     }
 }
 
@@ -114,7 +114,7 @@ impl Size {
     /// Of a list of this many numbers.
     pub fn of_numbers(count: usize) -> Result<Self> {
         let bytes = count.saturating_add(1).saturating_mul(VALUE_BYTES);
-        admit(bytes).map(|()| Self { bytes, depth: 1 })
+        check_size(bytes).map(|()| Self { bytes, depth: 1 })
     }
 
     /// Counts one more element, or with a key one more field.
@@ -132,7 +132,7 @@ impl Size {
         let own = known.unwrap_or(Self::EMPTY);
         self.bytes += key.len() + own.bytes;
         self.depth = self.depth.max(level + own.depth);
-        admit(self.bytes)?;
+        check_size(self.bytes)?;
         if self.depth > DEPTH {
             return Err(Fault::new(format!("the result nests more than {DEPTH} levels deep")));
         }

@@ -145,57 +145,59 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// This as an index or a count for `user`. A whole float will do, since `/` gives floats.
-    fn int_for(&self, user: &str) -> Result<i64> {
+    /// This as an index or a count for `operation`. A whole float will do, since `/` gives floats.
+    fn int_for(&self, operation: &str) -> Result<i64> {
         let whole = match self {
             Self::Float(number) if number.fract() == 0.0 => Some(*number as i128),
             _ => self.integer(),
         };
-        let whole = whole.ok_or_else(|| Fault::needs(user, "an int", self))?;
-        whole.try_into().map_err(|_| Fault::overflow(user))
+        let whole = whole.ok_or_else(|| Fault::needs(operation, "an int", self))?;
+        whole.try_into().map_err(|_| Fault::overflow(operation))
     }
 
-    /// This as a count for `user`, of at least `least`.
-    fn count_for(&self, user: &str, least: i64) -> Result<usize> {
-        match self.int_for(user)? {
+    /// This as a count for `operation`, of at least `least`.
+    fn count_for(&self, operation: &str, least: i64) -> Result<usize> {
+        match self.int_for(operation)? {
             count if count >= least => Ok(count.try_into().unwrap_or(usize::MAX)),
-            count => Err(Fault::new(format!("`{user}` needs at least {least}, but got {count}"))),
+            count => {
+                Err(Fault::new(format!("`{operation}` needs at least {least}, but got {count}")))
+            }
         }
     }
 
-    fn float_for(&self, user: &str) -> Result<f64> {
-        self.number().ok_or_else(|| Fault::needs(user, "a number", self))
+    fn float_for(&self, operation: &str) -> Result<f64> {
+        self.number().ok_or_else(|| Fault::needs(operation, "a number", self))
     }
 
-    /// This as a string that `user` is about to read through.
-    fn text_for(&self, user: &str) -> Result<&Text<'a>> {
+    /// This as a string that `operation` is about to read through.
+    fn text_for(&self, operation: &str) -> Result<&Text<'a>> {
         match self {
             Self::Text(text) => {
                 limits::charge_bytes(text.len());
                 Ok(text)
             }
-            _ => Err(Fault::needs(user, "a string", self)),
+            _ => Err(Fault::needs(operation, "a string", self)),
         }
     }
 
-    fn list_for(&self, user: &str) -> Result<&List<'a>> {
+    fn list_for(&self, operation: &str) -> Result<&List<'a>> {
         match self {
             Self::List(list) => Ok(list),
-            _ => Err(Fault::needs(user, "a list", self)),
+            _ => Err(Fault::needs(operation, "a list", self)),
         }
     }
 
-    fn object_for(&self, user: &str) -> Result<&Object<'a>> {
+    fn object_for(&self, operation: &str) -> Result<&Object<'a>> {
         match self {
             Self::Object(object) => Ok(object),
-            _ => Err(Fault::needs(user, "an object", self)),
+            _ => Err(Fault::needs(operation, "an object", self)),
         }
     }
 
-    /// The int that `user` has worked out, if it fits.
-    fn checked(user: &str, result: Option<i128>) -> Result<Self> {
+    /// The int that `operation` has worked out, if it fits.
+    fn checked(operation: &str, result: Option<i128>) -> Result<Self> {
         let result = result.and_then(|result| result.try_into().ok());
-        result.map(Self::Int).ok_or_else(|| Fault::overflow(user))
+        result.map(Self::Int).ok_or_else(|| Fault::overflow(operation))
     }
 
     /// A length or a position, which always fits.

@@ -71,7 +71,7 @@ impl<'a> Object<'a> {
                 && is_odd != built.odd_keys.contains_key(&text)
             {
                 return Err(Fault::new(
-                    "two keys of unlike kinds are spelt alike, as 1 and \"1\" are",
+                    "two keys of unlike kinds are written alike, as 1 and \"1\" are",
                 ));
             }
             if is_odd {

@@ -6,11 +6,11 @@ use super::{Fault, Result, Value};
 
 impl Value<'_> {
     /// How many positions a list or a string has.
-    pub(super) fn positions_for(&self, user: &str) -> Result<usize> {
+    pub(super) fn positions_for(&self, operation: &str) -> Result<usize> {
         match self {
             Self::List(list) => Ok(list.len()),
             Self::Text(text) => Ok(text.len()),
-            _ => Err(Fault::needs(user, "a list or a string", self)),
+            _ => Err(Fault::needs(operation, "a list or a string", self)),
         }
     }
 

@@ -1,5 +1,5 @@
 //! Finding the answer in a reply's text. Nothing is guessed: where two readings are possible, or a
-//! repair could lose something, the fault is described so that the model can be asked again.
+//! repair could lose something, the error is described so that the model can be asked again.
 
 mod escapes;
 mod exact;
@@ -42,10 +42,10 @@ pub(crate) fn read_json(text: &str, schema: &ReplySchema) -> Result<Value, Strin
         return accept(value, bare);
     }
     let mut found = scan::values(text)?;
-    if found.iter().any(|found| !is_aside(found, schema)) {
+    if found.iter().any(|found| !is_prose(found, schema)) {
         // Where a list of numbers is the answer, one in a sentence may be the real one.
-        let has_rivals = found.iter().any(|it| !is_aside(it, schema) && numbers(it).is_some());
-        found.retain(|it| !is_aside(it, schema) || has_rivals && numbers(it) > Some(1));
+        let has_other_lists = found.iter().any(|it| !is_prose(it, schema) && numbers(it).is_some());
+        found.retain(|it| !is_prose(it, schema) || has_other_lists && numbers(it) > Some(1));
     } else {
         // An object of other fields is still worth a precise complaint.
         found.retain(|found| found.value.as_object().is_some_and(|fields| !fields.is_empty()));
@@ -102,7 +102,7 @@ fn without_fence(text: &str) -> &str {
 }
 
 /// Whether this is only part of the prose around the answer, such as the citation `[1]`.
-fn is_aside(found: &Found, schema: &ReplySchema) -> bool {
+fn is_prose(found: &Found, schema: &ReplySchema) -> bool {
     let root = schema.root();
     match (&found.value, root.get("properties").and_then(Value::as_object)) {
         (Value::Array(items), Some(_)) => !items.iter().any(Value::is_object),

@@ -1,6 +1,6 @@
-//! One pass over prose that picks out the outermost objects and lists, and respells them as JSON.
+//! One pass over prose that picks out the outermost objects and lists, and normalises them to JSON.
 //!
-//! The respelling covers what has one meaning: comments, trailing commas, single quotes, bare
+//! Normalising covers what has one meaning: comments, trailing commas, single quotes, bare
 //! keys, Python's constants and raw line breaks in strings. It never closes what was left open.
 
 use std::fmt::Write;
@@ -39,10 +39,10 @@ impl Place {
     }
 }
 
-/// Every object and list outside the model's reasoning, or the fault of the first broken one.
+/// Every object and list outside the model's reasoning, or the error of the first broken one.
 pub(super) fn values(text: &str) -> Result<Vec<Found>, String> {
     let mut found = Vec::new();
-    let mut fault = None;
+    let mut error = None;
     let mut rest = text;
     while let Some(start) = rest.find(['{', '[', '<']) {
         let before = &text[..text.len() - rest.len() + start];
@@ -52,40 +52,40 @@ pub(super) fn values(text: &str) -> Result<Vec<Found>, String> {
         } else if let Some(after) = rest.strip_prefix('<') {
             // Some chat templates open the reasoning themselves, so only its end is in the reply.
             if TAGS.iter().any(|(_, close)| rest.starts_with(close)) {
-                (found, fault) = (Vec::new(), None);
+                (found, error) = (Vec::new(), None);
             }
             rest = after;
         } else {
-            let mut speller = Speller { rest, json: String::new(), is_data: false };
-            let spelt = speller.value();
-            match spelt.and_then(|()| read_exactly(&speller.json).map_err(without_position)) {
+            let mut normalizer = Normalizer { rest, json: String::new(), is_data: false };
+            let scanned = normalizer.value();
+            match scanned.and_then(|()| read_exactly(&normalizer.json).map_err(without_position)) {
                 Ok(value) => {
-                    let place = Place::between(before, speller.rest);
-                    found.push(Found { value, json: speller.json, place });
+                    let place = Place::between(before, normalizer.rest);
+                    found.push(Found { value, json: normalizer.json, place });
                 }
-                Err(why) if speller.is_data => fault = fault.or(Some(why)),
+                Err(why) if normalizer.is_data => error = error.or(Some(why)),
                 Err(_) => {}
             }
-            rest = speller.rest;
+            rest = normalizer.rest;
         }
     }
-    fault.map_or(Ok(found), |why| Err(format!("the reply's JSON is not valid: {why}")))
+    error.map_or(Ok(found), |why| Err(format!("the reply's JSON is not valid: {why}")))
 }
 
-/// A position in the respelt text would mean nothing to the model.
+/// A position in the normalised text would mean nothing to the model.
 fn without_position(error: serde_json::Error) -> String {
     let message = error.to_string();
     message.rsplit_once(" at line ").map_or(message.as_str(), |(what, _)| what).to_owned()
 }
 
-struct Speller<'a> {
+struct Normalizer<'a> {
     rest: &'a str,
     json: String,
     /// Whether it has a key or a string, and so is not just prose in brackets.
     is_data: bool,
 }
 
-impl Speller<'_> {
+impl Normalizer<'_> {
     /// Reads from an opening bracket to the one that closes it.
     fn value(&mut self) -> Result<(), String> {
         let mut depth = 0_usize;
@@ -162,7 +162,7 @@ impl Speller<'_> {
             self.json.extend(["\"", word, "\""]);
             return Ok(());
         }
-        let spelling = match word {
+        let token = match word {
             "true" | "True" => "true",
             "false" | "False" => "false",
             "null" | "None" => "null",
@@ -174,7 +174,7 @@ impl Speller<'_> {
             _ => return Err("a text has no quotes around it".to_owned()),
         };
         // The space keeps `1 2` from becoming `12`.
-        self.json.extend([spelling, " "]);
+        self.json.extend([token, " "]);
         Ok(())
     }
 }

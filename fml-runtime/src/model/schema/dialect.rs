@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-/// A grammar spells a bound out as that many repetitions, and too many fail the whole request.
-const MOST_REPETITIONS: u64 = 100;
+/// A grammar expands a bound to that many repetitions, and too many fail the whole request.
+const MAX_REPETITIONS: u64 = 100;
 
 const FORMATS: [&str; 9] =
     ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
@@ -55,7 +55,7 @@ impl Dialect {
 pub(super) fn breaks_grammar(keyword: &str, value: &Value) -> bool {
     match keyword {
         "minLength" | "maxLength" | "minItems" | "maxItems" => {
-            value.as_u64().is_none_or(|count| count > MOST_REPETITIONS)
+            value.as_u64().is_none_or(|count| count > MAX_REPETITIONS)
         }
         "pattern" => {
             let body = value.as_str().and_then(|p| p.strip_prefix('^')?.strip_suffix('$'));
@@ -89,5 +89,5 @@ pub(super) fn is_portable(pattern: &str) -> bool {
         && !has_open_range
         && !["[]", "[^]"].iter().any(|class| pattern.contains(class))
         && !["(?", "[:", "&&", "--", "*?", "+?", "??", "}?"].iter().any(|s| pattern.contains(s))
-        && counts.all(|count| count <= MOST_REPETITIONS)
+        && counts.all(|count| count <= MAX_REPETITIONS)
 }

@@ -4,7 +4,7 @@
 use serde_json::{Map, Value, json};
 
 use super::dialect::is_portable;
-use super::{inner_mut, move_to_description};
+use super::{move_to_description, subschemas_mut};
 
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 
@@ -25,7 +25,7 @@ pub(super) fn upgrade(schema: &mut Value) {
         keywords.shift_remove("additionalProperties");
     }
     move_to_description(schema, is_valid);
-    inner_mut(schema).into_iter().for_each(upgrade);
+    subschemas_mut(schema).into_iter().for_each(upgrade);
 }
 
 /// Up to draft 2019-09, a tuple's members are under `items` and the rest under `additionalItems`.

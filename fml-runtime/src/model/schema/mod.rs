@@ -87,9 +87,9 @@ impl ReplySchema {
             let instruction = if is_any(document) && document.get("description").is_none() {
                 "Reply with one JSON value and nothing else.".to_owned()
             } else {
-                let sketch = sketch(document);
+                let outline = outline(document);
                 format!(
-                    "Reply with nothing but JSON that fits this JSON Schema:\n{document}{sketch}"
+                    "Reply with nothing but JSON that fits this JSON Schema:\n{document}{outline}"
                 )
             };
             Form { wire: wire.and_then(|wire| to_raw_value(&wire).ok()), strict, instruction }
@@ -109,7 +109,7 @@ impl ReplySchema {
 }
 
 /// A last line that shows the answer's own keys. Without it, small models repeat the schema.
-fn sketch(document: &Value) -> String {
+fn outline(document: &Value) -> String {
     let Some(fields) = substance(document, document)["properties"].as_object() else {
         return String::new();
     };
@@ -124,7 +124,7 @@ fn is_any(schema: &Value) -> bool {
 
 /// The schemas directly within one. Data, such as a `default`, is never taken for a schema, nor
 /// a property's name for a keyword.
-fn inner_mut(schema: &mut Value) -> Vec<&mut Value> {
+fn subschemas_mut(schema: &mut Value) -> Vec<&mut Value> {
     let mut inner = Vec::new();
     for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
         match (keyword.as_str(), value) {

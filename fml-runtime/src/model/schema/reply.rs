@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::Dialect::{self, Anthropic, Compatible, Gemini, Ollama, OpenAi};
-use super::{inner_mut, is_any, move_to_description};
+use super::{is_any, move_to_description, subschemas_mut};
 use crate::schema::{list, types};
 
 /// The schema to send, if there is one, and whether it is fit for OpenAI's strict mode.
@@ -14,16 +14,16 @@ pub(super) fn adapt(document: &Value, dialect: Dialect) -> (Option<Value>, bool)
         return (None, false);
     }
     let mut wire = document.clone();
-    let census = Census::of(document);
-    let strict = matches!(dialect, Compatible | OpenAi) && census.fits_strict_mode();
+    let stats = Stats::of(document);
+    let strict = matches!(dialect, Compatible | OpenAi) && stats.fits_strict_mode();
     let expressible = match dialect {
         Anthropic => {
-            !census.has_any
-                && !has_ring(&census.references, |_| true)
-                && census.optional <= 24
-                && census.unions <= 16
+            !stats.has_any
+                && !has_cycle(&stats.references, |_| true)
+                && stats.optional <= 24
+                && stats.unions <= 16
         }
-        Gemini => !has_ring(&census.references, |reference| reference.is_required),
+        Gemini => !has_cycle(&stats.references, |reference| reference.is_required),
         Compatible | OpenAi | Ollama => true,
     };
     rewrite(&mut wire, dialect, strict);
@@ -40,7 +40,7 @@ fn rewrite(schema: &mut Value, dialect: Dialect, strict: bool) {
         optional_fields(schema).for_each(remove_null);
     }
     move_to_description(schema, |keyword, value| dialect.takes(keyword, value));
-    inner_mut(schema).into_iter().for_each(|inner| rewrite(inner, dialect, strict));
+    subschemas_mut(schema).into_iter().for_each(|inner| rewrite(inner, dialect, strict));
     if strict {
         optional_fields(schema).for_each(allow_null);
     }
@@ -61,7 +61,7 @@ fn rewrite(schema: &mut Value, dialect: Dialect, strict: bool) {
         keywords.insert("anyOf".to_owned(), json!([{"$ref": target}]));
     }
     if matches!(dialect, Anthropic | Gemini) && schema["type"].is_array() {
-        spell_null_as_a_branch(schema);
+        null_as_any_of(schema);
     }
 }
 
@@ -107,7 +107,7 @@ fn allow_null(schema: &mut Value) {
 }
 
 /// For providers whose `enum` must agree with one `type`.
-fn spell_null_as_a_branch(schema: &mut Value) {
+fn null_as_any_of(schema: &mut Value) {
     if types(schema).any(|name| name == "null") {
         let definitions = schema.as_object_mut().and_then(|all| all.shift_remove("$defs"));
         remove_null(schema);
@@ -120,7 +120,7 @@ fn spell_null_as_a_branch(schema: &mut Value) {
 
 /// What providers set limits on.
 #[derive(Default)]
-struct Census {
+struct Stats {
     has_any: bool,
     fields: usize,
     optional: usize,
@@ -140,25 +140,25 @@ struct Reference {
     is_required: bool,
 }
 
-impl Census {
+impl Stats {
     fn of(document: &Value) -> Self {
-        let mut census = Self::default();
-        census.count(document, "", 0, true);
+        let mut stats = Self::default();
+        stats.count(document, "", 0, true);
         for (name, definition) in document["$defs"].as_object().into_iter().flatten() {
-            census.characters += name.len();
-            census.count(definition, name, 0, true);
+            stats.characters += name.len();
+            stats.count(definition, name, 0, true);
         }
-        census
+        stats
     }
 
     fn count(&mut self, schema: &Value, owner: &str, depth: usize, is_required: bool) {
         self.has_any |= is_any(schema);
         self.depth = self.depth.max(depth);
         let members = list(schema, "enum");
-        let spelt: usize = members.iter().filter_map(Value::as_str).map(str::len).sum();
+        let bytes: usize = members.iter().filter_map(Value::as_str).map(str::len).sum();
         self.members += members.len();
-        self.characters += spelt;
-        self.has_long_enum |= members.len() > 250 && spelt > 15_000;
+        self.characters += bytes;
+        self.has_long_enum |= members.len() > 250 && bytes > 15_000;
         let target = schema["$ref"].as_str().and_then(|target| target.strip_prefix("#/$defs/"));
         if let Some(target) = target {
             let target = percent_encoding::percent_decode_str(target).decode_utf8_lossy().into();
@@ -194,8 +194,8 @@ impl Census {
 }
 
 /// Whether some definition comes back to itself through references that `counts`.
-fn has_ring(references: &HashMap<String, Vec<Reference>>, counts: fn(&Reference) -> bool) -> bool {
-    // Definitions that lead nowhere are peeled off until none is left, or only rings are.
+fn has_cycle(references: &HashMap<String, Vec<Reference>>, counts: fn(&Reference) -> bool) -> bool {
+    // Definitions that lead nowhere are peeled off until none is left, or only cycles are.
     let mut left: HashMap<&String, &Vec<Reference>> = references.iter().collect();
     loop {
         let leads_on =

@@ -70,7 +70,7 @@ pub fn to_json<'a>(value: Value<'_>) -> Result<Value<'a>> {
 pub fn from_json<'a>(text: Value<'_>) -> Result<Value<'a>> {
     let text = text.text_for("fromJSON")?;
     // Counted before the values are made, since they take far more room than their text.
-    limits::admit_values(text.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count())?;
+    limits::check_count(text.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count())?;
     Value::from_any(parse_json(text).map_err(|error| {
         Fault::new(format!("`fromJSON` was given a string that is not JSON: {error}"))
     })?)
@@ -79,7 +79,7 @@ pub fn from_json<'a>(text: Value<'_>) -> Result<Value<'a>> {
 /// `toBase64(text)`
 pub fn to_base64<'a>(text: Value<'_>) -> Result<Value<'a>> {
     let text = text.text_for("toBase64")?;
-    limits::admit(text.len() / 3 * 4)?;
+    limits::check_size(text.len() / 3 * 4)?;
     Ok(BASE64_STANDARD.encode(text.as_bytes()).into())
 }
 

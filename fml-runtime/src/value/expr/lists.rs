@@ -74,21 +74,21 @@ pub fn sort<'a>(list: Value<'a>, order: Option<Value<'_>>) -> Result<Value<'a>> 
 
 /// The second of each pair, in the order of the first. Equal keys keep their order.
 pub(super) fn sorted<'a>(
-    user: &str,
+    operation: &str,
     mut keyed: Vec<(Value<'a>, Value<'a>)>,
     direction: Option<Value<'_>>,
 ) -> Result<Value<'a>> {
     let is_descending = match direction {
         Some(word) if word == Value::from("desc") => true,
         Some(word) if word != Value::from("asc") => {
-            return Err(Fault::new(format!("the order for `{user}` must be `asc` or `desc`")));
+            return Err(Fault::new(format!("the order for `{operation}` must be `asc` or `desc`")));
         }
         _ => false,
     };
     // Rust's sort may panic unless every two keys have an order.
     for pair in keyed.windows(2) {
         let (left, right) = (&pair[0].0, &pair[1].0);
-        order(left, right).flatten().ok_or_else(|| Fault::operands(user, left, right))?;
+        order(left, right).flatten().ok_or_else(|| Fault::operands(operation, left, right))?;
     }
     keyed.sort_by(|(left, _), (right, _)| {
         limits::charge(1);

@@ -25,12 +25,12 @@ pub fn min(numbers: Vec<Value<'_>>) -> Result<Value<'_>> {
 }
 
 fn extreme<'a>(
-    user: &str,
+    operation: &str,
     numbers: Vec<Value<'a>>,
     beats: fn(Value<'_>, Value<'_>) -> Result<bool>,
 ) -> Result<Value<'a>> {
     leaves(numbers).try_fold(Value::Null, |best, number| {
-        number.float_for(user)?;
+        number.float_for(operation)?;
         Ok(if best.is_null() || beats(number.clone(), best.clone())? { number } else { best })
     })
 }
@@ -118,10 +118,10 @@ pub fn bitushr<'a>(a: Value<'_>, bits: Value<'_>) -> Result<Value<'a>> {
 }
 
 fn shift<'a>(
-    user: &str,
+    operation: &str,
     a: &Value<'_>,
     bits: &Value<'_>,
     shift: fn(i64, u32) -> i64,
 ) -> Result<Value<'a>> {
-    Ok(shift(a.int_for(user)?, bits.count_for(user, 0)?.min(64) as u32).into())
+    Ok(shift(a.int_for(operation)?, bits.count_for(operation, 0)?.min(64) as u32).into())
 }

@@ -5,7 +5,7 @@ use crate::value::{Fault, List, Result, Value, limits};
 /// `left + right`
 pub fn add<'a>(left: Value<'_>, right: Value<'_>) -> Result<Value<'a>> {
     if let (Value::Text(left), Value::Text(right)) = (&left, &right) {
-        limits::admit(left.len() + right.len())?;
+        limits::check_size(left.len() + right.len())?;
         return Ok([&**left, &**right].concat().into());
     }
     arithmetic("+", &left, &right, i128::checked_add, |left, right| left + right)

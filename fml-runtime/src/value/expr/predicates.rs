@@ -20,12 +20,12 @@ struct Turn<'a> {
 
 /// Runs the predicate as the turns are drawn. It is `dyn` so that a plan's crate compiles no loop.
 fn turns<'a>(
-    user: &str,
+    operation: &str,
     list: &Value<'a>,
     predicate: &mut dyn Predicate<'a>,
 ) -> Result<impl DoubleEndedIterator<Item = Result<Turn<'a>>>> {
     let budget = Budget::new();
-    Ok(list.list_for(user)?.iter().enumerate().map(move |(position, element)| {
+    Ok(list.list_for(operation)?.iter().enumerate().map(move |(position, element)| {
         budget.check()?;
         Ok(Turn { position, result: predicate(element.clone(), position as i64)?, element })
     }))
@@ -34,12 +34,12 @@ fn turns<'a>(
 /// The turns in which the condition is `truth`.
 fn turns_where<'a>(
     truth: bool,
-    user: &str,
+    operation: &str,
     list: &Value<'a>,
     condition: &mut dyn Predicate<'a>,
 ) -> Result<impl DoubleEndedIterator<Item = Result<Turn<'a>>>> {
     let keep = move |turn: Turn<'a>| Ok((turn.result.condition()? == truth).then_some(turn));
-    Ok(turns(user, list, condition)?.filter_map(move |turn| turn.and_then(keep).transpose()))
+    Ok(turns(operation, list, condition)?.filter_map(move |turn| turn.and_then(keep).transpose()))
 }
 
 fn element(turn: Option<Result<Turn<'_>>>) -> Result<Value<'_>> {
@@ -132,7 +132,7 @@ pub fn sort_by<'a>(
 
 /// Each element after its key.
 fn keyed<'a>(
-    user: &str,
+    operation: &str,
     list: &Value<'a>,
     key: &mut dyn Predicate<'a>,
 ) -> Result<Vec<(Value<'a>, Value<'a>)>> {
@@ -141,7 +141,7 @@ fn keyed<'a>(
         let Turn { result, element, .. } = turn?;
         size.add("", &result).map(|()| (result, element))
     };
-    turns(user, list, key)?.map(pair).collect()
+    turns(operation, list, key)?.map(pair).collect()
 }
 
 /// `reduce(list, next, initial?)`

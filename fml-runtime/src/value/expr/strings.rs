@@ -4,8 +4,13 @@ use crate::value::limits::{self, Bounded};
 use crate::value::{List, Result, Value, print};
 
 /// Gives two strings to `read`.
-fn both<T>(user: &str, text: &Value<'_>, part: &Value<'_>, read: fn(&str, &str) -> T) -> Result<T> {
-    Ok(read(text.text_for(user)?, part.text_for(user)?))
+fn both<T>(
+    operation: &str,
+    text: &Value<'_>,
+    part: &Value<'_>,
+    read: fn(&str, &str) -> T,
+) -> Result<T> {
+    Ok(read(text.text_for(operation)?, part.text_for(operation)?))
 }
 
 /// `text contains part`
@@ -98,14 +103,14 @@ pub fn split_after<'a>(
 }
 
 fn cut<'a>(
-    user: &str,
+    operation: &str,
     text: &Value<'a>,
     separator: &Value<'_>,
     parts: Option<Value<'_>>,
     keeps_separator: bool,
 ) -> Result<Value<'a>> {
-    let (text, separator) = (text.text_for(user)?, &**separator.text_for(user)?);
-    let parts = at_most(user, parts)?;
+    let (text, separator) = (text.text_for(operation)?, &**separator.text_for(operation)?);
+    let parts = at_most(operation, parts)?;
     if parts == 0 || (text.is_empty() && separator.is_empty()) {
         return Value::list(Vec::new());
     }
@@ -122,8 +127,8 @@ fn cut<'a>(
 }
 
 /// A limit, which if it is absent or negative is none.
-fn at_most(user: &str, limit: Option<Value<'_>>) -> Result<usize> {
-    let limit = limit.map_or(Ok(-1), |limit| limit.int_for(user))?;
+fn at_most(operation: &str, limit: Option<Value<'_>>) -> Result<usize> {
+    let limit = limit.map_or(Ok(-1), |limit| limit.int_for(operation))?;
     Ok(limit.try_into().unwrap_or(usize::MAX))
 }
 
@@ -143,7 +148,7 @@ pub fn replace<'a>(
 /// `repeat(text, times)`
 pub fn repeat<'a>(text: Value<'_>, times: Value<'_>) -> Result<Value<'a>> {
     let (text, times) = (text.text_for("repeat")?, times.count_for("repeat", 0)?);
-    limits::admit(text.len().saturating_mul(times))?;
+    limits::check_size(text.len().saturating_mul(times))?;
     Ok(text.repeat(times).into())
 }
 

@@ -76,7 +76,7 @@ pub fn entries<'a>(of: Value<'a>) -> Result<Box<dyn Iterator<Item = (Value<'a>, 
         Value::List(list) => Box::new((0..).map(Value::Int).zip(list.iter())),
         Value::Object(object) => Box::new(object.sorted_entries().into_iter()),
         Value::Int(count) => {
-            limits::admit_turns(count.max(0).unsigned_abs())?;
+            limits::check_iterations(count.max(0).unsigned_abs())?;
             Box::new((0..count).map(|number| (number.into(), number.into())))
         }
         _ => return Err(Fault::needs("range", "a list, an object or an int", &of)),

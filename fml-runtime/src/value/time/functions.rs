@@ -8,7 +8,7 @@ use crate::value::limits;
 
 impl Value<'_> {
     /// This as a time, in any of the ways that a plan may write one.
-    pub(super) fn time_for(&self, user: &str) -> Result<Moment> {
+    pub(super) fn time_for(&self, operation: &str) -> Result<Moment> {
         match self {
             Self::Temporal(Temporal::Time(time)) => Ok(Moment::clone(time)),
             Self::Int(seconds) => Moment::at(i128::from(*seconds) * SECOND, Zone::UTC),
@@ -20,36 +20,36 @@ impl Value<'_> {
                 let layouts = ["RFC3339", "DateOnly", "DateTime", "2006-01-02T15:04:05", "unix"];
                 layouts.iter().find_map(|layout| read(text, layout, &Zone::UTC)).ok_or_else(|| {
                     Fault::new(format!(
-                        "`{user}` needs a time: RFC 3339, `YYYY-MM-DD`, `YYYY-MM-DD hh:mm:ss` or \
+                        "`{operation}` needs a time: RFC 3339, `YYYY-MM-DD`, `YYYY-MM-DD hh:mm:ss` or \
                          Unix seconds; `date(text, layout)` reads others"
                     ))
                 })
             }
-            _ => Err(Fault::needs(user, "a time", self)),
+            _ => Err(Fault::needs(operation, "a time", self)),
         }
     }
 
     /// This as a duration in nanoseconds.
-    pub(super) fn duration_for(&self, user: &str) -> Result<i128> {
+    pub(super) fn duration_for(&self, operation: &str) -> Result<i128> {
         match self {
             Self::Temporal(Temporal::Duration(nanos)) | Self::Int(nanos) => Ok((*nanos).into()),
             Self::Text(text) => duration::parse(text).map(i128::from),
-            _ => Err(Fault::needs(user, "a duration", self)),
+            _ => Err(Fault::needs(operation, "a duration", self)),
         }
     }
 
-    pub(super) fn zone_for(&self, user: &str) -> Result<Zone> {
+    pub(super) fn zone_for(&self, operation: &str) -> Result<Zone> {
         match self {
             Self::Temporal(Temporal::Zone(zone)) => Ok(Zone::clone(zone)),
             Self::Text(name) => Zone::named(name),
-            _ => Err(Fault::needs(user, "a time zone", self)),
+            _ => Err(Fault::needs(operation, "a time zone", self)),
         }
     }
 
-    pub(super) fn layout_for(&self, user: &str) -> Result<&str> {
-        let layout = self.text_for(user)?;
+    pub(super) fn layout_for(&self, operation: &str) -> Result<&str> {
+        let layout = self.text_for(operation)?;
         // No piece of a layout comes out more than eight times as long.
-        limits::admit(layout.len().saturating_mul(8))?;
+        limits::check_size(layout.len().saturating_mul(8))?;
         limits::charge(layout.len());
         Ok(layout)
     }
@@ -78,10 +78,10 @@ pub(super) fn write(time: &Moment, layout: &str) -> Value<'static> {
     }
 }
 
-fn time_in(user: &str, time: &Value<'_>, zone: Option<Value<'_>>) -> Result<Moment> {
-    let time = time.time_for(user)?;
+fn time_in(operation: &str, time: &Value<'_>, zone: Option<Value<'_>>) -> Result<Moment> {
+    let time = time.time_for(operation)?;
     match zone {
-        Some(zone) => Moment::at(time.instant, zone.zone_for(user)?),
+        Some(zone) => Moment::at(time.instant, zone.zone_for(operation)?),
         None => Ok(time),
     }
 }
