@@ -16,6 +16,7 @@ pub(crate) struct Env {
     /// Set by the program; these win.
     overrides: Arc<HashMap<String, String>>,
     file: Arc<HashMap<String, String>>,
+    reads_process: bool,
 }
 
 impl Env {
@@ -34,16 +35,28 @@ impl Env {
                 file.display()
             )
         })?;
-        Ok(Self { file: Arc::new(variables), ..Self::default() })
+        Ok(Self { file: Arc::new(variables), reads_process: true, ..Self::default() })
     }
 
-    pub(crate) fn with_overrides(self, overrides: HashMap<String, String>) -> Self {
-        Self { overrides: Arc::new(overrides), ..self }
+    /// Only what the program has set.
+    pub(crate) fn isolated(&self) -> Self {
+        Self { overrides: Arc::clone(&self.overrides), ..Self::default() }
+    }
+
+    pub(crate) fn is_isolated(&self) -> bool {
+        !self.reads_process
+    }
+
+    pub(crate) fn with_overrides(mut self, overrides: HashMap<String, String>) -> Self {
+        if !overrides.is_empty() {
+            Arc::make_mut(&mut self.overrides).extend(overrides);
+        }
+        self
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<String> {
         (self.overrides.get(name).cloned())
-            .or_else(|| std::env::var(name).ok())
+            .or_else(|| std::env::var(name).ok().filter(|_| self.reads_process))
             .or_else(|| self.file.get(name).cloned())
     }
 }

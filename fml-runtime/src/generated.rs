@@ -4,9 +4,10 @@ pub use schemars::{self, JsonSchema};
 pub use serde::{self, Deserialize, Serialize};
 pub use serde_json::{self, Value as Any, json};
 
+pub use crate::effect::{Arguments, constant};
 pub use crate::error::{Error, Result};
-pub use crate::plan::outline::*;
-pub use crate::plan::{Awaited, Chat, Plan, Run, Schedule, Slot, Step, Top};
+pub use crate::outline::*;
+pub use crate::plan::{Awaited, Chat, Element, Plan, Run, Schedule, Slot, Step, Top};
 pub use crate::schema::annotate::{annotated, for_items, schema};
 
 pub mod features;

@@ -1,7 +1,8 @@
 //! What compiled FML plans link: model providers, tools, scheduling and the journal.
 //!
 //! A plan embedded with `fml_macros::include_fml!` runs on a [`Runtime`]. Its [`Builder`] takes
-//! [models](model) of your own, Rust functions as tools, a listener for [`Event`]s and a journal.
+//! [models](model) of your own, Rust functions as tools, a listener for [`Event`]s and a journal,
+//! and a [scope](Runtime::scope) gives each caller its own.
 //! A run that fails gives an [`Error`], which holds the outputs that were finished.
 //!
 //! Types and traits of serde 1, serde_json 1 and schemars 1 are part of this interface.
@@ -16,18 +17,17 @@ mod cli;
 mod effect;
 mod env;
 mod error;
-mod event;
 mod journal;
 mod net;
+mod outline;
 mod plan;
+mod record;
 mod resource;
 mod runtime;
 mod schema;
 mod secret;
 #[cfg(feature = "serve")]
 mod serve;
-mod spans;
-mod stop;
 mod suggest;
 mod tool;
 mod value;
@@ -37,9 +37,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// For a plan's values of type `any`, and a tool's arguments and results.
 pub use serde_json;
 
+pub use self::effect::{Event, EventKind};
 pub use self::error::{Error, ErrorKind};
-pub use self::event::{Event, EventKind, SessionState};
+pub use self::record::SessionState;
 pub use self::runtime::{Builder, Runtime};
+pub use self::tool::{Abort, ToolContext};
 
 /// No lock here guards a state that a panic could leave half changed.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

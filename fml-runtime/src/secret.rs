@@ -94,6 +94,11 @@ impl Secrets {
         self.replace(text, 0)
     }
 
+    pub(crate) fn occur_in(&self, text: &str) -> bool {
+        // The first pair only escapes text that looks like a marker.
+        self.texts.iter().skip(1).any(|[spelling, _]| text.contains(spelling))
+    }
+
     /// Masks every string, key and number in `value`.
     pub(crate) fn mask_json(&self, value: &mut Value) {
         self.replace_json(value, 0);

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::future::poll_fn;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::io;
 use std::pin::pin;
 use std::task::Poll;
 
@@ -11,57 +10,16 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
-use tokio::sync::mpsc;
 
+use super::lines::Lines;
 use super::output::Output;
 use super::{Program, input};
+use crate::effect::RunOptions;
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::RunOptions;
+use crate::journal::{Batch, Origin};
 
-/// How many lines are read ahead of the runs.
-const READ_AHEAD: usize = 16;
 /// For each run at once, how many finished lines may wait behind a slow one.
 const HELD_BACK: usize = 64;
-
-/// The lines that are not blank, with their numbers.
-type Lines = mpsc::Receiver<io::Result<(u64, Vec<u8>)>>;
-
-/// Starts reading. It takes a thread, because the input may be a pipe that is slow to fill.
-pub(super) fn open(file: &Path) -> Result<Lines> {
-    let mut reader = BufReader::new(input::open("--batch", file)?);
-    let (sender, lines) = mpsc::channel(READ_AHEAD);
-    std::thread::spawn(move || {
-        for number in 1.. {
-            let line = match read_line(&mut reader) {
-                Ok(line) if line.is_empty() => return,
-                Ok(line) if is_blank(&line) => continue,
-                line => line.map(|line| (number, line)),
-            };
-            let is_last = line.is_err();
-            if sender.blocking_send(line).is_err() || is_last {
-                return;
-            }
-        }
-    });
-    Ok(lines)
-}
-
-fn read_line(reader: &mut impl BufRead) -> io::Result<Vec<u8>> {
-    let mut line = Vec::new();
-    reader.take(input::MAX_BYTES + 1).read_until(b'\n', &mut line)?;
-    if line.len() as u64 > input::MAX_BYTES && !line.ends_with(b"\n") {
-        let limit = input::MAX_BYTES >> 20;
-        return Err(io::Error::other(format!("a line is longer than the limit of {limit} MiB")));
-    }
-    if line.starts_with(b"\xff\xfe") || line.starts_with(b"\xfe\xff") {
-        return Err(io::Error::other("it is UTF-16 text; save the file as UTF-8"));
-    }
-    Ok(line)
-}
-
-fn is_blank(line: &[u8]) -> bool {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii().is_empty()
-}
 
 /// A line's own parameters win over `shared`, which are those of the command line.
 pub(super) async fn run(
@@ -70,21 +28,27 @@ pub(super) async fn run(
     mut lines: Lines,
     output: Output,
 ) -> Result<()> {
-    let width = program.plan.concurrency();
+    let (plan, batch) = (&program.plan, &Batch::default());
+    if plan.scope().expects_lines() {
+        let expect = |line| drop(parameters(shared, line).map(|it| plan.expect_line(batch, it)));
+        program.stop.run_until_cancelled(lines.preview(expect)).await;
+    }
+    // So many runs at once keep the models busy.
+    let width = plan.scope().client.concurrency();
     let mut results = Results::new(output);
     let (mut running, mut started) = (FuturesUnordered::new(), 0);
-    let (mut stopped, mut is_reading) = (pin!(program.stop.wait()), true);
+    let (mut stopped, mut is_reading) = (pin!(program.stop.cancelled()), true);
     poll_fn(|context| {
         loop {
             is_reading = is_reading
                 && results.fault.is_none()
                 && stopped.as_mut().poll(context).is_pending();
             while is_reading && running.len() < width && results.held.len() / HELD_BACK < width {
-                match lines.poll_recv(context) {
+                match lines.poll_next(context) {
                     Poll::Ready(Some(Ok((number, line)))) => {
                         let params =
                             results.fatal.clone().map_or_else(|| parameters(shared, line), Err);
-                        running.push(run_line(program, started, number, params));
+                        running.push(run_line(program, batch, started, number, params));
                         started += 1;
                     }
                     Poll::Ready(end) => {
@@ -104,7 +68,7 @@ pub(super) async fn run(
         }
     })
     .await;
-    results.finish(program.stop.is_set())
+    results.finish(program.stop.is_cancelled())
 }
 
 fn parameters(shared: &Map<String, Value>, line: Vec<u8>) -> Result<Value> {
@@ -125,12 +89,12 @@ fn unreadable(error: io::Error) -> Error {
 
 async fn run_line(
     program: &Program<'_>,
+    batch: &Batch,
     position: u64,
     number: u64,
     params: Result<Value>,
 ) -> Ended {
-    let options =
-        RunOptions { stop: Some(program.stop.clone()), line: Some(number), ..<_>::default() };
+    let options = RunOptions { origin: Origin::Line(number, batch.clone()), ..<_>::default() };
     let result = match params {
         Ok(params) => program.plan.run(params, options).await,
         Err(error) => Err(error),
@@ -206,7 +170,7 @@ impl Results {
         let error = match self.fault {
             Some(fault) => fault,
             None if interrupted => Error::interrupted(),
-            None if self.failed == 0 => return self.output.commit(),
+            None if self.failed == 0 => return self.output.commit_whole(),
             None => Error::new(
                 ErrorKind::Io,
                 format!("{} of {} lines failed", self.failed, self.written),

@@ -8,10 +8,13 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use super::progress::Verbosity;
 use super::{input, parameters};
 use crate::error::{Error, Result};
+use crate::outline::Outline;
 use crate::plan::Signature;
-use crate::plan::outline::Outline;
+use crate::runtime::{Builder, Runtime};
 use crate::suggest::nearest;
-use crate::{Builder, Runtime};
+
+/// The flags that the first release did not have, whose names its plans may use for parameters.
+const ADDED: &[&str] = &["refresh"];
 
 /// What the program is asked to do.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +28,11 @@ pub(super) enum Action<'a> {
 
 pub(super) fn command(plan: &Signature) -> Command {
     let (outline, common) = (plan.outline, common());
-    let (own, flagless) = parameters::flags(plan, &common);
+    let is_added = |arg: &Arg| ADDED.contains(&arg.get_id().as_str());
+    let (own, flagless) = parameters::flags(plan, common.iter().filter(|arg| !is_added(arg)));
+    let common =
+        common.into_iter().map(|arg| if is_added(&arg) { make_way(arg, &own) } else { arg });
+    let common: Vec<_> = common.collect();
     Command::new(outline.name)
         .about(format!("Runs the plan {} and prints its output as JSON", outline.file))
         .after_help("Exit status: 0 done, 1 a session failed, 2 bad arguments or configuration, 130 interrupted")
@@ -34,6 +41,15 @@ pub(super) fn command(plan: &Signature) -> Command {
         .args(own)
         .args(common)
         .mut_arg("param", |arg| arg.help(format!("Set a parameter{flagless}")))
+}
+
+/// Gives an added flag whichever of `--NAME` and `--fml-NAME` no parameter has.
+fn make_way(arg: Arg, parameters: &[Arg]) -> Arg {
+    let name = arg.get_id().to_string();
+    let is_free = |long: &String| parameters.iter().all(|it| it.get_long() != Some(long));
+    let mut longs = [name.clone(), format!("fml-{name}")].into_iter().filter(is_free);
+    let first = longs.next().unwrap_or_else(|| format!("fml-fml-{name}"));
+    arg.long(first).aliases(longs)
 }
 
 fn common() -> Vec<Arg> {
@@ -67,7 +83,7 @@ fn common() -> Vec<Arg> {
                 option("timeout", "DURATION", "For one model request or tool call [default: 10m]")
                     .value_parser(duration),
                 count("max-tokens", 1, "For one reply"),
-                count("retries", 0, "Per request, after a passing fault [default: 4]"),
+                count("retries", 0, "Per request, after a transient fault [default: 4]"),
                 count("reasks", 0, "Per prompt, after an invalid answer [default: 2]"),
                 option("token-budget", "N", "Start nothing new once this many tokens are spent")
                     .value_parser(value_parser!(u64)),
@@ -79,6 +95,12 @@ fn common() -> Vec<Arg> {
                 switch("dry-run", "Print each prompt and make up the outputs; no model, no tools")
                     .conflicts_with_all(["journal", "replay"]),
                 file("journal", "Record every answer, and reuse those that are there"),
+                switch(
+                    "refresh",
+                    "Make read-only and idempotent calls again, though the journal has them",
+                )
+                .requires("journal")
+                .conflicts_with_all(["replay", "dry-run"]),
                 file("replay", "Answer from a journal alone").conflicts_with("journal"),
                 file(
                     "batch",
@@ -131,7 +153,12 @@ impl<'a> Flags<'a> {
 
     pub(super) fn verbosity(&self) -> Verbosity {
         let is_on = |name| self.matches.get_flag(name);
-        Verbosity { quiet: is_on("quiet"), verbose: is_on("verbose"), dry_run: is_on("dry-run") }
+        Verbosity {
+            quiet: is_on("quiet"),
+            verbose: is_on("verbose"),
+            dry_run: is_on("dry-run"),
+            advises_refresh: self.path("journal").is_some() && !is_on("refresh"),
+        }
     }
 
     pub(super) fn output(&self) -> Option<&'a Path> {
@@ -166,6 +193,7 @@ impl<'a> Flags<'a> {
 
     pub(super) fn builder(&self, outline: &Outline) -> Result<Builder> {
         let mut builder = Runtime::builder().dry_run(self.matches.get_flag("dry-run"));
+        builder = builder.refresh(self.matches.get_flag("refresh"));
         builder = self.apply(builder, "concurrency", |it, n: u32| it.concurrency(n as usize));
         builder = self.apply(builder, "timeout", Builder::timeout);
         builder = self.apply(builder, "max-tokens", Builder::max_tokens);

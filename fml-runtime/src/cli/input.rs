@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 use crate::resource::text;
+use crate::value::parse_json;
 
 /// The largest file of parameters or given outputs, and the longest line of a batch.
 pub(super) const MAX_BYTES: u64 = 256 << 20;
@@ -42,7 +43,7 @@ pub(super) fn parse_object(bytes: Vec<u8>) -> Result<Map<String, Value>, String>
         return Err(format!("is larger than the limit of {} MiB", MAX_BYTES >> 20));
     }
     let text = text(bytes).map_err(|error| format!("cannot be read: {error}"))?;
-    match serde_json::from_str(&text) {
+    match parse_json(&text) {
         Ok(Value::Object(fields)) => Ok(fields),
         Ok(_) => Err("must hold a JSON object, as in {\"name\": \"value\"}".to_owned()),
         Err(_) if text.trim().is_empty() => Err("is empty, and must hold a JSON object".to_owned()),

@@ -1,8 +1,10 @@
 //! A compiled plan as a program.
 
 mod batch;
+mod draft;
 mod flags;
 mod input;
+mod lines;
 mod output;
 mod parameters;
 mod progress;
@@ -14,22 +16,39 @@ use std::pin::pin;
 use std::process::ExitCode;
 
 use futures_util::future::{Either, select};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
+use tokio_util::sync::CancellationToken;
 
 use self::flags::{Action, Flags};
 use self::output::Output;
 use self::progress::Progress;
 use self::signals::Signals;
+use crate::effect::RunOptions;
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{JsonPlan, RunOptions, Untyped};
-use crate::stop::Stop;
+use crate::journal::Origin;
+use crate::plan::{Plan, Untyped};
+use crate::runtime::JsonPlan;
 
 const FAILED: u8 = 1;
 /// Bad arguments or configuration, found before any model request.
 const REFUSED: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
-pub(crate) fn main(plan: &'static dyn Untyped) -> ExitCode {
+impl<P, O> Plan<P, O>
+where
+    P: Serialize + DeserializeOwned + JsonSchema + Send + Sync,
+    O: Serialize + JsonSchema + Send,
+{
+    /// Runs the plan as a program, by its command line.
+    pub fn main(&'static self) -> ExitCode {
+        main(self)
+    }
+}
+
+fn main(plan: &'static dyn Untyped) -> ExitCode {
     let signature = plan.signature();
     let matches = flags::command(signature).get_matches();
     let flags = Flags::new(&matches);
@@ -53,9 +72,8 @@ fn start(plan: &'static dyn Untyped, flags: &Flags<'_>, progress: &Progress) -> 
         return output.commit().map(|()| 0);
     }
     let params = parameters::read(flags.matches, signature)?;
-    let mut builder = flags.builder(signature.outline)?;
-    builder.choices.listeners.push(progress.listener());
-    let runtime = builder.build()?;
+    let runtime =
+        flags.builder(signature.outline)?.for_command_line(progress.listener()).build()?;
     #[cfg(feature = "otel")]
     let telemetry = telemetry::Telemetry::start(signature.outline.name)?;
     let threads = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -65,7 +83,7 @@ fn start(plan: &'static dyn Untyped, flags: &Flags<'_>, progress: &Progress) -> 
         plan: JsonPlan::new(plan, runtime.clone()),
         flags,
         progress,
-        stop: Stop::default(),
+        stop: CancellationToken::new(),
     };
     signals::start_backstop();
     let code = threads.block_on(async {
@@ -96,8 +114,8 @@ struct Program<'a> {
     plan: JsonPlan,
     flags: &'a Flags<'a>,
     progress: &'a Progress,
-    /// Set by the first signal.
-    stop: Stop,
+    /// Cancelled by the first signal.
+    stop: CancellationToken,
 }
 
 impl Program<'_> {
@@ -105,11 +123,11 @@ impl Program<'_> {
         let result = match self.flags.action() {
             Action::Batch(file) => {
                 self.plan.check_some(&params).map_err(explain)?;
-                let lines = batch::open(file)?;
-                self.prepare().await?;
+                let lines = lines::Lines::open(file)?;
+                self.plan.prepare().await?;
                 let result = batch::run(self, &params, lines, output).await;
                 self.progress.summarize();
-                self.plan.sync_journal().and(result)
+                self.plan.scope().sync().and(result)
             }
             Action::Serve(_) | Action::Mcp => {
                 if !params.is_empty() {
@@ -117,14 +135,15 @@ impl Program<'_> {
                         "a served plan takes its parameters from each request",
                     ));
                 }
-                self.prepare().await?;
+                let prepared = self.stop.run_until_cancelled(self.plan.prepare()).await;
+                prepared.unwrap_or_else(|| Err(Error::interrupted()))?;
                 return serve(self.plan.clone(), self.flags.action(), self.stop.clone())
                     .await
                     .map(|()| 0);
             }
             Action::Run | Action::Schema => {
                 let params = self.plan.check(params.into()).map_err(explain)?;
-                self.prepare().await?;
+                self.plan.prepare().await?;
                 self.run_once(params, output).await
             }
         };
@@ -132,7 +151,7 @@ impl Program<'_> {
         self.progress.fail(&error);
         self.progress.salvage(&error, self.flags.keeps_answers());
         Ok(match error.kind() {
-            _ if self.stop.is_set() => INTERRUPTED,
+            _ if self.stop.is_cancelled() => INTERRUPTED,
             ErrorKind::Parameters | ErrorKind::Configuration if !self.progress.has_spent() => {
                 REFUSED
             }
@@ -140,19 +159,11 @@ impl Program<'_> {
         })
     }
 
-    /// Nothing is lost if a signal ends this at once.
-    async fn prepare(&self) -> Result<()> {
-        match select(pin!(self.plan.prepare()), pin!(self.stop.wait())).await {
-            Either::Left((prepared, _)) => prepared,
-            Either::Right(_) => Err(Error::interrupted()),
-        }
-    }
-
     async fn run_once(&self, params: Value, mut output: Output) -> Result<()> {
-        let options = RunOptions { stop: Some(self.stop.clone()), ..RunOptions::default() };
+        let options = RunOptions { origin: Origin::Continuing, ..RunOptions::default() };
         let json = self.plan.run(params, options).await;
         self.progress.summarize();
-        let synced = self.plan.sync_journal();
+        let synced = self.plan.scope().sync();
         let json = json?;
         let written =
             synced.and_then(|()| output.write_document(json.get())).and_then(|()| output.commit());
@@ -165,7 +176,11 @@ impl Program<'_> {
     async fn watch(&self) {
         let mut signals = Signals::listen();
         signals.next().await;
-        self.stop.set();
+        self.stop.cancel();
+        // A service answers the runs that it has taken on.
+        if !matches!(self.flags.action(), Action::Serve(_) | Action::Mcp) {
+            self.plan.runtime.stop();
+        }
         self.progress
             .say("stopping: waiting for what is in flight; press Ctrl-C again to end at once");
         signals.next().await;
@@ -181,13 +196,13 @@ fn explain(error: Error) -> Error {
 }
 
 #[cfg(not(feature = "serve"))]
-async fn serve(_: JsonPlan, _: Action<'_>, _: Stop) -> Result<()> {
+async fn serve(_: JsonPlan, _: Action<'_>, _: CancellationToken) -> Result<()> {
     Err(Error::configuration("this program was built without the `serve` feature")
         .with_hint("build it with `fmlc build --features serve`"))
 }
 
 #[cfg(feature = "serve")]
-async fn serve(plan: JsonPlan, action: Action<'_>, drain: Stop) -> Result<()> {
+async fn serve(plan: JsonPlan, action: Action<'_>, drain: CancellationToken) -> Result<()> {
     match action {
         Action::Serve(address) => crate::serve::http(plan, address, drain).await,
         _ => crate::serve::mcp(plan, drain).await,

@@ -1,11 +1,12 @@
 //! Where the output goes: stdout, or a file that is replaced in one step.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::draft::Draft;
 use crate::error::{Error, ErrorKind, Result};
 
 pub(super) struct Output {
@@ -14,12 +15,6 @@ pub(super) struct Output {
     /// Opened by the first write, so that a run that is killed leaves nothing behind.
     writer: Option<BufWriter<Box<dyn Write>>>,
     draft: Option<Draft>,
-}
-
-/// A new file beside the one that it will replace. It is removed unless it gets that far.
-struct Draft {
-    path: PathBuf,
-    file: File,
 }
 
 impl Output {
@@ -34,7 +29,10 @@ impl Output {
             {
                 Err(io::ErrorKind::IsADirectory.into())
             }
-            Some(file) if is_replaced(file) => Draft::beside(file).map(drop),
+            Some(file) if is_replaced(file) => {
+                Draft::sweep(file);
+                Draft::beside(file).map(drop)
+            }
             _ => Ok(()),
         };
         trial.map_err(|error| output.fault(&error))?;
@@ -73,15 +71,23 @@ impl Output {
         committed.map_err(|error| self.fault(&error))
     }
 
+    /// The same for a batch, whose success outdates what an earlier one set aside.
+    pub(super) fn commit_whole(self) -> Result<()> {
+        let outdated = self.file.as_deref().filter(|file| is_replaced(file)).map(aside);
+        self.commit()?;
+        drop(outdated.map(fs::remove_file));
+        Ok(())
+    }
+
     /// Leaves the file as it was, and keeps what was written under another name, which it gives.
     pub(super) fn set_aside(mut self) -> Result<Option<PathBuf>> {
         self.flush()?;
         let Some(file) = self.file.as_mut().filter(|_| self.draft.is_some()) else {
             return Ok(None);
         };
-        file.as_mut_os_string().push(".partial");
-        let aside = file.clone();
-        self.commit().map(|()| Some(aside))
+        *file = aside(file);
+        let name = file.clone();
+        self.commit().map(|()| Some(name))
     }
 
     fn writer(&mut self) -> io::Result<&mut BufWriter<Box<dyn Write>>> {
@@ -102,24 +108,11 @@ impl Output {
     }
 }
 
+fn aside(file: &Path) -> PathBuf {
+    file.with_added_extension("partial")
+}
+
 /// A device or a pipe, such as `/dev/null`, is written to and stays.
 fn is_replaced(file: &Path) -> bool {
     file.metadata().map_or(true, |metadata| metadata.is_file())
-}
-
-impl Draft {
-    fn beside(target: &Path) -> io::Result<Self> {
-        let path = target.with_file_name(format!(".fml-{:016x}.tmp", fastrand::u64(..)));
-        let draft = Self { file: File::create_new(&path)?, path };
-        if let Ok(metadata) = target.metadata() {
-            draft.file.set_permissions(metadata.permissions())?;
-        }
-        Ok(draft)
-    }
-}
-
-impl Drop for Draft {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
-    }
 }

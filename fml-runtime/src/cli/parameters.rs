@@ -8,16 +8,19 @@ use serde_json::{Map, Value};
 
 use super::input;
 use crate::error::{Error, ErrorKind, Result};
+use crate::outline::Parameter;
 use crate::plan::Signature;
-use crate::plan::outline::Parameter;
 use crate::plan::params::{from_text, is_required, kind, unknown};
 use crate::schema::{list, substance};
 
 /// A flag for each parameter whose name is free, and lines of help for the others.
-pub(super) fn flags(plan: &Signature, common: &[Arg]) -> (Vec<Arg>, String) {
+pub(super) fn flags<'a>(
+    plan: &Signature,
+    common: impl Iterator<Item = &'a Arg>,
+) -> (Vec<Arg>, String) {
     let root = plan.params_schema();
     let mut taken: HashSet<_> =
-        common.iter().filter_map(|arg| arg.get_long().map(str::to_owned)).collect();
+        common.filter_map(|arg| arg.get_long().map(str::to_owned)).collect();
     let (mut own, mut flagless) = (Vec::new(), String::new());
     for parameter in plan.outline.parameters {
         let schema = &root["properties"][parameter.name];

@@ -2,14 +2,16 @@
 
 use std::time::SystemTime;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::{Effect, Receipt, Site, perform};
 use crate::error::Result;
-use crate::journal::Kind;
+use crate::journal::Sharers;
+use crate::record::EffectKind;
+use crate::record::payload::ClockRequest;
 
 /// When the run began. A resumed run began when the first one did, so that its prompts are the same.
-pub(crate) async fn clock(site: Site<'_>) -> Result<SystemTime> {
+pub(super) async fn read(site: Site<'_>) -> Result<SystemTime> {
     perform(site, 0, Clock, &mut Receipt::default()).await
 }
 
@@ -18,12 +20,16 @@ struct Clock;
 impl Effect for Clock {
     type Outcome = SystemTime;
 
-    fn kind(&self) -> Kind {
-        Kind::Clock
+    fn kind(&self) -> EffectKind {
+        EffectKind::Clock
     }
 
-    fn describe(&self, _: Site<'_>) -> Value {
-        json!({})
+    fn request(&self, _: Site<'_>) -> impl Serialize {
+        ClockRequest {}
+    }
+
+    fn sharers(&self) -> Sharers {
+        Sharers::SameRun
     }
 
     async fn happen(self, _: Site<'_>, _: &mut Receipt) -> Result<SystemTime> {

@@ -2,39 +2,63 @@
 
 use serde_json::Value;
 
-use crate::error::{Error, ErrorKind};
-use crate::journal::{Entry, Journal, Kind};
+use super::Site;
+use crate::error::{Error, ErrorKind, Result};
+use crate::journal::Journal;
+use crate::record::{Effect, EffectKind};
 
 /// How many characters are quoted on each side of a difference.
 const AROUND: usize = 40;
 
 /// The error of a replay whose journal has no answer to `request`.
-pub(super) fn missing(journal: &Journal, wanted: Entry, request: &Value) -> Error {
+pub(super) fn missing(
+    journal: &Journal,
+    site: Site<'_>,
+    wanted: &Effect,
+    request: &Value,
+) -> Error {
     let what = match wanted.kind {
-        Kind::Model => format!("model request {}", wanted.step.unwrap_or(0) + 1),
-        Kind::Clock => "reading of the clock".to_owned(),
-        Kind::File => format!("reading of {}", request["path"]),
+        EffectKind::Model => format!("model request {}", wanted.step + 1),
+        EffectKind::Clock => "reading of the clock".to_owned(),
+        EffectKind::File => format!("reading of {}", request["path"]),
         _ => format!("call of {}", request["name"]),
     };
-    let (hash, place) = (wanted.hash.clone(), Entry { hash: None, ..wanted });
-    let recorded = journal.find(&place, &mut |entry| {
-        let old: Value = serde_json::from_str(entry.request.as_ref()?.get()).ok()?;
-        Some(match (first_difference("", &old, request), &entry.model) {
-            (Some(difference), _) => difference,
-            (None, Some(model)) if entry.hash == hash && entry.unmasked.is_none() => {
-                format!("it was answered by {model}, which is not the model chosen now")
-            }
-            (None, _) => "a secret parameter has another value".to_owned(),
-        })
-    });
-    let file = journal.path().display();
-    let message = match recorded {
+    let file = &journal.name;
+    let message = match explain(journal, site, wanted, request) {
         Ok(Some(how)) => format!("the {what} differs from the one in {file}: {how}"),
         Ok(None) => format!("the {what} is not in {file}"),
         Err(error) => return error,
     };
     Error::new(ErrorKind::Replay, message)
         .with_hint("run once with --journal in place of --replay to record what has changed")
+}
+
+/// Why the nearest entry does not serve, if there is one.
+fn explain(
+    journal: &Journal,
+    site: Site<'_>,
+    wanted: &Effect,
+    request: &Value,
+) -> Result<Option<String>> {
+    const OTHER_SECRET: &str = "a secret parameter has another value";
+    let Some(equal) = journal.with_request(wanted)? else {
+        let old = journal.at_place(wanted)?.and_then(|entry| entry.request::<Value>());
+        let difference = |old| first_difference("", &old, request);
+        return Ok(old.map(|old| difference(old).unwrap_or_else(|| OTHER_SECRET.to_owned())));
+    };
+    let chosen = site.session.and_then(|number| site.run.setup.sessions[number].models.as_ref());
+    Ok(Some(match (equal.model, chosen) {
+        (Some(model), Some(chosen)) if chosen.iter().all(|name| name != model) => {
+            format!("it was answered by {model}, which is not the model chosen now")
+        }
+        _ => {
+            let whose = "its answer belongs to another item, or to a run with other parameters";
+            match site.run.secrets.is_empty() {
+                true => whose.to_owned(),
+                false => format!("{whose}; perhaps {OTHER_SECRET}"),
+            }
+        }
+    }))
 }
 
 fn first_difference(field: &str, old: &Value, new: &Value) -> Option<String> {

@@ -1,13 +1,15 @@
 //! Reading a resource.
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::sequence::{Deadline, before};
-use super::tool::with_transformers;
+use super::tool::hash_of_transformers;
 use super::{Effect, Receipt, Site};
 use crate::error::Result;
-use crate::journal::Kind;
 use crate::model::Part;
+use crate::record::EffectKind;
+use crate::record::payload::{FileRequest, Reader};
 
 /// For a model.
 pub(super) struct Show<'a> {
@@ -24,12 +26,12 @@ pub(super) struct Read<'a> {
 impl Effect for Show<'_> {
     type Outcome = Part;
 
-    fn kind(&self) -> Kind {
-        Kind::File
+    fn kind(&self) -> EffectKind {
+        EffectKind::File
     }
 
-    fn describe(&self, site: Site<'_>) -> Value {
-        describe(site, self.path, "model")
+    fn request(&self, site: Site<'_>) -> impl Serialize {
+        request(site, self.path, Reader::Model)
     }
 
     async fn happen(self, site: Site<'_>, _: &mut Receipt) -> Result<Part> {
@@ -40,12 +42,12 @@ impl Effect for Show<'_> {
 impl Effect for Read<'_> {
     type Outcome = Value;
 
-    fn kind(&self) -> Kind {
-        Kind::File
+    fn kind(&self) -> EffectKind {
+        EffectKind::File
     }
 
-    fn describe(&self, site: Site<'_>) -> Value {
-        describe(site, self.path, "vars")
+    fn request(&self, site: Site<'_>) -> impl Serialize {
+        request(site, self.path, Reader::Vars)
     }
 
     async fn happen(self, site: Site<'_>, _: &mut Receipt) -> Result<Value> {
@@ -53,6 +55,7 @@ impl Effect for Read<'_> {
     }
 }
 
-fn describe(site: Site<'_>, path: &str, reader: &str) -> Value {
-    with_transformers(json!({ "path": path, "for": reader }), site.tools().transformers_on(path))
+fn request<'a>(site: Site<'_>, path: &'a str, reader: Reader) -> FileRequest<'a> {
+    let transformers = hash_of_transformers(site.tools().transformers_on(path));
+    FileRequest { path: path.into(), reader, transformers }
 }

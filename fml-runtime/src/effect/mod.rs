@@ -1,68 +1,71 @@
-//! The seam that every effect passes: model requests, tool calls, file reads and the clock.
+//! The seam that every effect passes: model requests, tool calls, files and the clock, and before
+//! them the search for models, tools and resources.
 //!
-//! An effect is known by its [`Site`], its kind and its step. [`perform`] decides whether it really
-//! happens, is taken from a journal or is pretended; nothing above it can tell which.
+//! An effect is known by its [`Site`], its kind and its request. A scope's [`Responder`] decides
+//! whether it really happens, is taken from a journal or is pretended. Nothing above this module
+//! can tell which.
 
 mod clock;
 mod difference;
+mod event;
 mod file;
+mod fingerprint;
+mod journaled;
 mod model;
 mod notes;
-mod recorded;
+mod run;
+mod scope;
 mod script;
 mod sequence;
+mod setup;
 mod site;
+pub(crate) mod spans;
 mod tool;
 
 use std::time::SystemTime;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-pub(crate) use self::clock::clock;
+pub(crate) use self::event::Listener;
+pub use self::event::{Event, EventKind};
 pub(crate) use self::model::Answer;
-pub(crate) use self::notes::{note_failed_item, note_plan, note_session, offer};
+pub(crate) use self::run::{RunContext, RunOptions};
+pub(crate) use self::scope::{Responder, Scope, Settings};
 pub(crate) use self::sequence::Effects;
-pub(crate) use self::site::Site;
+pub(crate) use self::setup::{SessionSetup, Setup};
+pub(crate) use self::site::{Items, Site};
+pub use self::tool::{Arguments, constant};
 use crate::error::{Error, Result};
-use crate::journal::{self, Journal, Kind};
-use crate::model::Usage;
-
-/// What a runtime does with effects.
-pub(crate) enum Mode {
-    Live,
-    Dry,
-    Journal(Journal),
-}
-
-impl Mode {
-    /// Whether models and tools may be reached.
-    pub(crate) fn is_live(&self) -> bool {
-        !matches!(self, Self::Dry) && !self.is_replay()
-    }
-
-    pub(crate) fn is_replay(&self) -> bool {
-        self.journal().is_some_and(|journal| journal.mode == journal::Mode::Replay)
-    }
-
-    pub(crate) fn journal(&self) -> Option<&Journal> {
-        if let Self::Journal(journal) = self { Some(journal) } else { None }
-    }
-}
+use crate::journal::Sharers;
+use crate::record::{self, EffectKind, Usage};
 
 /// Something that a plan asks of the world.
-trait Effect: Sized + Send {
+trait Effect: Sized + Send + Sync {
     type Outcome: Serialize + DeserializeOwned + Send;
 
-    fn kind(&self) -> Kind;
+    fn kind(&self) -> EffectKind;
 
     /// All that decides its outcome, as the journal holds it and hashes it.
-    fn describe(&self, site: Site<'_>) -> Value;
+    fn request(&self, site: Site<'_>) -> impl Serialize;
+
+    fn sharers(&self) -> Sharers {
+        Sharers::AnyRun
+    }
+
+    /// Whether no earlier outcome will do.
+    fn is_afresh(&self) -> bool {
+        false
+    }
 
     /// Whether an answer of this model counts as its outcome.
     fn accepts_model(&self, _model: Option<&str>) -> bool {
         true
+    }
+
+    /// Whether `--refresh` makes it again, in place of this entry.
+    fn is_repeatable(&self, _: Site<'_>, _: &record::Effect) -> impl Future<Output = bool> + Send {
+        async { false }
     }
 
     /// Makes it happen.
@@ -86,7 +89,10 @@ struct Receipt {
     model: Option<String>,
     usage: Option<Usage>,
     retries: u32,
+    /// Whether a script made a call that can be repeated.
+    repeatable: bool,
     reused: bool,
+    pretended: bool,
 }
 
 async fn perform<E: Effect>(
@@ -95,15 +101,18 @@ async fn perform<E: Effect>(
     effect: E,
     receipt: &mut Receipt,
 ) -> Result<E::Outcome> {
-    if site.run.stop.is_set() {
+    if site.is_stopping() {
         return Err(Error::interrupted());
     }
-    match &site.run.runtime.0.mode {
+    match (&site.run.ledger, &site.run.scope.responder) {
         // Boxed, so that runs with no journal do not carry its state.
-        Mode::Journal(journal) => {
-            Box::pin(recorded::perform(journal, site, step, effect, receipt)).await
+        (Some(ledger), _) => {
+            Box::pin(journaled::perform(ledger, site, step, effect, receipt)).await
         }
-        Mode::Dry if let Some(outcome) = effect.pretend() => Ok(outcome),
-        Mode::Dry | Mode::Live => effect.happen(site, receipt).await,
+        (None, Responder::Dry) if let Some(outcome) = effect.pretend() => {
+            receipt.pretended = true;
+            Ok(outcome)
+        }
+        (None, _) => effect.happen(site, receipt).await,
     }
 }

@@ -1,105 +1,131 @@
 //! A request to a model.
 
 use std::pin::pin;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use futures_util::future::{Either, select};
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::{Value, json};
 use tokio::sync::SetOnce;
 use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::sequence::Deadline;
-use super::{Effect, Receipt, Site, perform};
+use super::{Effect, EventKind, Receipt, SessionSetup, Site, journaled, perform, spans};
 use crate::error::{Error, Result};
-use crate::journal::{Kind, hash};
-use crate::model::{Message, Notice, Part, Request, Response, Turn};
-use crate::plan::outline::Session;
-use crate::runtime::SessionSetup;
+use crate::journal::hash;
+use crate::lock;
+use crate::model::{File, Message, Native, Notice, Part, Request, ToolCall, Turn, Usage};
+use crate::record::EffectKind;
+use crate::record::payload::{self, FileHash, ModelRequest, Reply, ReplyCall};
 use crate::schema::placeholder;
-use crate::{EventKind, spans};
 
 pub(super) struct Ask<'a> {
-    pub session: &'a Session,
     pub setup: &'a SessionSetup,
     pub request: &'a Request,
     /// Put off by the time that the request waits for its turn.
     pub deadline: Option<&'a mut Deadline>,
+    /// Whether no earlier answer will do.
+    pub afresh: bool,
 }
 
 /// A model's turn.
 pub(crate) struct Answer {
     pub turn: Turn,
     pub model: String,
-    /// Whether it came from the journal.
+    /// Whether it cost nothing, because an earlier run had paid for it.
     pub reused: bool,
+    /// The value of its text, if that is not to be checked.
+    pub accepted: Option<Value>,
+}
+
+/// What the attempts at one request have come to.
+#[derive(Default)]
+struct Attempts {
+    retries: u32,
+    total: Usage,
+    /// That of the one that answered.
+    usage: Option<Usage>,
+    /// Whether any has been reported.
+    is_told: bool,
 }
 
 impl Ask<'_> {
     pub(super) async fn perform(self, site: Site<'_>, step: u32) -> Result<Answer> {
+        let (mut receipt, has_schema) = (Receipt::default(), self.request.schema().is_some());
+        let reply = perform(site, step, self, &mut receipt).await?;
+        // A placeholder has the right shape, and cannot know a pattern or an assertion.
+        let accepted = receipt.pretended.then(|| match has_schema {
+            true => serde_json::from_str(&reply.text).unwrap_or_default(),
+            false => reply.text.as_str().into(),
+        });
+        Ok(Answer { accepted, ..answer(site, reply, receipt) })
+    }
+
+    pub(super) fn recall(&self, site: Site<'_>, step: u32) -> Result<Option<Answer>> {
         let mut receipt = Receipt::default();
-        let turn = perform(site, step, self, &mut receipt).await?;
-        let (model, reused) = (receipt.model.unwrap_or_default(), receipt.reused);
-        if reused {
-            site.emit(EventKind::Reused);
-        }
-        site.emit(EventKind::Reply { model: &model, text: &turn.text, reused });
-        Ok(Answer { turn, model, reused })
+        let reply = journaled::recall(site, step, self, &mut receipt)?;
+        Ok(reply.map(|reply| answer(site, reply, receipt)))
     }
 }
 
-impl Effect for Ask<'_> {
-    type Outcome = Turn;
+fn answer(site: Site<'_>, reply: Reply, Receipt { model, reused, .. }: Receipt) -> Answer {
+    let model = model.unwrap_or_default();
+    if reused {
+        site.emit(EventKind::Reused);
+    }
+    site.emit(EventKind::Reply { model: &model, text: &reply.text, reused });
+    Answer { turn: to_turn(reply), model, reused, accepted: None }
+}
 
-    fn kind(&self) -> Kind {
-        Kind::Model
+impl Effect for Ask<'_> {
+    type Outcome = Reply;
+
+    fn kind(&self) -> EffectKind {
+        EffectKind::Model
     }
 
-    /// Only what is new since the model's last turn is spelt out, so that a conversation is in the
-    /// journal once. The token limit is left out: a reply that was whole under one is whole.
-    fn describe(&self, _: Site<'_>) -> Value {
+    /// The token limit is left out: a reply that was whole under one is whole.
+    fn request(&self, site: Site<'_>) -> impl Serialize {
         let Request { system, messages, tools, .. } = self.request;
         let last_turn = messages.iter().rposition(|it| matches!(it, Message::Assistant(_)));
         let (earlier, new) = messages.split_at(last_turn.map_or(0, |at| at + 1));
         // A server need not list its tools in the same order every time.
         let mut tools: Vec<_> = tools.iter().collect();
         tools.sort_by_key(|tool| &tool.name);
-        let fields = [
-            ("system", (earlier.is_empty() && !system.is_empty()).then(|| json!(&**system))),
-            ("messages", Some(new.iter().map(without_files).collect())),
-            ("final", (!self.request.may_call_tools()).then_some(true.into())),
-            ("schema", self.request.schema().map(|schema| hash(schema).into())),
-            ("tools", (!tools.is_empty()).then(|| hash(&tools).into())),
-            ("search", self.session.search.then_some(true.into())),
-            ("history", last_turn.map(|_| hash(&(&**system, earlier)).into())),
-        ];
-        let present = |(name, value): (&str, Option<Value>)| Some((name.to_owned(), value?));
-        fields.into_iter().filter_map(present).collect::<Map<_, _>>().into()
+        ModelRequest {
+            system: (earlier.is_empty() && !system.is_empty()).then(|| (**system).into()),
+            messages: new.iter().filter_map(recorded_message).collect(),
+            is_final: !self.request.may_call_tools(),
+            schema: self.request.schema().map(hash),
+            tools: (!tools.is_empty()).then(|| hash(&tools)),
+            search: site.outline().is_some_and(|session| session.search),
+            history: last_turn.map(|_| hash(&(&**system, earlier))),
+        }
+    }
+
+    fn is_afresh(&self) -> bool {
+        self.afresh
     }
 
     fn accepts_model(&self, model: Option<&str>) -> bool {
         let both = self.setup.models.as_ref().zip(model);
-        both.is_none_or(|(chosen, model)| chosen.split(',').any(|name| name.trim() == model))
+        both.is_none_or(|(chosen, model)| chosen.iter().any(|name| name == model))
     }
 
-    async fn happen(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Turn> {
-        let route = self.setup.route.as_ref();
-        let route = route.ok_or_else(|| Error::configuration("the session has no model"))?;
-        let span = spans::request(self.setup.models.as_deref().unwrap_or_default(), self.request);
-        let (queued, sent, retries) = (Instant::now(), SetOnce::new(), AtomicU32::new(0));
-        let hear = |notice: Notice<'_>| {
-            let message = &match notice {
-                Notice::Sent => {
-                    return drop(sent.set((queued.elapsed(), SystemTime::now())));
-                }
-                Notice::Retry { cause, wait } => format!("{cause}; trying again in {wait:.1?}"),
-                Notice::Fallback { cause, next } => format!("{cause}; falling back to {next}"),
-            };
-            retries.fetch_add(1, Ordering::Relaxed);
-            site.emit(EventKind::Retry { message });
+    async fn happen(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Reply> {
+        let both = self.setup.route.as_ref().zip(self.setup.models.as_ref());
+        let (route, names) =
+            both.ok_or_else(|| Error::configuration("the session has no model"))?;
+        let first = names.iter().next().unwrap_or_default();
+        let span = spans::request(first, self.request);
+        let (queued, sent, attempts) = (Instant::now(), SetOnce::new(), Mutex::default());
+        let hear = |notice: Notice<'_>| match notice {
+            Notice::Sent => drop(sent.set((queued.elapsed(), SystemTime::now()))),
+            notice => report(site, notice, &mut lock(&attempts)),
         };
-        let sending = site.run.runtime.0.client.send(route, self.request, &site.run.stop, &hear);
+        let sending = site.run.scope.client.send(route, self.request, &site.run.stop, &hear);
         let sending = pin!(sending.instrument(span.clone()));
         let answer = match self.deadline {
             None => Ok(sending.await),
@@ -115,46 +141,82 @@ impl Effect for Ask<'_> {
                 }
             }
         };
-        receipt.sent = sent.get().map(|(_, at)| *at);
-        receipt.retries = retries.load(Ordering::Relaxed);
-        let turn = answer.and_then(|answer| match answer {
-            Ok(Response { turn, usage, model }) => {
-                (receipt.model, receipt.usage) = (Some(model), Some(usage));
-                Ok(turn)
+        let answer = answer.and_then(|it| it.map_err(|error| error.into_error(&site.run.secrets)));
+        let Attempts { retries, total, usage, is_told } = std::mem::take(&mut *lock(&attempts));
+        (receipt.sent, receipt.retries, receipt.usage) =
+            (sent.get().map(|it| it.1), retries, usage);
+        receipt.model = match &answer {
+            Ok(response) => Some(response.model.clone()),
+            Err(error) => error.model().map(str::to_owned),
+        };
+        if receipt.sent.is_some() {
+            spans::answered(&span, receipt.model.as_deref(), total);
+            if !is_told {
+                let model = receipt.model.as_deref().unwrap_or(first);
+                site.emit(EventKind::Spent { model, usage: total });
             }
-            Err(error) => {
-                receipt.model = error.model().map(str::to_owned);
-                receipt.usage = receipt.sent.map(|_| error.usage());
-                Err(error.into())
-            }
-        });
-        if let Some(usage) = receipt.usage {
-            spans::answered(&span, receipt.model.as_deref(), usage);
-            site.emit(EventKind::Spent { usage });
         }
-        turn.inspect_err(|error| spans::failed(&span, error))
+        answer.map(|it| to_reply(it.turn)).inspect_err(|error| spans::failed(&span, error))
     }
 
-    fn pretend(&self) -> Option<Turn> {
-        let name = self.session.name;
+    fn pretend(&self) -> Option<Reply> {
+        let name = self.request.session();
         let text = match self.request.schema() {
             Some(schema) => placeholder(schema, name).to_string(),
             None => format!("<{name}>"),
         };
-        Some(Response::text(text).turn)
+        Some(Reply { text, ..Reply::default() })
     }
 }
 
-/// A message with the hash of each file in place of its bytes.
-fn without_files(message: &Message) -> Value {
-    let Message::User(parts) = message else { return json!(message) };
-    let part = |part: &Part| {
-        let (kind, file) = match part {
-            Part::Text(_) => return json!(part),
-            Part::Pdf(file) => ("pdf", file),
-            Part::Image(file) => ("image", file),
-        };
-        json!({ kind: { "name": file.name, "media_type": file.media_type, "hash": hash(file) } })
+/// Tokens are reported at once, since the run may be dropped before the request has its answer.
+fn report(site: Site<'_>, notice: Notice<'_>, attempts: &mut Attempts) {
+    let message = &match notice {
+        Notice::Spent { model, usage, answered } if answered || usage.total() > 0 => {
+            (attempts.is_told, attempts.usage) = (true, answered.then_some(usage));
+            attempts.total += usage;
+            if !answered {
+                // A journal that cannot grow says so with the request's own entry.
+                drop(site.note_attempt(model, usage));
+            }
+            return site.emit(EventKind::Spent { model, usage });
+        }
+        Notice::Sent | Notice::Spent { .. } => return,
+        Notice::Retry { cause, wait } => format!("{cause}; trying again in {wait:.1?}"),
+        Notice::Fallback { cause, next } => format!("{cause}; falling back to {next}"),
     };
-    json!({ "user": parts.iter().map(part).collect::<Value>() })
+    attempts.retries += 1;
+    site.emit(EventKind::Retry { message });
+}
+
+fn recorded_message(message: &Message) -> Option<payload::Message<'_>> {
+    let hashed = |file: &File| FileHash {
+        name: file.name.clone(),
+        media_type: file.media_type.clone(),
+        hash: hash(file),
+    };
+    match message {
+        Message::User(parts) => {
+            let parts = parts.iter().map(|part| match part {
+                Part::Text(text) => payload::Part::Text(text.into()),
+                Part::Pdf(file) => payload::Part::Pdf(hashed(file)),
+                Part::Image(file) => payload::Part::Image(hashed(file)),
+            });
+            Some(payload::Message::User(parts.collect()))
+        }
+        Message::ToolResults(results) => Some(payload::Message::ToolResults(json!(results))),
+        Message::Assistant(_) => None,
+    }
+}
+
+fn to_reply(Turn { text, calls, native }: Turn) -> Reply {
+    let call = |ToolCall { id, name, arguments }| ReplyCall { id, name, arguments };
+    let native = native.map(|Native { model, content }| payload::Native { model, content });
+    Reply { text, calls: calls.into_iter().map(call).collect(), native }
+}
+
+fn to_turn(Reply { text, calls, native }: Reply) -> Turn {
+    let call = |ReplyCall { id, name, arguments }| ToolCall { id, name, arguments };
+    let native = native.map(|payload::Native { model, content }| Native { model, content });
+    Turn { text, calls: calls.into_iter().map(call).collect(), native }
 }

@@ -1,87 +1,103 @@
-//! The lines of a journal that are not effects: what a report needs, and the tools on offer.
+//! The entries of a journal that are not effects: what a report needs, and the tools on offer.
 
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde_json::json;
+use serde_json::value::to_raw_value;
 
-use super::recorded::raw;
-use super::{Mode, Site};
-use crate::SessionState;
+use super::{EventKind, Responder, Site};
 use crate::error::{Error, Result};
-use crate::journal::{Entry, Kind, hash, timestamp};
-use crate::model::ToolSpec;
-use crate::plan::outline::{Outline, Session, ToolSource, ToolUse};
+use crate::journal::{hash, timestamp};
+use crate::model::{ToolSpec, Usage};
+use crate::outline::{Outline, Session, ToolSource, ToolUse};
+use crate::record::{
+    Address, Attempt, Entry, FailedItem, Offer, PlanNote, SessionEnd, SessionNote, SessionState,
+};
 
-pub(crate) fn note_plan(mode: &Mode, outline: &Outline) -> Result<()> {
-    let Some(journal) = mode.journal() else { return Ok(()) };
+impl Site<'_> {
+    /// `error` has been published, so it holds no secret.
+    pub(crate) fn end_session(
+        self,
+        started: SystemTime,
+        state: SessionState,
+        items: Option<usize>,
+        error: Option<&Error>,
+    ) -> Result<()> {
+        // A line of a batch that only reuses leaves no trace, or each rerun would add to the file.
+        let is_quiet = self.run.line().is_some() && error.is_none();
+        let noted = match &self.run.ledger {
+            Some(ledger) if is_quiet && !ledger.has_written() => Ok(()),
+            _ => self.note(|line, at, ended| {
+                let (started, ended) = (Some(timestamp(started)), Some(ended));
+                let error = error.map(|error| error.failure().clone());
+                Entry::Session(SessionEnd { line, at, started, ended, state, items, error })
+            }),
+        };
+        self.emit(EventKind::SessionEnded { state, error });
+        noted
+    }
+
+    /// The same for an item.
+    pub(crate) fn fail_item(self, error: &Error, skipped: bool) -> Result<()> {
+        self.emit(EventKind::ItemEnded { error: Some(error), skipped });
+        self.note(|line, at, ended| {
+            Entry::Item(FailedItem { line, at, ended: Some(ended), error: error.failure().clone() })
+        })
+    }
+
+    /// Notes a request that was paid for and gave no answer.
+    pub(super) fn note_attempt(self, model: &str, usage: Usage) -> Result<()> {
+        let model = model.to_owned();
+        self.note(|line, at, ended| Entry::Attempt(Attempt { line, at, ended, model, usage }))
+    }
+
+    /// `entry` is given the line, the address and the time.
+    fn note(self, entry: impl FnOnce(Option<u64>, Address, u64) -> Entry) -> Result<()> {
+        let Some(ledger) = &self.run.ledger else { return Ok(()) };
+        ledger.journal.note(&entry(self.run.line(), self.address(), timestamp(SystemTime::now())))
+    }
+}
+
+pub(super) fn note_plan(responder: &Responder, outline: &Outline) -> Result<()> {
+    let Some(journal) = responder.journal() else { return Ok(()) };
     let session = |session: &Session| {
         let after = session.after.iter().filter_map(|number| outline.sessions.get(*number));
-        let after: Vec<_> = after.map(|earlier| earlier.name).collect();
-        json!({ "name": session.name, "after": after, "iterates": session.iterates })
+        let after = after.map(|earlier| earlier.name.to_owned()).collect();
+        SessionNote { name: session.name.to_owned(), after, iterates: session.iterates }
     };
-    journal.append(&Entry {
-        kind: Kind::Plan,
+    journal.note(&Entry::Plan(PlanNote {
         started: Some(timestamp(SystemTime::now())),
-        name: Some(outline.name),
-        sessions: raw(&outline.sessions.iter().map(session).collect::<Vec<_>>()),
-        ..Entry::default()
-    })
-}
-
-/// `error` has been published, so it holds no secret.
-pub(crate) fn note_session(
-    site: Site<'_>,
-    started: SystemTime,
-    state: SessionState,
-    items: Option<usize>,
-    error: Option<&Error>,
-) -> Result<()> {
-    let Some(journal) = site.run.runtime.0.mode.journal() else { return Ok(()) };
-    journal.append(&Entry {
-        started: Some(timestamp(started)),
-        ended: Some(timestamp(SystemTime::now())),
-        state: Some(state),
-        items,
-        error: error.and_then(raw),
-        ..site.entry(Kind::Session)
-    })
-}
-
-pub(crate) fn note_failed_item(site: Site<'_>, error: &Error) -> Result<()> {
-    let Some(journal) = site.run.runtime.0.mode.journal() else { return Ok(()) };
-    let ended = Some(timestamp(SystemTime::now()));
-    journal.append(&Entry { ended, error: raw(error), ..site.entry(Kind::Item) })
+        name: outline.name.to_owned(),
+        sessions: outline.sessions.iter().map(session).collect(),
+    }))
 }
 
 /// The tools that a session shows its model: those that were `found`, or in a replay, where no
 /// server is asked, those that were recorded for the same `use` lines.
-pub(crate) fn offer(
-    mode: &Mode,
+pub(super) fn offer(
+    responder: &Responder,
     session: &Session,
     found: Arc<[ToolSpec]>,
 ) -> Result<Arc<[ToolSpec]>> {
     let uses_any = session.search || !session.uses.is_empty();
-    let Some(journal) = mode.journal().filter(|_| uses_any) else { return Ok(found) };
+    let Some(journal) = responder.journal().filter(|_| uses_any) else { return Ok(found) };
     let usage = |ToolUse { source, allowlist }: &ToolUse| match source {
         ToolSource::Mcp(name) => json!(["mcp", name, allowlist]),
         ToolSource::Collection(name) => json!(["collection", name, allowlist]),
         ToolSource::Function(name) => json!(["function", name, allowlist]),
     };
-    let entry = Entry {
-        kind: Kind::Tools,
-        session: Some(session.name.to_owned()),
-        hash: Some(hash(&session.uses.iter().map(usage).collect::<Vec<_>>())),
-        ..Entry::default()
-    };
-    let read =
-        &mut |it: &Entry| serde_json::from_str::<Vec<ToolSpec>>(it.result.as_ref()?.get()).ok();
-    let recorded = journal.find(&entry, read)?;
-    if mode.is_replay() {
+    let at = Address::of(session.name, None);
+    let hash = hash(&session.uses.iter().map(usage).collect::<Vec<_>>());
+    let recorded = journal.offer(&at, &hash)?;
+    let recorded = recorded.and_then(|it| serde_json::from_str::<Vec<ToolSpec>>(it.get()).ok());
+    if responder.is_replay() {
         return Ok(recorded.unwrap_or_default().into());
     }
-    if recorded.as_deref() != Some(&found) {
-        journal.append(&Entry { result: raw(&&*found), ..entry })?;
+    if recorded.as_deref() != Some(&found)
+        && let Ok(result) = to_raw_value(&*found)
+    {
+        journal.note(&Entry::Offer(Offer { at, hash, result }))?;
     }
     Ok(found)
 }

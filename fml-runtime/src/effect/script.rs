@@ -3,7 +3,7 @@
 
 use std::future::pending;
 use std::pin::pin;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either, select};
@@ -11,23 +11,29 @@ use serde_json::Value;
 use tokio::sync::SetOnce;
 
 use super::Site;
-use super::tool::{Call, Callee};
+use super::tool::{Arguments, Call, Callee};
 use crate::error::{Error, ErrorKind, Result};
 use crate::tool::ToolError;
 
-/// Boxed, because a script is an effect that has effects.
+/// Sets `repeatable` if any of its calls can be repeated. Boxed, because a script is an effect that
+/// has effects.
 pub(super) fn run<'a>(
     site: Site<'a>,
     step: u32,
     label: &'a str,
     code: &'static str,
-    arguments: Value,
+    Arguments { value: input, is_constant }: Arguments,
+    repeatable: &'a mut bool,
 ) -> BoxFuture<'a, Result<Value>> {
     Box::pin(async move {
         let (calls, ending) = (AtomicU32::new(0), &SetOnce::new());
-        let call = |name: String, arguments| {
+        let repeats = &AtomicBool::new(false);
+        let call = |name: String, value: Value| {
             let callee = Callee::Scripted(calls.fetch_add(1, Ordering::Relaxed));
             async move {
+                let is_repeatable = site.tools().is_repeatable(None, &name, &value).await;
+                repeats.fetch_or(is_repeatable, Ordering::Relaxed);
+                let arguments = Arguments::from(value).or_constant(is_constant);
                 let call = Call { callee, name: &name, arguments, step, deadline: None };
                 match call.perform(site).await {
                     // The run is ending. A script that caught this would give a wrong result.
@@ -40,11 +46,13 @@ pub(super) fn run<'a>(
             }
             .boxed()
         };
-        let script = pin!(site.tools().script(label, code, arguments, &call));
-        match select(script, pin!(ending.wait())).await {
-            Either::Left((result, _)) => Ok(result?),
+        let script = pin!(site.tools().script(label, code, input, &call));
+        let result = match select(script, pin!(ending.wait())).await {
+            Either::Left((result, _)) => result.map_err(Error::from),
             Either::Right((error, _)) => Err(error.clone()),
-        }
+        };
+        *repeatable = repeats.load(Ordering::Relaxed);
+        result
     })
 }
 
@@ -53,5 +61,6 @@ fn to_throw(error: &Error) -> ToolError {
         ErrorKind::Configuration => ToolError::configuration(error.message()),
         _ => ToolError::failed(error.message()),
     };
+    let thrown = error.shared_source().into_iter().fold(thrown, ToolError::with_source);
     error.hint().into_iter().fold(thrown, ToolError::with_hint)
 }

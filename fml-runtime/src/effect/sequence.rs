@@ -8,17 +8,17 @@ use tokio::time::Instant;
 
 use super::file::{Read, Show};
 use super::model::{Answer, Ask};
-use super::tool::{Call, Callee};
-use super::{Receipt, Site, perform};
+use super::tool::{Arguments, Call, Callee};
+use super::{Receipt, SessionSetup, Site, perform};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Part, Request, ToolCall};
-use crate::plan::outline::Session;
-use crate::runtime::SessionSetup;
 
 pub(crate) struct Effects<'a> {
     site: Site<'a>,
     deadline: Option<Deadline>,
-    /// Each kind is counted alone, so that adding a call moves no model request in the journal.
+    /// Whether the conversation has started over, so that no earlier answer will do.
+    afresh: bool,
+    /// Each kind is counted alone.
     requests: Counter,
     calls: Counter,
     model_calls: Counter,
@@ -43,6 +43,7 @@ impl<'a> Effects<'a> {
         Self {
             site,
             deadline: timeout.and_then(deadline),
+            afresh: false,
             requests,
             calls,
             model_calls,
@@ -52,20 +53,32 @@ impl<'a> Effects<'a> {
     }
 
     /// The model's next turn.
-    pub(crate) async fn ask(
+    pub(crate) async fn ask(&mut self, setup: &SessionSetup, request: &Request) -> Result<Answer> {
+        let ask = Ask { setup, request, deadline: self.deadline.as_mut(), afresh: self.afresh };
+        ask.perform(self.site, self.requests.next()).await
+    }
+
+    /// The same, but only if it has been paid for already.
+    pub(crate) fn recall(
         &mut self,
-        session: &Session,
         setup: &SessionSetup,
         request: &Request,
-    ) -> Result<Answer> {
-        let ask = Ask { session, setup, request, deadline: self.deadline.as_mut() };
-        ask.perform(self.site, self.requests.next()).await
+    ) -> Result<Option<Answer>> {
+        let ask = Ask { setup, request, deadline: None, afresh: self.afresh };
+        ask.recall(self.site, self.requests.next())
+    }
+
+    /// Takes back this many requests, and has the next ones answered anew. False if there is
+    /// nobody to give a new answer.
+    pub(crate) fn start_over(&mut self, requests: u32) -> bool {
+        (self.afresh, self.requests.0) = (true, self.requests.0.saturating_sub(requests));
+        self.site.run.scope.responder.is_live()
     }
 
     pub(crate) fn call(
         &mut self,
         name: &'static str,
-        arguments: Value,
+        arguments: Arguments,
     ) -> BoxFuture<'a, Result<Value>> {
         let (step, deadline) = (self.calls.next(), self.deadline);
         Box::pin(Call { callee: Callee::Tool, name, arguments, step, deadline }.perform(self.site))
@@ -75,7 +88,7 @@ impl<'a> Effects<'a> {
         &mut self,
         name: &'static str,
         code: &'static str,
-        arguments: Value,
+        arguments: Arguments,
     ) -> BoxFuture<'a, Result<Value>> {
         let (callee, step) = (Callee::Script(code), self.scripts.next());
         Box::pin(Call { callee, name, arguments, step, deadline: self.deadline }.perform(self.site))
@@ -90,6 +103,8 @@ impl<'a> Effects<'a> {
             running.push(async move {
                 let arguments =
                     call.parse_arguments().map_err(|it| Error::new(ErrorKind::Tool, it))?;
+                let is_constant = site.outline().is_some_and(|session| session.is_constant);
+                let arguments = Arguments::from(arguments).or_constant(is_constant);
                 let (callee, name) = (Callee::Offered, call.name.as_str());
                 Call { callee, name, arguments, step, deadline }.perform(site).await
             });

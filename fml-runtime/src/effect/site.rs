@@ -1,41 +1,70 @@
 //! Where in a run something happens, and telling the listeners of it.
 
-use crate::error::Error;
-use crate::event::{Event, EventKind, Listener};
-use crate::journal::{Entry, Kind};
-use crate::plan::Run;
-use crate::plan::outline::Session;
-use crate::tool::RunTools;
+use serde_json::Value;
+
+use super::{Event, EventKind, Listener, RunContext, fingerprint};
+use crate::error::{Error, Result};
+use crate::outline::Session;
+use crate::record::{Address, Digest};
+use crate::tool::Caller;
 
 /// A run's top level, one of its sessions, or an item of one.
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
-    pub run: &'a Run,
+    pub run: &'a RunContext,
     pub session: Option<usize>,
     pub item: Option<usize>,
+    /// What the item is known by, wherever it stands in its list.
+    element: Option<Digest>,
+}
+
+/// The items of one fan-out.
+pub(crate) struct Items<'a> {
+    session: Site<'a>,
+    /// Empty if nobody needs them.
+    elements: Vec<Digest>,
 }
 
 impl<'a> Site<'a> {
-    pub(crate) fn top(run: &'a Run) -> Self {
-        Self { run, session: None, item: None }
+    pub(crate) fn top(run: &'a RunContext) -> Self {
+        Self { run, session: None, item: None, element: None }
     }
 
-    pub(crate) fn session(run: &'a Run, number: usize) -> Self {
-        Self { run, session: Some(number), item: None }
+    pub(crate) fn session(run: &'a RunContext, number: usize) -> Self {
+        Self { session: Some(number), ..Self::top(run) }
     }
 
-    pub(crate) fn tools(self) -> RunTools<'a> {
-        self.run.setup.tools.for_run(self.run.now())
+    /// Begins a fan-out. `element` gives the value of the item with this index.
+    pub(crate) fn list_items(self, count: usize, element: &dyn Fn(usize) -> Value) -> Items<'a> {
+        let mut elements = Vec::new();
+        if let Some(ledger) = &self.run.ledger {
+            elements = fingerprint::of_elements(&self.name(), (0..count).map(element));
+            ledger.expect(&elements);
+        }
+        self.emit(EventKind::ItemsListed { count });
+        Items { session: self, elements }
     }
 
-    /// Whether a resource's path was built from run-time data.
-    pub(crate) fn is_computed(self, path: &str) -> bool {
-        !self.outline().is_some_and(|session| session.resources.contains(&path))
+    pub(crate) fn address(self) -> Address {
+        self.name().map(|session| Address::of(session, self.item)).unwrap_or_default()
+    }
+
+    /// Whether nothing new may start.
+    pub(crate) fn is_stopping(self) -> bool {
+        self.run.stop.is_cancelled()
+    }
+
+    /// Finds now what would keep a resource from being read later.
+    pub(crate) async fn check_resource(self, path: &str) -> Result<()> {
+        if self.run.scope.responder.is_replay() {
+            return Ok(());
+        }
+        Ok(self.tools().check_resource(path, self.is_computed(path)).await?)
     }
 
     /// Whether anyone listens for prompts and replies, which cost something to put together.
     pub(crate) fn tells_content(self) -> bool {
-        self.listeners().any(|listener| listener.hears_content)
+        self.listeners().any(|listener| listener.hears_content) && !self.is_stopping()
     }
 
     pub(crate) fn emit(self, kind: EventKind<'_>) {
@@ -51,35 +80,53 @@ impl<'a> Site<'a> {
             masked = self.run.secrets.mask(text);
             *text = &masked;
         }
-        let event =
-            Event { line: self.run.options.line, session: self.name(), item: self.item, kind };
+        let event = Event {
+            plan: self.run.outline.name,
+            run: Some(self.run.id),
+            line: self.run.line(),
+            address: &self.address(),
+            session: self.name(),
+            item: self.item,
+            kind,
+        };
         listeners.for_each(|listener| (listener.hear)(&event));
     }
 
     /// An error that happened here, as it may be shown.
     pub(crate) fn publish(self, error: Error) -> Error {
-        let error = match self.name() {
-            Some(session) => error.within(session, self.item),
-            None => error,
-        };
-        error.published(self.run.outline.file, &self.run.secrets)
+        let RunContext { outline, secrets, scope, .. } = self.run;
+        error.at(self.address()).published(outline.file, secrets, scope.settings.audience)
     }
 
-    /// A line of the journal about this place.
-    pub(super) fn entry(self, kind: Kind) -> Entry {
-        let (line, session) = (self.run.options.line, self.name().map(str::to_owned));
-        Entry { kind, line, session, item: self.item, ..Entry::default() }
+    pub(super) fn tools(self) -> Caller<'a> {
+        self.run.setup.tools.caller(self.run.began)
+    }
+
+    /// Whether a resource's path was built from run-time data.
+    pub(super) fn is_computed(self, path: &str) -> bool {
+        !self.outline().is_some_and(|session| session.resources.contains(&path))
+    }
+
+    /// What each item on its path is known by.
+    pub(super) fn elements(self) -> Vec<Digest> {
+        self.element.into_iter().collect()
+    }
+
+    pub(super) fn outline(self) -> Option<&'static Session> {
+        self.run.outline.sessions.get(self.session?)
     }
 
     fn name(self) -> Option<&'static str> {
         self.outline().map(|session| session.name)
     }
 
-    fn outline(self) -> Option<&'static Session> {
-        self.run.outline.sessions.get(self.session?)
-    }
-
     fn listeners(self) -> impl Iterator<Item = &'a Listener> {
-        self.run.runtime.0.choices.listeners.iter().chain(&self.run.options.listener)
+        self.run.scope.settings.listeners.iter().chain(&self.run.options.listener)
+    }
+}
+
+impl<'a> Items<'a> {
+    pub(crate) fn site(&self, index: usize) -> Site<'a> {
+        Site { item: Some(index), element: self.elements.get(index).copied(), ..self.session }
     }
 }

@@ -1,20 +1,49 @@
 //! A call of a tool or a script.
 
-use serde_json::{Value, json};
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 use tracing::Instrument;
 
 use super::sequence::{Deadline, before};
-use super::{Effect, Receipt, Site, perform, script};
+use super::{Effect, EventKind, Receipt, Site, perform, script, spans};
 use crate::error::Result;
-use crate::journal::{Kind, hash};
-use crate::plan::outline::{Parser, Transformer, Trigger};
+use crate::journal::{Sharers, hash};
+use crate::outline::{Parser, Transformer, Trigger};
+use crate::record::payload::CallRequest;
+use crate::record::{self, EffectKind};
 use crate::tool::MAX_NAME;
-use crate::{EventKind, spans};
+
+/// The arguments of a call.
+pub struct Arguments {
+    pub(super) value: Value,
+    /// Whether they hold no run-time data, and so say nothing of whose call it is.
+    pub(super) is_constant: bool,
+}
+
+/// Arguments that the plan spells out.
+pub fn constant(value: Value) -> Arguments {
+    Arguments { value, is_constant: true }
+}
+
+impl Arguments {
+    /// Whatever is made of constants alone is constant too.
+    pub(super) fn or_constant(self, is_made_of_constants: bool) -> Self {
+        Self { is_constant: self.is_constant || is_made_of_constants, ..self }
+    }
+}
+
+impl From<Value> for Arguments {
+    fn from(value: Value) -> Self {
+        Self { is_constant: value.as_object().is_some_and(Map::is_empty), value }
+    }
+}
 
 pub(super) struct Call<'a> {
     pub callee: Callee,
     pub name: &'a str,
-    pub arguments: Value,
+    pub arguments: Arguments,
     pub step: u32,
     pub deadline: Option<Deadline>,
 }
@@ -32,11 +61,15 @@ pub(super) enum Callee {
 
 impl Call<'_> {
     pub(super) async fn perform(self, site: Site<'_>) -> Result<Value> {
-        let (name, tells) = (self.name, site.tells_content() && !site.run.stop.is_set());
+        let (name, tells) = (self.name, site.tells_content());
         if tells {
-            site.emit(EventKind::ToolCall { name, arguments: &self.arguments.to_string() });
+            site.emit(EventKind::ToolCall { name, arguments: &self.arguments.value.to_string() });
         }
-        let result = perform(site, self.step, self, &mut Receipt::default()).await;
+        let mut receipt = Receipt::default();
+        let result = perform(site, self.step, self, &mut receipt).await;
+        if receipt.reused {
+            site.emit(EventKind::CallReused { name });
+        }
         if tells {
             let text = &result.as_ref().map_or_else(|it| it.message().to_owned(), Value::to_string);
             site.emit(EventKind::ToolResult { name, text, failed: result.is_err() });
@@ -44,8 +77,9 @@ impl Call<'_> {
         result
     }
 
-    /// Whether a transformer may fire during the call. A script can call anything. The spellings
-    /// of a name share its last word, unless a model is shown it cut short.
+    /// Whether a transformer may fire during the call. This goes by names alone, because a replay
+    /// must find the same hash with no tools at hand. A script can call anything. The spellings of
+    /// a name share its last word, unless a model is shown it cut short.
     fn may_fire(&self, transformer: &Transformer) -> bool {
         let (Trigger::FunctionInput(subject) | Trigger::FunctionOutput(subject)) =
             transformer.trigger
@@ -63,43 +97,57 @@ impl Call<'_> {
 impl Effect for Call<'_> {
     type Outcome = Value;
 
-    fn kind(&self) -> Kind {
+    fn kind(&self) -> EffectKind {
         match self.callee {
-            Callee::Tool => Kind::Call,
-            Callee::Offered => Kind::Tool,
-            Callee::Script(_) => Kind::Script,
-            Callee::Scripted(_) => Kind::ScriptCall,
+            Callee::Tool => EffectKind::Call,
+            Callee::Offered => EffectKind::Tool,
+            Callee::Script(_) => EffectKind::Script,
+            Callee::Scripted(_) => EffectKind::ScriptCall,
         }
     }
 
-    fn describe(&self, site: Site<'_>) -> Value {
-        let mut request = json!({ "name": self.name, "arguments": self.arguments });
-        match self.callee {
-            Callee::Script(code) => request["code"] = hash(&code).into(),
-            Callee::Scripted(number) => request["number"] = number.into(),
-            Callee::Tool | Callee::Offered => {}
+    fn request(&self, site: Site<'_>) -> impl Serialize {
+        let transformers = site.run.outline.transformers.iter().filter(|it| self.may_fire(it));
+        CallRequest {
+            name: self.name.into(),
+            arguments: Cow::Borrowed(&self.arguments.value),
+            code: if let Callee::Script(code) = self.callee { Some(hash(&code)) } else { None },
+            number: if let Callee::Scripted(number) = self.callee { Some(number) } else { None },
+            transformers: hash_of_transformers(transformers),
         }
-        with_transformers(
-            request,
-            site.run.outline.transformers.iter().filter(|it| self.may_fire(it)),
-        )
     }
 
-    async fn happen(self, site: Site<'_>, _: &mut Receipt) -> Result<Value> {
-        site.run.runtime.0.client.check_budget()?;
+    fn sharers(&self) -> Sharers {
+        if self.arguments.is_constant { Sharers::SameRun } else { Sharers::AnyRun }
+    }
+
+    async fn is_repeatable(&self, site: Site<'_>, found: &record::Effect) -> bool {
+        let offer = match self.callee {
+            // It is run again for the sake of those calls, and reuses its others.
+            Callee::Script(_) => return found.repeatable,
+            Callee::Offered => site.session,
+            Callee::Tool | Callee::Scripted(_) => None,
+        };
+        site.tools().is_repeatable(offer, self.name, &self.arguments.value).await
+    }
+
+    async fn happen(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Value> {
+        site.run.scope.client.check_budget()?;
         let Self { callee, name, arguments, step, deadline } = self;
         let calling = Box::pin(async move {
             match (callee, site.session) {
-                (Callee::Script(code), _) => script::run(site, step, name, code, arguments).await,
+                (Callee::Script(code), _) => {
+                    script::run(site, step, name, code, arguments, &mut receipt.repeatable).await
+                }
                 (Callee::Offered, Some(session)) => {
-                    let result = site.tools().call_offered(session, name, arguments).await;
+                    let result = site.tools().call_offered(session, name, arguments.value).await;
                     // The model reads the failure and goes on, so nobody else would hear of it.
                     if let Some(outage) = result.as_ref().err().filter(|it| it.is_outage()) {
                         site.emit(EventKind::Warning { message: &outage.to_string() });
                     }
                     Ok(result?)
                 }
-                _ => Ok(site.tools().call(name, arguments).await?),
+                _ => Ok(site.tools().call(name, arguments.value).await?),
             }
         });
         let span = spans::call(name);
@@ -112,16 +160,12 @@ impl Effect for Call<'_> {
     }
 }
 
-/// A request with the hash of the transformers that shape its outcome.
-pub(super) fn with_transformers<'a>(
-    mut request: Value,
+/// `None` if there are none.
+pub(super) fn hash_of_transformers<'a>(
     transformers: impl Iterator<Item = &'a Transformer>,
-) -> Value {
+) -> Option<String> {
     let transformers: Vec<_> = transformers.map(steps).collect();
-    if !transformers.is_empty() {
-        request["transformers"] = hash(&transformers).into();
-    }
-    request
+    (!transformers.is_empty()).then(|| hash(&transformers))
 }
 
 /// What a transformer does, in a form that no release changes.

@@ -1,115 +1,173 @@
-//! Opening a journal: locking it, checking every line, and mending a torn end.
+//! A store that is one file of JSON lines, each with a checksum.
+//!
+//! A line is written with one blocking call: that takes microseconds, and the line then outlives
+//! the process however it ends.
 
 use std::fs::{File, OpenOptions, TryLockError};
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::Path;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use super::{Entry, Mode};
+use super::Mode;
+use super::hash::checksum;
+use super::store::{Position, Store};
 use crate::error::{Error, ErrorKind, Result};
+use crate::lock;
+use crate::record::{Entry, Extent, HEADER, ReadError, VERSION, read_lines};
 
-const VERSION: u64 = 1;
-const HEADER: &str = "{\"fml_journal\":1}\n";
-/// A first line longer than this is not a header, and is not read to its end.
-const MAX_HEADER: u64 = 4096;
+/// What comes before the checksum that ends a line.
+const SUM: &[u8] = br#","sum":""#;
+const SUM_DIGITS: usize = 8;
 
-/// Opens the journal, shows each entry to `found` with its offset and length, and gives the file
-/// and its length. Nothing is written to a file that is refused.
-pub(super) fn open(
-    path: &Path,
+/// The files that this process has locked, so that a refusal can say who holds one.
+static LOCKED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+pub(super) struct FileStore {
+    file: File,
+    path: PathBuf,
+    /// As it is in [`LOCKED`].
+    canonical: PathBuf,
     mode: Mode,
-    found: &mut dyn FnMut(&Entry, u64, usize),
-) -> Result<(File, u64)> {
-    let refuse = |why: String| Error::new(ErrorKind::Journal, format!("{} {why}", path.display()));
-    let unusable = |error: io::Error| refuse(format!("cannot be used as a journal: {error}"));
-    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return Err(refuse("is not a regular file, so it cannot be a journal".to_owned()));
-    }
-    let mut options = OpenOptions::new();
-    options.read(true).append(mode == Mode::Record).create(mode == Mode::Record);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let file = options.open(path).map_err(unusable)?;
-    match if mode == Mode::Record { file.try_lock() } else { file.try_lock_shared() } {
-        Ok(()) => {}
-        Err(TryLockError::Error(error)) => return Err(unusable(error)),
-        Err(TryLockError::WouldBlock) => {
-            return Err(refuse("is in use by another process".to_owned())
-                .with_hint("wait for that run to end, or give this one another journal"));
-        }
-    }
-
-    let mut reader = BufReader::new(&file);
-    let mut line = Vec::new();
-    (&mut reader).take(MAX_HEADER).read_until(b'\n', &mut line).map_err(unusable)?;
-    let mut sound = Sound { length: 0, missing: HEADER };
-    if line.ends_with(b"\n") || !HEADER.as_bytes().starts_with(&line) {
-        match version(&line) {
-            Some(VERSION) => sound.extend(&line),
-            Some(newer) if newer > VERSION => {
-                let why =
-                    format!("is a version {newer} journal; this program reads version {VERSION}");
-                return Err(refuse(why).with_hint("rebuild the plan with a newer fmlc"));
-            }
-            _ => {
-                return Err(refuse("is not a journal".to_owned())
-                    .with_hint("name a journal, or a file that does not exist yet"));
-            }
-        }
-    }
-    for number in 2_u64.. {
-        line.clear();
-        if reader.read_until(b'\n', &mut line).map_err(unusable)? == 0 {
-            break;
-        }
-        match Entry::from_line(&line) {
-            Ok(entry) => found(&entry, sound.length, line.len()),
-            Err(_) if line.trim_ascii().is_empty() => {}
-            // The writer was killed in the middle of it.
-            Err(_) if !line.ends_with(b"\n") => break,
-            Err(why) => {
-                return Err(refuse(format!("is damaged at line {number}: {why}")).with_hint(
-                    "delete that line to have its work done again, or use a new journal",
-                ));
-            }
-        }
-        sound.extend(&line);
-    }
-    let length = match mode {
-        Mode::Record => sound.make_ready(&file).map_err(unusable)?,
-        Mode::Replay => sound.length,
-    };
-    Ok((file, length))
-}
-
-fn version(header: &[u8]) -> Option<u64> {
-    let header = std::str::from_utf8(header).ok()?.trim_start_matches('\u{feff}');
-    serde_json::from_str::<serde_json::Value>(header).ok()?.get("fml_journal")?.as_u64()
-}
-
-/// The part of the file that has been checked.
-struct Sound {
     length: u64,
-    /// What must be written before an entry can follow.
-    missing: &'static str,
 }
 
-impl Sound {
-    fn extend(&mut self, line: &[u8]) {
-        self.length += line.len() as u64;
-        self.missing = if line.ends_with(b"\n") { "" } else { "\n" };
+impl FileStore {
+    /// Opens and locks the file. Replays share their lock.
+    pub(super) fn open(path: &Path, mode: Mode) -> Result<Self> {
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return Err(refusal(path, "is not a regular file, so it cannot be a journal"));
+        }
+        let writes = mode == Mode::Record;
+        let mut options = OpenOptions::new();
+        options.read(true).write(writes).create(writes);
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = options.open(path).map_err(|error| unusable(path, &error))?;
+        let canonical = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let mut locked = lock(&LOCKED);
+        match if writes { file.try_lock() } else { file.try_lock_shared() } {
+            Ok(()) => locked.push(canonical.clone()),
+            Err(TryLockError::Error(error)) => return Err(unusable(path, &error)),
+            Err(TryLockError::WouldBlock) if locked.contains(&canonical) => {
+                return Err(refusal(path, "is in use by another runtime or scope of this program")
+                    .with_hint("run on a clone of that one, or drop all its clones first"));
+            }
+            Err(TryLockError::WouldBlock) => {
+                return Err(refusal(path, "is in use by another process")
+                    .with_hint("wait for that run to end, or give this one another journal"));
+            }
+        }
+        Ok(Self { file, path: path.to_owned(), canonical, mode, length: 0 })
     }
 
-    /// Cuts off the rest, and gives the new length.
-    fn make_ready(&self, mut file: &File) -> io::Result<u64> {
-        #[cfg(unix)]
-        if self.length == 0 {
+    /// Cuts off a torn end, and brings the header up to date.
+    fn prepare_to_append(&mut self, extent: &Extent) -> io::Result<()> {
+        if self.file.metadata()?.len() != self.length {
+            self.file.set_len(self.length)?;
+        }
+        let Some((version, digit)) = extent.version else {
             // The file may have been made by someone else, with `touch` say.
-            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+            #[cfg(unix)]
+            self.file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+            return self.write(HEADER.as_bytes()).map(drop);
+        };
+        if version < VERSION {
+            // An older entry is still a valid one, so the whole upgrade is this one byte.
+            self.file.seek(SeekFrom::Start(digit))?;
+            write!(self.file, "{VERSION}")?;
+            self.file.sync_data()?;
         }
-        if file.metadata()?.len() != self.length {
-            file.set_len(self.length)?;
-        }
-        file.write_all(self.missing.as_bytes())?;
-        Ok(self.length + self.missing.len() as u64)
+        if extent.ends_in_newline { Ok(()) } else { self.write(b"\n").map(drop) }
     }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<Position> {
+        let start = self.file.seek(SeekFrom::Start(self.length))?;
+        if let Err(error) = self.file.write_all(bytes) {
+            // A later, shorter line may still fit, and must not be followed by a piece of this one.
+            self.file.set_len(start)?;
+            return Err(error);
+        }
+        self.length += bytes.len() as u64;
+        Ok(Position(start))
+    }
+
+    fn unreadable(&self, error: ReadError) -> Error {
+        let (why, hint) = match error {
+            ReadError::Io(error) => return unusable(&self.path, &error),
+            ReadError::Foreign => {
+                ("is not a journal".to_owned(), "name a journal, or a file that does not exist yet")
+            }
+            ReadError::Newer(newer) => (
+                format!("is a version {newer} journal; this program reads up to version {VERSION}"),
+                "rebuild the plan with a newer fmlc",
+            ),
+            ReadError::Damaged { line, why } => (
+                format!("is damaged at line {line}: {why}"),
+                "delete that line to have its work done again, or use a new journal",
+            ),
+        };
+        refusal(&self.path, &why).with_hint(hint)
+    }
+}
+
+impl Store for FileStore {
+    fn load(&mut self, visit: &mut dyn FnMut(Entry, Position)) -> Result<()> {
+        let each = |line: &[u8], offset| decode(line).map(|entry| visit(entry, Position(offset)));
+        let extent = read_lines(BufReader::new(&self.file), each);
+        let extent = extent.map_err(|error| self.unreadable(error))?;
+        self.length = extent.length;
+        match self.mode {
+            Mode::Record => self.prepare_to_append(&extent).map_err(|it| unusable(&self.path, &it)),
+            Mode::Replay => Ok(()),
+        }
+    }
+
+    fn read(&mut self, Position(offset): Position) -> io::Result<Entry> {
+        let mut line = Vec::new();
+        self.file.seek(SeekFrom::Start(offset))?;
+        BufReader::new(&self.file).read_until(b'\n', &mut line)?;
+        decode(line.trim_ascii()).map_err(io::Error::other)
+    }
+
+    fn append(&mut self, entry: &Entry) -> io::Result<Position> {
+        let mut line = serde_json::to_vec(entry)?;
+        line.pop();
+        let sum = checksum(&line);
+        line.extend([SUM, sum.as_bytes(), b"\"}\n"].concat());
+        self.write(&line)
+    }
+
+    #[cfg(feature = "cli")]
+    fn sync(&mut self) -> io::Result<()> {
+        if self.mode == Mode::Record { self.file.sync_data() } else { Ok(()) }
+    }
+}
+
+impl Drop for FileStore {
+    /// Closing is not enough: a child that another thread is starting shares the lock for a moment.
+    fn drop(&mut self) {
+        let mut locked = lock(&LOCKED);
+        let _ = self.file.unlock();
+        if let Some(index) = locked.iter().position(|path| *path == self.canonical) {
+            locked.swap_remove(index);
+        }
+    }
+}
+
+/// The entry, or what is wrong with the line. One that has no checksum is taken on trust.
+fn decode(line: &[u8]) -> Result<Entry, String> {
+    let (body, end) = line.split_at(line.len().saturating_sub(SUM.len() + SUM_DIGITS + 2));
+    let sum = end.strip_prefix(SUM).and_then(|rest| rest.strip_suffix(b"\"}"));
+    if sum.is_some_and(|sum| sum != checksum(body).as_bytes()) {
+        return Err("it does not match its checksum".to_owned());
+    }
+    Entry::parse(line).map_err(|error| format!("it is not an entry ({error})"))
+}
+
+fn refusal(path: &Path, why: &str) -> Error {
+    Error::new(ErrorKind::Journal, format!("{} {why}", path.display()))
+}
+
+fn unusable(path: &Path, error: &io::Error) -> Error {
+    refusal(path, &format!("cannot be used as a journal: {error}"))
 }

@@ -1,21 +1,33 @@
-//! The append-only record of a run's effects, for resuming and replaying it.
+//! The append-only record of effects, for resuming and replay. Only an index is kept in memory.
 //!
-//! Only an index is kept in memory. A line is written with one blocking call before its result is
-//! used: that takes microseconds, and the line then outlives the process however it ends.
+//! A [`Journal`] is a [`Store`] and its index. Whoever reads and writes effects does so through a
+//! [`Ledger`], which knows whose they are.
 
-mod entry;
+mod claims;
 mod file;
+mod hash;
+mod index;
+mod ledger;
+mod runs;
+mod sharing;
+mod store;
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::sync::Mutex;
+use std::time::{SystemTime, UNIX_EPOCH};
 
-pub(crate) use self::entry::{Entry, Kind, hash, timestamp};
+use serde_json::value::RawValue;
+
+use self::file::FileStore;
+pub(crate) use self::hash::{digest, hash};
+use self::index::Index;
+pub(crate) use self::ledger::{Batch, Ledger, Origin, Sharers};
+use self::sharing::{LONG_PAYLOAD, Sharing};
+use self::store::{Position, Store};
 use crate::error::{Error, ErrorKind, Result};
 use crate::lock;
+use crate::record::{Address, Effect, Entry, Piece, Text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -26,135 +38,164 @@ pub(crate) enum Mode {
 }
 
 pub(crate) struct Journal {
-    path: PathBuf,
+    /// For messages.
+    pub name: String,
     pub mode: Mode,
     state: Mutex<State>,
 }
 
 struct State {
-    file: File,
-    length: u64,
+    store: Box<dyn Store>,
     index: Index,
+    sharing: Sharing,
 }
 
-/// The length of each line, by digests of its place and hash, then by its offset.
-#[derive(Default)]
-struct Index {
-    lines: BTreeMap<(u64, u64, u64), usize>,
-    hasher: RandomState,
-}
-
-impl Index {
-    fn add(&mut self, entry: &Entry, offset: u64, length: usize) {
-        if let Some(hash) = &entry.hash {
-            let (place, hash) = (self.hasher.hash_one(entry.place()), self.hasher.hash_one(hash));
-            self.lines.insert((place, hash, offset), length);
-        }
-    }
-
-    /// The lines that may be at the place of `wanted`, with its hash if it has one; latest first.
-    fn candidates(&self, wanted: &Entry) -> Vec<(u64, usize)> {
-        let place = self.hasher.hash_one(wanted.place());
-        let hash = wanted.hash.as_ref().map(|hash| self.hasher.hash_one(hash));
-        let range = (place, hash.unwrap_or(0), 0)..=(place, hash.unwrap_or(u64::MAX), u64::MAX);
-        let mut lines: Vec<_> =
-            self.lines.range(range).map(|(key, length)| (key.2, *length)).collect();
-        lines.sort_unstable_by(|a, b| b.cmp(a));
-        lines
-    }
+/// Whether an entry that is written will be looked for by this process.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Indexed {
+    Yes,
+    /// A batch never comes back to a line, and its memory must not grow with its length.
+    No,
 }
 
 impl Journal {
     pub(crate) fn open(path: &Path, mode: Mode) -> Result<Self> {
-        let mut index = Index::default();
-        let (file, length) = file::open(path, mode, &mut |e, at, length| index.add(e, at, length))?;
-        Ok(Self { path: path.to_owned(), mode, state: Mutex::new(State { file, length, index }) })
+        Self::load(path.display().to_string(), Box::new(FileStore::open(path, mode)?), mode)
     }
 
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
+    fn load(name: String, mut store: Box<dyn Store>, mode: Mode) -> Result<Self> {
+        let mut index = Index::new(mode);
+        store.load(&mut |entry, position| index.add(&entry, position))?;
+        let state = Mutex::new(State { store, index, sharing: Sharing::default() });
+        Ok(Self { name, mode, state })
     }
 
-    /// What `accept` makes of the latest entry that it takes, among those at the place of `wanted`
-    /// and with its hash if it has one.
-    pub(crate) fn find<T>(
-        &self,
-        wanted: &Entry,
-        accept: &mut dyn FnMut(&Entry) -> Option<T>,
-    ) -> Result<Option<T>> {
+    /// Adds an entry that is no effect, unless this is a replay.
+    pub(crate) fn note(&self, entry: &Entry) -> Result<()> {
+        self.writing(&mut lock(&self.state), |state| state.append(entry, Indexed::Yes)).map(drop)
+    }
+
+    /// The tools that were last offered at this address, for the `use` lines with this hash.
+    pub(crate) fn offer(&self, at: &Address, hash: &str) -> Result<Option<Box<RawValue>>> {
         let mut state = lock(&self.state);
-        for (offset, length) in state.index.candidates(wanted) {
-            let entry = state.read(offset, length).map_err(|error| self.failure("read", &error))?;
-            let same_hash = wanted.hash.is_none() || entry.hash == wanted.hash;
-            if entry.place() == wanted.place()
-                && same_hash
-                && let Some(found) = accept(&entry)
-            {
-                return Ok(Some(found));
-            }
+        let entry = state.index.offer(at, hash).map(|position| state.store.read(position));
+        match entry.transpose().map_err(|error| self.unreadable(&error))? {
+            Some(Entry::Offer(offer)) => Ok(Some(offer.result)),
+            _ => Ok(None),
         }
-        Ok(None)
     }
 
-    /// Adds a line, unless this is a replay.
-    pub(crate) fn append(&self, entry: &Entry) -> Result<()> {
-        if self.mode == Mode::Replay {
-            return Ok(());
+    /// The latest entry with the request of `wanted`, whoever's it is.
+    pub(crate) fn with_request(&self, wanted: &Effect) -> Result<Option<Effect>> {
+        self.look_up(|index| {
+            let rows = index.of_run(index.request(wanted.kind, &wanted.at, &wanted.hash), None);
+            rows.max_by_key(|(_, order, _)| *order).map(|(.., answer)| answer.position)
+        })
+    }
+
+    /// In a replay, the latest entry at the place of `wanted`, whatever its request.
+    pub(crate) fn at_place(&self, wanted: &Effect) -> Result<Option<Effect>> {
+        self.look_up(|index| index.at_place(wanted))
+    }
+
+    fn look_up(&self, find: impl FnOnce(&Index) -> Option<Position>) -> Result<Option<Effect>> {
+        let State { store, index, .. } = &mut *lock(&self.state);
+        let Some(position) = find(index) else { return Ok(None) };
+        let mut effect = self.effect(&mut **store, index, position)?;
+        if let Some(effect) = &mut effect {
+            effect.join_request(|id| text(&mut **store, index, id).ok()?);
         }
-        let written = entry.to_line().and_then(|line| lock(&self.state).write(entry, &line));
-        written.map_err(|error| {
+        Ok(effect)
+    }
+
+    /// An effect with its result; `None` if the line of one of its texts has been deleted.
+    fn effect(
+        &self,
+        store: &mut dyn Store,
+        index: &Index,
+        position: Position,
+    ) -> Result<Option<Effect>> {
+        let entry = store.read(position).map_err(|error| self.unreadable(&error))?;
+        let Entry::Effect(mut effect) = entry else { return Ok(None) };
+        let mut failure = None;
+        let joined = effect
+            .join_result(|id| text(store, index, id).map_err(|it| failure = Some(it)).ok()?);
+        failure.map_or(Ok(joined.map(|()| effect)), |error| Err(self.unreadable(&error)))
+    }
+
+    /// `None` in a replay, which writes nothing.
+    fn writing<T>(
+        &self,
+        state: &mut State,
+        write: impl FnOnce(&mut State) -> io::Result<T>,
+    ) -> Result<Option<T>> {
+        (self.mode == Mode::Record).then(|| write(state)).transpose().map_err(|error| {
             self.failure("write", &error)
                 .with_hint("make room and run again with the same journal; what it holds is kept")
         })
     }
 
-    /// Waits until the disk has every line.
+    /// Waits until the disk has every entry.
     #[cfg(feature = "cli")]
     pub(crate) fn sync(&self) -> Result<()> {
-        match self.mode {
-            Mode::Record => {
-                lock(&self.state).file.sync_data().map_err(|e| self.failure("write", &e))
-            }
-            Mode::Replay => Ok(()),
-        }
+        lock(&self.state).store.sync().map_err(|error| self.failure("write", &error))
     }
 
-    pub(crate) fn unreadable(&self, error: &serde_json::Error) -> Error {
+    pub(crate) fn unreadable(&self, error: &dyn std::error::Error) -> Error {
         self.failure("read", error)
     }
 
     fn failure(&self, verb: &str, error: &dyn std::error::Error) -> Error {
-        let message = format!("cannot {verb} the journal {}: {error}", self.path.display());
-        Error::new(ErrorKind::Journal, message)
+        Error::new(ErrorKind::Journal, format!("cannot {verb} the journal {}: {error}", self.name))
     }
 }
 
 impl State {
-    fn read(&mut self, offset: u64, length: usize) -> io::Result<Entry> {
-        let mut line = vec![0; length];
-        self.file.seek(SeekFrom::Start(offset))?;
-        self.file.read_exact(&mut line)?;
-        Entry::from_line(&line).map_err(io::Error::other)
+    fn append(&mut self, entry: &Entry, indexed: Indexed) -> io::Result<Position> {
+        let position = self.store.append(entry)?;
+        if indexed == Indexed::Yes {
+            self.index.add(entry, position);
+        }
+        Ok(position)
     }
 
-    fn write(&mut self, entry: &Entry, line: &[u8]) -> io::Result<()> {
-        if let Err(error) = self.file.write_all(line) {
-            // A later, shorter line may still fit, and must not follow a piece of this one.
-            self.file.set_len(self.length)?;
-            return Err(error);
-        }
-        // A batch never comes back to a line, and its memory must not grow with its length.
-        if entry.line.is_none() {
-            self.index.add(entry, self.length, line.len());
-        }
-        self.length += line.len() as u64;
-        Ok(())
+    /// Its texts go first, so that an entry which is there is whole.
+    fn append_effect(&mut self, mut effect: Effect, indexed: Indexed) -> io::Result<Position> {
+        effect.request_pieces = self.share(&mut effect.request, indexed)?;
+        effect.result_pieces = self.share(&mut effect.result, indexed)?;
+        self.append(&Entry::Effect(effect), indexed)
+    }
+
+    /// Takes a payload that is long, and gives the pieces that stand for it.
+    fn share(
+        &mut self,
+        payload: &mut Option<Box<RawValue>>,
+        indexed: Indexed,
+    ) -> io::Result<Vec<Piece>> {
+        let Some(long) = payload.take_if(|json| json.get().len() >= LONG_PAYLOAD) else {
+            return Ok(Vec::new());
+        };
+        let mut sharing = std::mem::take(&mut self.sharing);
+        let pieces = sharing.split(long.get(), |text| {
+            let id = hash(&text);
+            if self.index.text(&id).is_none() {
+                self.append(&Entry::Text(Text { id: id.clone(), text: text.to_owned() }), indexed)?;
+            }
+            Ok(id)
+        });
+        self.sharing = sharing;
+        pieces
     }
 }
 
-impl Drop for State {
-    /// Closing is not enough: a child that another thread is starting shares the lock for a moment.
-    fn drop(&mut self) {
-        let _ = self.file.unlock();
+fn text(store: &mut dyn Store, index: &Index, id: &str) -> io::Result<Option<String>> {
+    match index.text(id).map(|position| store.read(position)).transpose()? {
+        Some(Entry::Text(text)) if text.id == id => Ok(Some(text.text)),
+        _ => Ok(None),
     }
+}
+
+/// Milliseconds since the Unix epoch.
+pub(crate) fn timestamp(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
 }

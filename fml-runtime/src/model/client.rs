@@ -1,29 +1,30 @@
 //! What surrounds every request to every model: limits, time-outs, retries and fallbacks.
 
-use std::pin::pin;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::{Either, select};
 use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio_util::sync::CancellationToken;
 
 use super::ModelErrorKind::{Budget, RateLimited, Refused, Stopped, Timeout, Truncated};
-use super::pace::Slot;
+use super::account::Account;
+use super::pace::{Pace, Slot};
+use super::pool::Pool;
 use super::provider::Progress;
-use super::route::{Catalog, Target};
-use super::{ModelError, OwnModel, Request, Response, Route, Usage};
+use super::route::{Backend, Target};
+use super::{ModelError, ModelNames, OwnModel, ProviderModel, Request, Response, Route, Usage};
 use crate::env::Env;
-use crate::stop::Stop;
 
+const DEFAULT_CONCURRENCY: usize = 16;
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
-/// A server that asks for a longer wait is not having a passing fault.
+/// A server that asks for a longer wait is not having a transient fault.
 const LONGEST_HINT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Settings {
     /// Requests in flight, over all providers.
-    pub(crate) concurrency: usize,
+    pub(crate) concurrency: Option<usize>,
     /// For the whole of one attempt.
     pub(crate) timeout: Duration,
     /// For each model of a route.
@@ -36,6 +37,12 @@ pub(crate) struct Settings {
 pub(crate) enum Notice<'a> {
     /// An attempt has left the queue.
     Sent,
+    /// An attempt is over.
+    Spent {
+        model: &'a str,
+        usage: Usage,
+        answered: bool,
+    },
     Retry {
         cause: &'a ModelError,
         wait: Duration,
@@ -48,34 +55,77 @@ pub(crate) enum Notice<'a> {
 
 type Listener<'a> = &'a (dyn Fn(Notice<'_>) + Sync);
 
-/// Sends the requests of every run of one runtime.
+/// Sends the requests of one scope.
 pub(crate) struct Client {
     settings: Settings,
-    catalog: Catalog,
-    in_flight: Semaphore,
-    spent: AtomicU64,
+    env: Env,
+    /// The lowest limit of this scope and those around it.
+    concurrency: usize,
+    /// The program's own models; the last of a name counts.
+    own: Vec<Target>,
+    account: Arc<Account>,
+    pool: Arc<Pool>,
 }
 
 impl Client {
-    pub(crate) fn new(settings: Settings, env: Env, own: Vec<(String, OwnModel)>) -> Self {
-        let concurrency = settings.concurrency.clamp(1, Semaphore::MAX_PERMITS);
-        let catalog = Catalog::new(env, own, concurrency);
-        Self { settings, catalog, in_flight: Semaphore::new(concurrency), spent: AtomicU64::new(0) }
-    }
-
-    /// Resolves a comma-separated list of models. It checks their settings and sends nothing.
-    pub(crate) fn route(&self, names: &str) -> Result<Route, ModelError> {
-        self.catalog.route(names)
-    }
-
-    /// Fails once the token budget is spent.
-    pub(crate) fn check_budget(&self) -> Result<(), ModelError> {
-        let spent = self.spent.load(Ordering::Relaxed);
-        let Some(budget) = self.settings.token_budget.filter(|budget| spent >= *budget) else {
-            return Ok(());
+    /// One that has a `parent` shares its pool, knows its models and spends within its limits.
+    pub(crate) fn new(
+        settings: Settings,
+        env: Env,
+        models: Vec<(String, OwnModel)>,
+        parent: Option<&Self>,
+    ) -> Self {
+        let limit = settings.concurrency.map(|limit| limit.clamp(1, Semaphore::MAX_PERMITS));
+        let (pool, limit, ceiling) = match parent {
+            Some(parent) => (Arc::clone(&parent.pool), limit, parent.concurrency),
+            None => {
+                let limit = limit.unwrap_or(DEFAULT_CONCURRENCY);
+                (Arc::new(Pool::new(limit)), None, limit)
+            }
         };
-        let message = format!("the token budget of {budget} is spent: {spent} tokens were used");
-        Err(ModelError::new(Budget, message).with_hint("raise --token-budget"))
+        let outer = parent.map(|parent| Arc::clone(&parent.account));
+        let account = Arc::new(Account::new(outer, limit, settings.token_budget));
+        let target = |(name, model)| Target {
+            name,
+            pace: Arc::new(Pace::new(pool.concurrency)),
+            backend: Backend::Own(model),
+        };
+        let inherited = parent.into_iter().flat_map(|parent| parent.own.iter().cloned());
+        let own = inherited.chain(models.into_iter().map(target)).collect();
+        let concurrency = limit.map_or(ceiling, |limit| limit.min(ceiling));
+        Self { settings, env, concurrency, own, account, pool }
+    }
+
+    /// The most requests that this scope can have in flight.
+    pub(crate) fn concurrency(&self) -> usize {
+        self.concurrency
+    }
+
+    /// What this scope and those within it have spent.
+    pub(crate) fn usage(&self) -> Usage {
+        self.account.usage()
+    }
+
+    /// Finds the models. It checks their settings and sends nothing.
+    pub(crate) fn route(&self, names: &ModelNames) -> Result<Route, ModelError> {
+        names.iter().map(|name| self.target(name)).collect::<Result<_, _>>().map(Route)
+    }
+
+    pub(crate) fn provider(&self, name: &str) -> Result<ProviderModel, ModelError> {
+        Ok(ProviderModel(self.pool.remote(name.trim(), &self.env)?.0))
+    }
+
+    fn target(&self, name: &str) -> Result<Target, ModelError> {
+        if let Some(own) = self.own.iter().rfind(|own| own.name == name) {
+            return Ok(own.clone());
+        }
+        let (remote, pace) = self.pool.remote(name, &self.env)?;
+        Ok(Target { name: name.to_owned(), pace, backend: Backend::Remote(remote) })
+    }
+
+    /// Fails once a token budget is spent.
+    pub(crate) fn check_budget(&self) -> Result<(), ModelError> {
+        self.account.check_budget()
     }
 
     /// The next turn of the conversation. `stop` ends a wait, but never a request in flight. The
@@ -84,7 +134,7 @@ impl Client {
         &self,
         route: &Route,
         request: &Request,
-        stop: &Stop,
+        stop: &CancellationToken,
         listener: Listener<'_>,
     ) -> Result<Response, ModelError> {
         let mut usage = Usage::default();
@@ -93,9 +143,7 @@ impl Client {
             if let Some(cause) = &failure {
                 listener(Notice::Fallback { cause, next: &target.name });
             }
-            let mut progress = Progress::default();
-            let answer = self.persist(target, request, &mut progress, stop, listener).await;
-            usage += progress.usage;
+            let answer = self.send_with_retries(target, request, &mut usage, stop, listener).await;
             let error = match answer {
                 Ok(response) => {
                     return Ok(Response { usage, model: target.name.clone(), ..response });
@@ -118,22 +166,28 @@ impl Client {
         Err(failure.unwrap_or_else(stopped).with_usage(usage))
     }
 
-    /// Asks one model until it answers or a fault does not pass.
-    async fn persist(
+    /// Asks one model until it answers, its fault is not transient, or the retries run out.
+    async fn send_with_retries(
         &self,
         target: &Target,
         request: &Request,
-        progress: &mut Progress,
-        stop: &Stop,
+        total: &mut Usage,
+        stop: &CancellationToken,
         listener: Listener<'_>,
     ) -> Result<Response, ModelError> {
-        let mut retries = 0;
+        let (mut retries, mut progress) = (0, Progress::default());
         loop {
             self.check_budget()?;
-            let (slot, permit) = unless_stopped(stop, self.admit(target)).await?;
+            let (slot, permits) = unless_stopped(stop, self.admit(target)).await?;
             self.check_budget()?;
             listener(Notice::Sent);
-            let error = match self.attempt(target, request, progress).await {
+            let answer = self.attempt(target, request, &mut progress).await;
+            let usage = std::mem::take(&mut progress.usage);
+            self.account.charge(usage);
+            *total += usage;
+            let answered = matches!(answer, Ok(Some(_)));
+            listener(Notice::Spent { model: &target.name, usage, answered });
+            let error = match answer {
                 Ok(response) => {
                     slot.succeeded();
                     match response {
@@ -148,7 +202,7 @@ impl Client {
                 Some(wait) if error.kind() == RateLimited => slot.was_limited(wait),
                 _ => drop(slot),
             }
-            drop(permit);
+            drop(permits);
             let Some(wait) = wait.filter(|_| retries < self.settings.retries) else {
                 return Err(given_up(error, retries));
             };
@@ -158,13 +212,18 @@ impl Client {
         }
     }
 
-    /// Waits for room. A provider that is paused holds no place that another could use.
-    async fn admit<'a>(&'a self, target: &'a Target) -> (Slot<'a>, Option<SemaphorePermit<'a>>) {
+    /// Waits for room. A credential that is paused holds no place that another could use.
+    async fn admit<'a>(&'a self, target: &'a Target) -> (Slot<'a>, Vec<SemaphorePermit<'a>>) {
         loop {
+            target.pace.resumed().await;
+            let mut permits = self.account.enter().await;
             let slot = target.pace.slot().await;
-            let permit = self.in_flight.acquire().await.ok();
-            if target.pace.paused_until().is_none() {
-                return (slot, permit);
+            if target.pace.is_paused() {
+                continue;
+            }
+            permits.extend(self.pool.in_flight.acquire().await.ok());
+            if !target.pace.is_paused() {
+                return (slot, permits);
             }
         }
     }
@@ -175,13 +234,9 @@ impl Client {
         request: &Request,
         progress: &mut Progress,
     ) -> Result<Option<Response>, ModelError> {
-        let (limit, before) = (self.settings.timeout, progress.usage.total());
+        let limit = self.settings.timeout;
         // Boxed here, so that the many requests that are only waiting stay small.
-        let attempt = Box::pin(tokio::time::timeout(limit, target.attempt(request, progress)));
-        let answer = attempt.await;
-        let cost = progress.usage.total() - before;
-        let add = |spent: u64| Some(spent.saturating_add(cost));
-        let _ = self.spent.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add);
+        let answer = Box::pin(tokio::time::timeout(limit, target.attempt(request, progress))).await;
         answer.unwrap_or_else(|_| {
             let message = format!("timed out with no whole reply after {limit:?}");
             Err(ModelError::new(Timeout, message).with_hint("raise --timeout"))
@@ -189,17 +244,15 @@ impl Client {
     }
 }
 
-/// `None` if trying again is of no use.
+/// `None` if trying again is of no use. A server's hint can only lengthen the wait.
 fn wait_before_retry(error: &ModelError, retries: u32) -> Option<Duration> {
-    match error.retry_after() {
-        _ if !error.is_passing() => None,
-        Some(hint) if hint > LONGEST_HINT => None,
-        Some(hint) => Some(hint.mul_f64(1.0 + fastrand::f64() / 10.0)),
-        None => {
-            let ceiling = FIRST_BACK_OFF.saturating_mul(1 << retries.min(16)).min(LONGEST_BACK_OFF);
-            Some(ceiling.mul_f64(0.5 + fastrand::f64() / 2.0))
-        }
+    let hint = error.retry_after().unwrap_or_default();
+    if !error.is_transient() || hint > LONGEST_HINT {
+        return None;
     }
+    let ceiling = FIRST_BACK_OFF.saturating_mul(1 << retries.min(16)).min(LONGEST_BACK_OFF);
+    let back_off = ceiling.mul_f64(0.5 + fastrand::f64() / 2.0);
+    Some(back_off.max(hint.mul_f64(1.0 + fastrand::f64() / 10.0)))
 }
 
 fn given_up(error: ModelError, retries: u32) -> ModelError {
@@ -212,11 +265,11 @@ fn given_up(error: ModelError, retries: u32) -> ModelError {
     }
 }
 
-async fn unless_stopped<T>(stop: &Stop, wait: impl Future<Output = T>) -> Result<T, ModelError> {
-    match select(pin!(wait), pin!(stop.wait())).await {
-        Either::Left((value, _)) if !stop.is_set() => Ok(value),
-        _ => Err(stopped()),
-    }
+async fn unless_stopped<T>(
+    stop: &CancellationToken,
+    wait: impl Future<Output = T>,
+) -> Result<T, ModelError> {
+    stop.run_until_cancelled(wait).await.filter(|_| !stop.is_cancelled()).ok_or_else(stopped)
 }
 
 fn stopped() -> ModelError {

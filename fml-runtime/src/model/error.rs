@@ -1,9 +1,12 @@
 //! Why a model gave no answer.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Usage;
+use crate::error::{Error, ErrorKind};
+use crate::secret::Secrets;
 
 /// Why a model gave no usable answer. It never holds a key.
 #[derive(Debug, Clone, PartialEq)]
@@ -17,7 +20,7 @@ struct Details {
     hint: Option<String>,
     retry_after: Option<Duration>,
     /// Overrides what the kind says about trying again.
-    passing: Option<bool>,
+    transient: Option<bool>,
     usage: Usage,
     reply: Option<String>,
 }
@@ -26,7 +29,7 @@ struct Details {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ModelErrorKind {
-    /// Too many requests. Every request to that provider slows down.
+    /// Too many requests. Every request under that key slows down.
     RateLimited,
     /// The server is down, overloaded or out of reach.
     Unavailable,
@@ -64,7 +67,7 @@ impl ModelError {
             model: None,
             hint: None,
             retry_after: None,
-            passing: None,
+            transient: None,
             usage: Usage::default(),
             reply: None,
         }))
@@ -116,19 +119,20 @@ impl ModelError {
         self.0.reply.as_deref()
     }
 
-    pub(super) fn retry_after(&self) -> Option<Duration> {
+    /// How long the server asked to wait before trying again.
+    pub fn retry_after(&self) -> Option<Duration> {
         self.0.retry_after
     }
 
     /// Whether the same request may well succeed later.
-    pub(super) fn is_passing(&self) -> bool {
+    pub(super) fn is_transient(&self) -> bool {
         use ModelErrorKind::{Malformed, RateLimited, Timeout, Unavailable};
         let by_kind = matches!(self.0.kind, RateLimited | Unavailable | Timeout | Malformed);
-        self.0.passing.unwrap_or(by_kind)
+        self.0.transient.unwrap_or(by_kind)
     }
 
-    pub(super) fn passing(mut self, passing: bool) -> Self {
-        self.0.passing = Some(passing);
+    pub(super) fn transient(mut self, transient: bool) -> Self {
+        self.0.transient = Some(transient);
         self
     }
 
@@ -145,6 +149,34 @@ impl ModelError {
     pub(super) fn map_message(mut self, change: impl FnOnce(&str) -> String) -> Self {
         self.0.message = change(&self.0.message);
         self
+    }
+
+    /// The error of a run that has these secrets.
+    pub(crate) fn into_error(mut self, secrets: &Secrets) -> Error {
+        let kind = match self.kind() {
+            ModelErrorKind::Stopped => return Error::interrupted(),
+            ModelErrorKind::Configuration => ErrorKind::Configuration,
+            ModelErrorKind::Credentials => ErrorKind::Credentials,
+            ModelErrorKind::Quota | ModelErrorKind::Budget => ErrorKind::Budget,
+            ModelErrorKind::Truncated => ErrorKind::Truncated,
+            ModelErrorKind::Refused => ErrorKind::Refused,
+            ModelErrorKind::Timeout => ErrorKind::Timeout,
+            _ => ErrorKind::Model,
+        };
+        let error = Error::new(kind, self.to_string());
+        let Details { message, model, hint, reply, .. } = &mut *self.0;
+        let error = error.with_reply(model.clone(), reply.clone());
+        let error = hint.iter().fold(error, Error::with_hint);
+        for text in [Some(message), hint.as_mut(), reply.as_mut()].into_iter().flatten() {
+            *text = secrets.mask(text).into_owned();
+        }
+        error.with_source(Arc::new(self))
+    }
+}
+
+impl From<ModelError> for Error {
+    fn from(cause: ModelError) -> Self {
+        cause.into_error(&Secrets::default())
     }
 }
 

@@ -1,9 +1,12 @@
 //! Models: the [`Model`] trait for bringing your own or scripting one, and what passes through it.
 
+mod account;
+mod builtin;
 mod client;
 mod error;
 mod message;
 mod pace;
+mod pool;
 mod provider;
 mod read;
 mod request;
@@ -14,16 +17,19 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
+pub use self::builtin::ProviderModel;
 pub(crate) use self::client::{Client, Notice, Settings};
 pub use self::error::{ModelError, ModelErrorKind};
+pub(crate) use self::message::Native;
 pub use self::message::{File, Message, Part, ToolCall, ToolResult, Turn};
 #[cfg(feature = "mcp")]
 pub(crate) use self::provider::key_variables;
-pub(crate) use self::provider::{HOW_TO_CHOOSE, WITHOUT_PDFS};
+pub(crate) use self::provider::{HOW_TO_CHOOSE, WITHOUT_PDFS, credential_variables};
 pub(crate) use self::read::read_json;
-pub use self::request::{Request, Response, ToolSpec, Usage};
-pub(crate) use self::route::Route;
+pub use self::request::{Request, Response, ToolSpec};
+pub(crate) use self::route::{ModelNames, Route};
 pub(crate) use self::schema::ReplySchema;
+pub use crate::record::Usage;
 
 /// Something that answers requests. The runtime adds the concurrency limit, time-outs, retries and
 /// the token budget, and checks every answer against its schema.
@@ -55,6 +61,16 @@ where
 {
     async fn respond(&self, request: &Request) -> Result<Response, ModelError> {
         self(request)
+    }
+}
+
+/// So that a program can keep a handle on its model, or give one to several runtimes.
+impl<M: Model> Model for Arc<M> {
+    fn respond(
+        &self,
+        request: &Request,
+    ) -> impl Future<Output = Result<Response, ModelError>> + Send {
+        M::respond(self, request)
     }
 }
 

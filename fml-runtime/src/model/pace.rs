@@ -1,10 +1,12 @@
-//! How fast requests go to one provider: at full speed, until it says that they are too many.
+//! How fast requests go under one credential: at full speed, until the provider says that they are too many.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
+
+use crate::lock;
 
 /// After a rate limit every request waits, and then half as many may be in flight. Each success
 /// lets one more in.
@@ -42,20 +44,26 @@ impl Pace {
         if let Ok(permit) = self.slots.acquire().await {
             permit.forget();
         }
-        let mut slot = Slot { pace: self, cuts: 0 };
+        Slot { pace: self, cuts: self.state().cuts }
+    }
+
+    /// Waits out a pause.
+    pub(super) async fn resumed(&self) {
         while let Some(resume_at) = self.paused_until() {
             tokio::time::sleep_until(resume_at).await;
         }
-        slot.cuts = self.state().cuts;
-        slot
     }
 
-    pub(super) fn paused_until(&self) -> Option<Instant> {
+    pub(super) fn is_paused(&self) -> bool {
+        self.paused_until().is_some()
+    }
+
+    fn paused_until(&self) -> Option<Instant> {
         self.state().resume_at.filter(|resume_at| *resume_at > Instant::now())
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     fn release(&self, state: &mut State) {

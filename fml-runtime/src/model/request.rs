@@ -1,12 +1,11 @@
 //! What a model is asked, and what it gives back.
 
-use std::ops::AddAssign;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Message, Part, ReplySchema, ToolCall, Turn};
+use super::{Message, Part, ReplySchema, ToolCall, Turn, Usage};
 
 /// A conversation so far, for a model to add one turn to.
 #[derive(Debug, Clone, Default)]
@@ -22,6 +21,7 @@ pub struct Request {
     pub search: bool,
     /// The most tokens that the reply may take.
     pub max_tokens: Option<u32>,
+    pub(crate) session: &'static str,
     /// Whether other items probably start with the same parts, which makes them worth caching.
     pub(crate) fan_out: bool,
     /// The model that gave the latest turn.
@@ -38,6 +38,11 @@ pub(super) struct Conclusion {
 }
 
 impl Request {
+    /// The name of the session that asks.
+    pub fn session(&self) -> &str {
+        self.session
+    }
+
     /// The text of the latest prompt, without what is shown ahead of it.
     pub fn prompt(&self) -> &str {
         let latest = self.messages.iter().rev().find_map(|message| match message {
@@ -113,52 +118,5 @@ impl Response {
     #[must_use]
     pub fn with_usage(self, usage: Usage) -> Self {
         Self { usage, ..self }
-    }
-}
-
-/// Token counts, which mean the same for every provider.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Usage {
-    /// The whole prompt, cached or not.
-    pub input_tokens: u64,
-    /// The whole reply, with its reasoning.
-    pub output_tokens: u64,
-    /// The part of the input that was read from the provider's cache.
-    #[serde(skip_serializing_if = "is_zero")]
-    pub cache_read_tokens: u64,
-    /// The part of the input that was written to it.
-    #[serde(skip_serializing_if = "is_zero")]
-    pub cache_write_tokens: u64,
-    /// The part of the output that was reasoning.
-    #[serde(skip_serializing_if = "is_zero")]
-    pub reasoning_tokens: u64,
-}
-
-fn is_zero(count: &u64) -> bool {
-    *count == 0
-}
-
-impl Usage {
-    /// Counts with nothing cached and no reasoning.
-    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self { input_tokens, output_tokens, ..Self::default() }
-    }
-
-    /// Input and output together, which is what a token budget counts.
-    pub fn total(&self) -> u64 {
-        self.input_tokens.saturating_add(self.output_tokens)
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, more: Self) {
-        // The counts come from a server, so they may be anything.
-        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
-        self.cache_read_tokens = self.cache_read_tokens.saturating_add(more.cache_read_tokens);
-        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
-        self.reasoning_tokens = self.reasoning_tokens.saturating_add(more.reasoning_tokens);
     }
 }

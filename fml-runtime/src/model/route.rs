@@ -1,81 +1,42 @@
 //! From a list of model names to the models.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use super::pace::Pace;
-use super::provider::{self, Endpoint, Progress, Remote};
+use super::provider::{self, Progress, Remote};
 use super::{ModelError, ModelErrorKind, OwnModel, Request, Response};
-use crate::env::Env;
+
+/// The name of a model, and those of its fallbacks.
+#[derive(Debug, Clone)]
+pub(crate) struct ModelNames(Arc<[String]>);
 
 /// A model, and those to fall back on, in order.
 #[derive(Clone)]
-pub(crate) struct Route(Arc<[Target]>);
+pub(crate) struct Route(pub(super) Arc<[Target]>);
 
 /// One model.
 #[derive(Clone)]
 pub(super) struct Target {
     pub(super) name: String,
     pub(super) pace: Arc<Pace>,
-    backend: Backend,
+    pub(super) backend: Backend,
 }
 
 #[derive(Clone)]
-enum Backend {
+pub(super) enum Backend {
     Own(OwnModel),
     Remote(Arc<Remote>),
 }
 
-/// The models that have been named so far. Those of one provider share connections and a pace.
-pub(super) struct Catalog {
-    env: Env,
-    concurrency: usize,
-    own: Vec<Target>,
-    providers: Mutex<HashMap<&'static str, Connected>>,
-}
-
-struct Connected {
-    endpoint: Arc<Endpoint>,
-    pace: Arc<Pace>,
-    models: HashMap<String, Arc<Remote>>,
-}
-
-impl Catalog {
-    pub(super) fn new(env: Env, own: Vec<(String, OwnModel)>, concurrency: usize) -> Self {
-        let target = |(name, model)| Target {
-            name,
-            pace: Arc::new(Pace::new(concurrency)),
-            backend: Backend::Own(model),
-        };
-        let own = own.into_iter().map(target).collect();
-        Self { env, concurrency, own, providers: Mutex::default() }
+impl ModelNames {
+    /// From a list with commas.
+    pub(crate) fn parse(list: &str) -> Self {
+        Self(list.split(',').map(|name| name.trim().to_owned()).collect())
     }
 
-    pub(super) fn route(&self, names: &str) -> Result<Route, ModelError> {
-        names.split(',').map(|name| self.target(name.trim())).collect::<Result<_, _>>().map(Route)
-    }
-
-    fn target(&self, name: &str) -> Result<Target, ModelError> {
-        if let Some(own) = self.own.iter().rfind(|own| own.name == name) {
-            return Ok(own.clone());
-        }
-        let (provider, model) = provider::find(name)?;
-        let mut providers = self.providers.lock().unwrap_or_else(PoisonError::into_inner);
-        let connected = match providers.entry(provider.name) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                let endpoint =
-                    Endpoint::new(provider, &self.env).map_err(|e| e.with_model(name))?;
-                let pace = Arc::new(Pace::new(self.concurrency));
-                new.insert(Connected { endpoint: Arc::new(endpoint), pace, models: HashMap::new() })
-            }
-        };
-        let remote = (connected.models.entry(model.to_owned()))
-            .or_insert_with(|| Arc::new(Remote::new(Arc::clone(&connected.endpoint), model)));
-        let backend = Backend::Remote(Arc::clone(remote));
-        Ok(Target { name: name.to_owned(), pace: Arc::clone(&connected.pace), backend })
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::block::{block, caption, result_text};
 use super::conversation::{Check, Conversation};
 use super::{Step, decode};
+use crate::effect::{Arguments, Site};
 use crate::error::Result;
 use crate::model::Part;
 use crate::value::Fault;
@@ -21,8 +22,8 @@ pub struct Chat<'a> {
 }
 
 impl<'a> Chat<'a> {
-    pub(super) fn new(step: Step<'a>, item: Option<usize>) -> Self {
-        Self { step, item, conversation: Box::new(Conversation::new(step, item)) }
+    pub(super) fn new(step: Step<'a>, site: Site<'a>) -> Self {
+        Self { step, item: site.item, conversation: Box::new(Conversation::new(step, site)) }
     }
 
     /// The item's position, from 0.
@@ -53,8 +54,12 @@ impl<'a> Chat<'a> {
     }
 
     /// Calls a tool.
-    pub fn call(&mut self, name: &'static str, arguments: Value) -> BoxFuture<'_, Result<Value>> {
-        self.conversation.effects.call(name, arguments)
+    pub fn call(
+        &mut self,
+        name: &'static str,
+        arguments: impl Into<Arguments>,
+    ) -> BoxFuture<'_, Result<Value>> {
+        self.conversation.effects.call(name, arguments.into())
     }
 
     /// Runs the JavaScript of a `code(…)`.
@@ -62,9 +67,9 @@ impl<'a> Chat<'a> {
         &mut self,
         label: &'static str,
         code: &'static str,
-        arguments: Value,
+        arguments: impl Into<Arguments>,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.conversation.effects.script(label, code, arguments)
+        self.conversation.effects.script(label, code, arguments.into())
     }
 
     /// Shows a call's result to the model.

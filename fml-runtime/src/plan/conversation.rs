@@ -1,16 +1,16 @@
 //! The two loops of a conversation: tool calls after a `+` prompt, and re-asks after the `-`.
 
+use std::sync::Arc;
+
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::Step;
 use super::block::result_text;
-use super::outline::Session;
-use crate::EventKind;
-use crate::effect::{Answer, Effects, Mode, Site};
+use crate::effect::{Answer, Effects, EventKind, SessionSetup, Site};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Message, Part, Request, ToolCall, ToolResult, read_json};
-use crate::runtime::SessionSetup;
+use crate::model::{Message, Part, ReplySchema, Request, ToolCall, ToolResult, read_json};
+use crate::outline::Session;
 use crate::value::Fault;
 
 const DEFAULT_MAX_TURNS: u32 = 20;
@@ -24,23 +24,26 @@ pub(super) struct Conversation<'a> {
     site: Site<'a>,
     session: &'a Session,
     setup: &'a SessionSetup,
+    schema: Option<&'a Arc<ReplySchema>>,
     request: Request,
     /// What goes ahead of the next prompt.
     shown: Vec<Part>,
 }
 
 impl<'a> Conversation<'a> {
-    pub(super) fn new(Step { run, number }: Step<'a>, item: Option<usize>) -> Self {
-        let (session, setup) = (&run.outline.sessions[number], &run.setup.sessions[number]);
+    pub(super) fn new(Step { run, number }: Step<'a>, site: Site<'a>) -> Self {
+        let (session, setup) =
+            (&run.outline().sessions[number], &run.context.setup.sessions[number]);
         let mut request = Request::default();
         request.system = run.system.get().cloned().unwrap_or_default();
         request.tools = setup.tools.clone();
         request.search = setup.search;
-        request.max_tokens = session.max_tokens.or(run.runtime.0.choices.max_tokens);
-        request.fan_out = item.is_some();
-        let site = Site { item, ..Site::session(run, number) };
-        let effects = Effects::new(site, session.timeout);
-        Self { effects, site, session, setup, request, shown: Vec::new() }
+        request.max_tokens = session.max_tokens.or(run.context.scope.settings.max_tokens);
+        request.fan_out = site.item.is_some();
+        request.session = session.name;
+        let (effects, schema) =
+            (Effects::new(site, session.timeout), run.plan.reply_schema(number));
+        Self { effects, site, session, setup, schema, request, shown: Vec::new() }
     }
 
     pub(super) fn show(&mut self, part: Part) {
@@ -53,7 +56,7 @@ impl<'a> Conversation<'a> {
             let max_turns = self.session.max_turns.unwrap_or(DEFAULT_MAX_TURNS);
             for turns in 1.. {
                 let Answer { turn, model, .. } =
-                    self.effects.ask(self.session, self.setup, &self.request).await?;
+                    self.effects.ask(self.setup, &self.request).await?;
                 if turn.calls.is_empty() {
                     self.request.add_turn(turn, model);
                     break;
@@ -81,52 +84,60 @@ impl<'a> Conversation<'a> {
     ) -> BoxFuture<'c, Result<Value>> {
         Box::pin(async move {
             self.say(prompt);
-            self.request.conclude(self.setup.schema.clone());
-            let runtime = &self.site.run.runtime.0;
-            let mut answer = self.effects.ask(self.session, self.setup, &self.request).await?;
-            let (mut invalid, mut paid) = (0, 0);
+            self.request.conclude(self.schema.cloned());
+            let reasks = self.site.run.scope.settings.reasks;
+            let length = self.request.messages.len();
+            let mut answer = self.effects.ask(self.setup, &self.request).await?;
+            let mut invalid = 0;
             loop {
-                let problem = match self.judge(&answer.turn.text, check.as_ref())? {
+                let problem = match self.validate(&mut answer, check.as_ref())? {
                     Ok(value) => return Ok(value),
                     Err(problem) => problem,
                 };
-                // Replies from a journal do not count, or a failed run could never be resumed.
                 invalid += 1;
-                paid += u32::from(!answer.reused);
                 let failure = invalid_reply(&problem, invalid, &answer);
-                if paid > runtime.choices.reasks {
+                if invalid > reasks && !answer.reused {
                     return Err(failure);
                 }
-                self.site.emit(EventKind::Reask { problem: &problem });
                 self.request.add_turn(answer.turn, answer.model);
-                self.say(self.correction(&problem));
-                answer = match self.effects.ask(self.session, self.setup, &self.request).await {
-                    // The recorded run gave up here.
-                    Err(error)
-                        if error.kind() == ErrorKind::Replay
-                            && invalid > runtime.choices.reasks =>
-                    {
-                        return Err(failure);
+                if invalid <= reasks {
+                    self.site.emit(EventKind::Reask { problem: &problem });
+                    self.say(self.correction(&problem));
+                    answer = self.effects.ask(self.setup, &self.request).await?;
+                    continue;
+                }
+                // An earlier run came this far. If it gave up here, this one begins the answer anew.
+                let correction = Part::Text(self.correction(&problem));
+                self.request.messages.push(Message::User(vec![correction]));
+                answer = match self.effects.recall(self.setup, &self.request)? {
+                    Some(next) => next,
+                    None if self.effects.start_over(invalid + 1) => {
+                        self.request.messages.truncate(length);
+                        invalid = 0;
+                        self.effects.ask(self.setup, &self.request).await?
                     }
-                    answer => answer?,
+                    None => return Err(failure),
                 };
             }
         })
     }
 
     /// The value in a reply, or what is wrong with it.
-    fn judge(&self, reply: &str, check: Option<&Check<'_>>) -> Result<Result<Value, String>> {
-        // A placeholder has the right shape, and cannot know a pattern or an assertion.
-        let is_placeholder = matches!(self.site.run.runtime.0.mode, Mode::Dry);
-        let value = match &self.setup.schema {
-            Some(_) if is_placeholder => serde_json::from_str(reply).map_err(|it| it.to_string()),
+    fn validate(
+        &self,
+        answer: &mut Answer,
+        check: Option<&Check<'_>>,
+    ) -> Result<Result<Value, String>> {
+        if let Some(value) = answer.accepted.take() {
+            return Ok(Ok(value));
+        }
+        let reply = answer.turn.text.as_str();
+        let value = match self.schema {
             Some(schema) => read_json(reply, schema),
             None if reply.trim().is_empty() => Err("the reply is empty".to_owned()),
             None => Ok(reply.into()),
         };
-        let (Ok(answer), Some(check), false) = (&value, check, is_placeholder) else {
-            return Ok(value);
-        };
+        let (Ok(answer), Some(check)) = (&value, check) else { return Ok(value) };
         Ok(match check(answer.clone())? {
             Ok(None) => value,
             Ok(Some(assertion)) => Err(format!("the reply does not satisfy `{assertion}`")),
@@ -135,7 +146,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn correction(&self, problem: &str) -> String {
-        let form = if self.setup.schema.is_some() { "JSON" } else { "answer" };
+        let form = if self.schema.is_some() { "JSON" } else { "answer" };
         format!(
             "Your reply was not accepted: {problem}.\nReply again with the whole corrected {form} and nothing else."
         )
@@ -146,7 +157,7 @@ impl<'a> Conversation<'a> {
         let mut parts = std::mem::take(&mut self.shown);
         parts.reserve_exact(1);
         parts.push(Part::Text(prompt));
-        if self.site.tells_content() && !self.site.run.stop.is_set() {
+        if self.site.tells_content() {
             if self.request.messages.is_empty() && !self.request.system.is_empty() {
                 self.site.emit(EventKind::System { text: &self.request.system });
             }
@@ -170,7 +181,7 @@ fn invalid_reply(problem: &str, attempts: u32, answer: &Answer) -> Error {
         ErrorKind::InvalidReply,
         format!("{model} gave no valid reply in {attempts}: {problem}"),
     )
-    .with_reply(model.clone(), turn.text.clone())
+    .with_reply(Some(model.clone()), Some(turn.text.clone()))
     .with_hint(
         "make the prompt or the field descriptions clearer, raise --reasks, or try another model",
     )

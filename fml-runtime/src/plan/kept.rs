@@ -7,8 +7,9 @@ use std::sync::{Mutex, OnceLock};
 use serde_json::Value;
 
 use super::Run;
-use crate::effect::Site;
-use crate::{EventKind, SessionState, lock};
+use crate::effect::EventKind;
+use crate::lock;
+use crate::record::SessionState;
 
 static NULL: Value = Value::Null;
 
@@ -61,7 +62,7 @@ impl Run {
 
     /// The same, or `None` if its session was skipped.
     pub fn output_if_kept(&self, key: &str) -> Option<Value> {
-        let output = self.outline.outputs.iter().find(|it| it.from_call && it.key == key)?;
+        let output = self.outline().outputs.iter().find(|it| it.from_call && it.key == key)?;
         let key = format!("context:{key}");
         match output.session {
             Some(session) => self.find_kept(session, &key).cloned(),
@@ -82,7 +83,7 @@ impl Run {
                     if !session.kept.warned.swap(true, Ordering::Relaxed) {
                         let message =
                             &format!("`vars.{name}` is null, because this session is given");
-                        Site::session(self, number).emit(EventKind::Warning { message });
+                        self.site(number).emit(EventKind::Warning { message });
                     }
                     None
                 }

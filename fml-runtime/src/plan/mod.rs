@@ -6,10 +6,10 @@
 mod block;
 mod chat;
 mod conversation;
+mod given;
 #[cfg(feature = "cli")]
 mod json;
 mod kept;
-pub(crate) mod outline;
 pub(crate) mod params;
 mod run;
 mod schedule;
@@ -17,7 +17,7 @@ mod slot;
 mod step;
 mod top;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use futures_util::future::BoxFuture;
 use schemars::{JsonSchema, SchemaGenerator};
@@ -29,27 +29,26 @@ use tracing::Instrument;
 
 pub use self::chat::Chat;
 #[cfg(feature = "cli")]
-pub(crate) use self::json::{JsonPlan, Untyped};
-use self::outline::{Outline, SchemaFn};
+pub(crate) use self::json::Untyped;
+pub(crate) use self::run::Prepared;
 pub use self::run::Run;
-#[cfg(feature = "cli")]
-pub(crate) use self::run::RunOptions;
 pub use self::schedule::Schedule;
 pub use self::slot::{Awaited, Slot};
-pub use self::step::Step;
+pub use self::step::{Element, Step};
 pub use self::top::Top;
-use crate::Runtime;
 use crate::error::{Error, ErrorKind, Result};
+use crate::model::ReplySchema;
+use crate::outline::{Outline, Reply, SchemaFn};
 use crate::schema::document;
 
 type Body<P, O> = for<'a> fn(&'a Run, &'a P) -> BoxFuture<'a, Result<O>>;
 
 /// A run that is about to begin, with its checked parameters.
-type Start<'a> = BoxFuture<'a, Result<(Run, Value)>>;
+pub(crate) type Start<'a> = BoxFuture<'a, Result<(Run, Value)>>;
 
 /// A compiled plan, from its parameters `P` to its output `O`.
 pub struct Plan<P, O> {
-    signature: Signature,
+    pub(crate) signature: Signature,
     body: Body<P, O>,
 }
 
@@ -59,6 +58,8 @@ pub(crate) struct Signature {
     params: SchemaFn,
     output: SchemaFn,
     params_schema: OnceLock<params::Schema>,
+    /// For each session. Every scope shares them, and what providers have learnt of them.
+    reply_schemas: OnceLock<Vec<Option<Arc<ReplySchema>>>>,
 }
 
 impl<P, O> Plan<P, O>
@@ -73,24 +74,12 @@ where
             params: SchemaGenerator::subschema_for::<P>,
             output: SchemaGenerator::subschema_for::<O>,
             params_schema: OnceLock::new(),
+            reply_schemas: OnceLock::new(),
         };
         Self { signature, body }
     }
 
-    /// Runs the plan. Its parameters go through JSON, where their bounds are checked.
-    pub async fn run(&'static self, runtime: &Runtime, params: P) -> Result<O> {
-        let json = to_raw_value(&params);
-        drop(params);
-        Ok(self.complete(Run::start_from_text(runtime, &self.signature, json)).await?.1)
-    }
-
-    /// Runs the plan as a program, by its command line.
-    #[cfg(feature = "cli")]
-    pub fn main(&'static self) -> std::process::ExitCode {
-        crate::cli::main(self)
-    }
-
-    async fn complete(&self, start: Start<'_>) -> Result<(Run, O)> {
+    pub(crate) async fn complete(&self, start: Start<'_>) -> Result<(Run, O)> {
         let (run, params) = start.await?;
         let output = match decode(params) {
             Ok(params) => (self.body)(&run, &params).instrument(run.span.clone()).await,
@@ -110,6 +99,15 @@ impl Signature {
 
     fn parameters(&self) -> &params::Schema {
         self.params_schema.get_or_init(|| params::Schema::new(self.outline, document(self.params)))
+    }
+
+    fn reply_schema(&self, session: usize) -> Option<&Arc<ReplySchema>> {
+        let make = |reply| match reply {
+            Reply::Json(make) => Some(Arc::new(ReplySchema::new(document(make)))),
+            Reply::Nothing | Reply::Text => None,
+        };
+        let all = || self.outline.sessions.iter().map(|session| make(session.reply)).collect();
+        self.reply_schemas.get_or_init(all).get(session)?.as_ref()
     }
 
     pub(crate) fn output_schema(&self) -> Value {

@@ -3,12 +3,13 @@
 use serde_json::{Map, Value};
 
 use super::Signature;
-use super::outline::{Outline, Parameter};
 use crate::env::Env;
 use crate::error::{Error, ErrorKind, Result};
+use crate::outline::{Outline, Parameter};
 use crate::schema::{Rules, conform_part, list, substance, types};
 use crate::secret::Secrets;
 use crate::suggest::nearest;
+use crate::value::parse_json;
 
 /// The schema of `Params`.
 pub(super) struct Schema {
@@ -46,7 +47,7 @@ pub(crate) fn from_text(root: &Value, schema: &Value, text: &str) -> Value {
     let schema = substance(root, schema);
     match kind(schema) {
         Some("string") => text.into(),
-        Some("array") => match serde_json::from_str(text) {
+        Some("array") => match parse_json(text) {
             Ok(list @ Value::Array(_)) => list,
             _ if is_broken_list(root, schema, text) => text.into(),
             _ => vec![from_text(root, &schema["items"], text)].into(),
@@ -56,7 +57,7 @@ pub(crate) fn from_text(root: &Value, schema: &Value, text: &str) -> Value {
             let float = || text.trim().parse().ok().and_then(serde_json::Number::from_f64);
             whole.unwrap_or_else(|_| float().map_or_else(|| text.into(), Value::Number))
         }
-        _ => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        _ => parse_json(text).unwrap_or_else(|_| text.into()),
     }
 }
 
@@ -78,14 +79,13 @@ pub(crate) fn is_required(schema: &Value, parameter: &Parameter) -> bool {
 
 /// What comes of a required parameter that is not there.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Missing {
+pub(crate) enum Missing {
     Refused,
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     Allowed,
 }
 
 /// Fills in `@env` parameters, checks them all, and gives them with their secrets.
-pub(super) fn settle(
+pub(crate) fn settle(
     plan: &Signature,
     env: &Env,
     params: Value,

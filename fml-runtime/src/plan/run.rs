@@ -5,29 +5,22 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use serde_json::Value;
-use serde_json::value::RawValue;
 use tracing::Span;
 
+use super::Signature;
+use super::given::Given;
 use super::kept::Kept;
-use super::outline::Outline;
-use super::{Signature, Start, params};
-use crate::effect::{self, Site};
-use crate::error::{Error, ErrorKind};
-use crate::event::Listener;
-use crate::runtime::{Given, Setup};
+use crate::effect::{RunContext, RunOptions, Scope, Setup, Site, spans};
+use crate::error::{Error, ErrorKind, Result};
+use crate::outline::Outline;
+use crate::record::SessionState;
 use crate::secret::Secrets;
-use crate::stop::Stop;
-use crate::{Runtime, SessionState, spans};
 
 /// One run of a plan.
 pub struct Run {
-    pub(crate) runtime: Runtime,
-    pub(crate) outline: &'static Outline,
-    pub(crate) setup: Arc<Setup>,
-    pub(crate) options: RunOptions,
-    pub(crate) secrets: Secrets,
+    pub(super) context: RunContext,
+    pub(super) plan: &'static Signature,
     pub(super) given: Arc<Given>,
-    pub(crate) stop: Stop,
     pub(super) span: Span,
     pub(super) system: OnceLock<Arc<str>>,
     /// The results of top-level calls.
@@ -36,20 +29,14 @@ pub struct Run {
     pub(super) sessions: Vec<Progress>,
     /// The first failure, which ends the run.
     pub(super) failure: OnceLock<Error>,
-    began: SystemTime,
 }
 
-/// What may differ between the runs of one runtime.
-#[derive(Default)]
-pub(crate) struct RunOptions {
-    /// Hears this run alone.
-    pub listener: Option<Listener>,
-    /// Interrupts it.
-    pub stop: Option<Stop>,
-    /// Its line of a batch.
-    pub line: Option<u64>,
-    /// Whether the outputs that an error holds are for showing.
-    pub masks_outputs: bool,
+/// A plan that is ready to run in one scope.
+#[derive(Clone)]
+pub(crate) struct Prepared {
+    plan: &'static Signature,
+    setup: Arc<Setup>,
+    given: Arc<Given>,
 }
 
 /// How far a session has come.
@@ -64,59 +51,58 @@ pub(super) struct Progress {
     pub kept: Kept,
 }
 
+impl Prepared {
+    pub(crate) async fn new(
+        scope: &Scope,
+        plan: &'static Signature,
+        given: Option<&Value>,
+    ) -> Result<Self> {
+        let given = given.map(|given| Given::check(plan, given)).transpose()?.unwrap_or_default();
+        let runs: Vec<_> = (0..plan.outline.sessions.len()).map(|it| !given.covers(it)).collect();
+        let setup = Arc::new(Setup::new(scope, plan.outline, &runs).await?);
+        Ok(Self { plan, setup, given: Arc::new(given) })
+    }
+}
+
 impl Run {
     /// When the run began.
     pub fn now(&self) -> SystemTime {
-        self.began
+        self.context.began
     }
 
-    /// Checks the parameters and then everything else that the plan needs.
-    pub(super) fn start<'a>(
-        runtime: &'a Runtime,
-        plan: &'static Signature,
-        params: Value,
+    /// `params` have been checked, and `secrets` are among them.
+    pub(crate) async fn begin(
+        scope: &Arc<Scope>,
+        Prepared { plan, setup, given }: &Prepared,
+        params: &Value,
+        secrets: Secrets,
         options: RunOptions,
-    ) -> Start<'a> {
-        Box::pin(async move {
-            let outline = plan.outline;
-            let (params, secrets) =
-                params::settle(plan, &runtime.0.env, params, params::Missing::Refused)?;
-            let setup = runtime.setup(plan).await;
-            let setup = setup.map_err(|error| error.published(outline.file, &secrets))?;
-            let mut run = Self {
-                given: setup.given.unmasked(&secrets),
-                setup,
-                runtime: runtime.clone(),
-                outline,
-                stop: options.stop.as_ref().map(Stop::child).unwrap_or_default(),
-                span: spans::run(outline.name, options.line),
-                options,
-                secrets,
-                system: OnceLock::new(),
-                top: Kept::default(),
-                sessions: outline.sessions.iter().map(|_| Progress::default()).collect(),
-                failure: OnceLock::new(),
-                began: SystemTime::now(),
-            };
-            if outline.reads_clock {
-                run.began = effect::clock(Site::top(&run)).await.map_err(|it| run.failed(it))?;
-            }
-            Ok((run, params))
+    ) -> Result<Self> {
+        let params = (plan.params_schema(), params);
+        let context = RunContext::begin(scope, setup, params, secrets, options).await?;
+        Ok(Self {
+            plan,
+            given: given.unmasked(&context.secrets),
+            span: spans::run(plan.outline.name, context.line()),
+            context,
+            system: OnceLock::new(),
+            top: Kept::default(),
+            sessions: plan.outline.sessions.iter().map(|_| Progress::default()).collect(),
+            failure: OnceLock::new(),
         })
     }
 
-    pub(super) fn start_from_text<'a>(
-        runtime: &'a Runtime,
-        plan: &'static Signature,
-        params: serde_json::Result<Box<RawValue>>,
-    ) -> Start<'a> {
-        match params.and_then(|params| serde_json::from_str(params.get())) {
-            Ok(params) => Self::start(runtime, plan, params, RunOptions::default()),
-            Err(error) => {
-                let message = format!("the parameters cannot be written as JSON: {error}");
-                Box::pin(std::future::ready(Err(Error::new(ErrorKind::Parameters, message))))
-            }
-        }
+    pub(super) fn outline(&self) -> &'static Outline {
+        self.plan.outline
+    }
+
+    /// That of the session with this number.
+    pub(super) fn site(&self, session: usize) -> Site<'_> {
+        Site::session(&self.context, session)
+    }
+
+    pub(super) fn is_stopping(&self) -> bool {
+        self.context.stop.is_cancelled()
     }
 
     /// Lets nothing new start. The first cause is the one that the run reports.
@@ -124,12 +110,12 @@ impl Run {
         if error.kind() != ErrorKind::Interrupted {
             self.failure.get_or_init(|| error.clone());
         }
-        self.stop.set();
+        self.context.stop.cancel();
     }
 
     /// The error that the run ends with.
     pub(super) fn failed(&self, error: Error) -> Error {
-        let error = Site::top(self).publish(error);
+        let error = Site::top(&self.context).publish(error);
         spans::failed(&self.span, &error);
         error
     }

@@ -11,11 +11,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tracing::Instrument;
 
-use super::outline::OutputKey;
 use super::{Awaited, Run, Slot, Step};
-use crate::effect::{self, Site};
+use crate::effect::{EventKind, spans};
 use crate::error::{Error, ErrorKind, Result};
-use crate::{EventKind, SessionState, spans};
+use crate::outline::OutputKey;
+use crate::record::SessionState;
 
 /// The sessions of a run, before any has begun.
 ///
@@ -95,9 +95,9 @@ impl<'a> Schedule<'a> {
         Box::pin(async move {
             let slots: Vec<_> = tasks.iter().map(|task| task.slot).collect();
             let mut running: FuturesUnordered<_> =
-                tasks.into_iter().map(|task| run.conduct(task)).collect();
+                tasks.into_iter().map(|task| run.run_session(task)).collect();
             while running.next().await.is_some() {}
-            if !run.stop.is_set() {
+            if !run.is_stopping() {
                 return Ok(());
             }
             let error = run.failure.get().cloned().unwrap_or_else(Error::interrupted);
@@ -117,35 +117,34 @@ impl Run {
         session.answered_null.store(!session.skipped.load(Ordering::Relaxed), Ordering::Relaxed);
     }
 
-    async fn conduct(&self, Task { number, slot, after, body }: Task<'_>) {
+    async fn run_session(&self, Task { number, slot, after, body }: Task<'_>) {
         for earlier in after {
             earlier.over().wait().await;
         }
-        let (site, started) = (Site::session(self, number), SystemTime::now());
-        let (state, error) = if self.stop.is_set() {
+        let (site, started) = (self.site(number), SystemTime::now());
+        let (state, error) = if self.is_stopping() {
             (SessionState::Stopped, None)
         } else if self.given.covers(number) {
-            self.judge(number, slot, SessionState::Given, self.give(number, slot))
+            self.settle(number, slot, SessionState::Given, self.give(number, slot))
         } else {
             site.emit(EventKind::SessionStarted {});
-            let span = spans::session(self.outline.sessions[number].name);
+            let span = spans::session(self.outline().sessions[number].name);
             let result = body.instrument(span.clone()).await;
-            let ending = self.judge(number, slot, SessionState::Finished, result);
+            let ending = self.settle(number, slot, SessionState::Finished, result);
             ending.1.iter().for_each(|error| spans::failed(&span, error));
             ending
         };
         let progress = &self.sessions[number];
         progress.state.get_or_init(|| state);
         let items = progress.items.get().copied();
-        if let Err(error) = effect::note_session(site, started, state, items, error.as_ref()) {
+        if let Err(error) = site.end_session(started, state, items, error.as_ref()) {
             self.fail(&error);
         }
-        site.emit(EventKind::SessionEnded { state, error: error.as_ref() });
         let _ = slot.over().set(());
     }
 
     /// How a session ended, and why if it went wrong. A failure stops the run.
-    fn judge(
+    fn settle(
         &self,
         number: usize,
         slot: &dyn Awaited,
@@ -157,9 +156,9 @@ impl Run {
                 return (SessionState::Skipped, None);
             }
             Ok(()) => return (success, None),
-            Err(error) => Site::session(self, number).publish(error),
+            Err(error) => self.site(number).publish(error),
         };
-        let session = &self.outline.sessions[number];
+        let session = &self.outline().sessions[number];
         let may_skip = session.skip_on_error && !session.iterates && error.is_local();
         if may_skip && slot.fill_from(Value::Null).is_ok() {
             return (SessionState::Skipped, Some(error));
@@ -173,7 +172,7 @@ impl Run {
 
     fn give(&self, number: usize, slot: &dyn Awaited) -> Result<()> {
         let answer = |output: &&OutputKey| output.session == Some(number) && !output.from_call;
-        match self.outline.outputs.iter().find(answer) {
+        match self.outline().outputs.iter().find(answer) {
             Some(output) => slot.fill_from(self.given.get(output.key).cloned().into()),
             // A session of calls alone has `()` in its slot, or a list of them.
             None => {
@@ -193,11 +192,11 @@ impl Run {
                     serde_json::from_str(slots.get(number)?.to_json().ok()?.get()).ok()?
                 }
             };
-            if self.options.masks_outputs {
-                self.secrets.mask_json(&mut value);
+            if self.context.options.masks_outputs {
+                self.context.secrets.mask_json(&mut value);
             }
             Some((output.key.to_owned(), value))
         };
-        self.outline.outputs.iter().filter_map(output).collect()
+        self.outline().outputs.iter().filter_map(output).collect()
     }
 }

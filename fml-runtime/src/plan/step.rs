@@ -10,9 +10,10 @@ use futures_util::stream::FuturesUnordered;
 use tracing::Instrument;
 
 use super::{Chat, Run};
-use crate::effect::{self, Site};
+use crate::effect::{EventKind, Items, spans};
 use crate::error::{Error, ErrorKind, Result};
-use crate::{EventKind, lock, spans};
+use crate::lock;
+use crate::value::{Data, Value};
 
 /// What a session's function is handed.
 #[derive(Clone, Copy)]
@@ -21,13 +22,31 @@ pub struct Step<'a> {
     pub(super) number: usize,
 }
 
+/// What a session can iterate over a list of.
+pub trait Element: Sync {
+    /// What tells it from the others.
+    fn to_json(&self) -> serde_json::Value;
+}
+
+impl<T: Data> Element for T {
+    fn to_json(&self) -> serde_json::Value {
+        self.value().to_json()
+    }
+}
+
+impl Element for Value<'_> {
+    fn to_json(&self) -> serde_json::Value {
+        self.to_any().unwrap_or_default()
+    }
+}
+
 /// Starts the body for the item with this index.
 type StartItem<'a, 'f> = &'f (dyn Fn(Chat<'a>, usize) -> BoxFuture<'f, Result<()>> + Sync);
 
 impl<'a> Step<'a> {
     /// The conversation of a session that does not iterate.
     pub fn chat(self) -> Chat<'a> {
-        Chat::new(self, None)
+        Chat::new(self, self.run.site(self.number))
     }
 
     /// When the run began.
@@ -49,7 +68,7 @@ impl<'a> Step<'a> {
         body: impl Fn(Chat<'a>, &'a T) -> F + Send + Sync + 'a,
     ) -> BoxFuture<'a, Result<Vec<R>>>
     where
-        T: Sync,
+        T: Element,
         R: Send + 'a,
         F: Future<Output = Result<R>> + Send + 'a,
     {
@@ -63,7 +82,7 @@ impl<'a> Step<'a> {
         body: impl Fn(Chat<'a>, &'a T) -> F + Send + Sync + 'a,
     ) -> BoxFuture<'a, Result<Vec<Option<R>>>>
     where
-        T: Sync,
+        T: Element,
         R: Send + 'a,
         F: Future<Output = Result<Option<R>>> + Send + 'a,
     {
@@ -79,7 +98,7 @@ impl<'a> Step<'a> {
         settle: fn(Option<R>) -> Option<R>,
     ) -> BoxFuture<'a, Result<Vec<R>>>
     where
-        T: Sync,
+        T: Element,
         R: Send + 'a,
         F: Future<Output = Result<R>> + Send + 'a,
     {
@@ -94,7 +113,7 @@ impl<'a> Step<'a> {
                     Ok(())
                 })
             };
-            self.fan_out(items.len(), skips, &start).await?;
+            self.fan_out(items.len(), &|index| items[index].to_json(), skips, &start).await?;
             let results = std::mem::take(&mut *lock(results));
             Ok(results.into_iter().filter_map(settle).collect())
         })
@@ -108,6 +127,7 @@ impl<'a> Step<'a> {
     fn fan_out<'f>(
         self,
         count: usize,
+        element: &(dyn Fn(usize) -> serde_json::Value + Sync),
         skips: bool,
         start: StartItem<'a, 'f>,
     ) -> BoxFuture<'f, Result<()>>
@@ -115,18 +135,18 @@ impl<'a> Step<'a> {
         'a: 'f,
     {
         let Self { run, number } = self;
-        let own_width = run.outline.sessions[number].concurrency;
-        let width = own_width.unwrap_or(run.runtime.0.choices.concurrency).max(1);
+        let own_width = run.outline().sessions[number].concurrency;
+        let width = own_width.unwrap_or(run.context.scope.client.concurrency()).max(1);
         run.sessions[number].items.get_or_init(|| count);
-        Site::session(run, number).emit(EventKind::ItemsListed { count });
+        let items = run.site(number).list_items(count, element);
         Box::pin(async move {
             let (mut waiting, mut running) = (0..count, FuturesUnordered::new());
             let (mut succeeded, mut skipped) = (0, 0);
             let (mut first_skipped, mut failure) = (None, None);
             loop {
-                while running.len() < width && !run.stop.is_set() {
+                while running.len() < width && !run.is_stopping() {
                     let Some(index) = waiting.next() else { break };
-                    running.push(self.item(index, skips, start));
+                    running.push(self.item(&items, index, skips, start));
                 }
                 match running.next().await {
                     None => break,
@@ -141,7 +161,7 @@ impl<'a> Step<'a> {
                         failure.get_or_insert(error);
                     }
                 }
-                // Answers from a journal or a dry run never wait, and must not starve the rest.
+                // Items whose answers come at once must not starve the rest.
                 tokio::task::coop::consume_budget().await;
             }
             match (failure, first_skipped) {
@@ -153,10 +173,16 @@ impl<'a> Step<'a> {
         })
     }
 
-    async fn item(self, index: usize, skips: bool, start: StartItem<'a, '_>) -> Result<()> {
-        let site = Site { item: Some(index), ..Site::session(self.run, self.number) };
+    async fn item(
+        self,
+        items: &Items<'a>,
+        index: usize,
+        skips: bool,
+        start: StartItem<'a, '_>,
+    ) -> Result<()> {
+        let site = items.site(index);
         let span = spans::item(index);
-        let result = start(Chat::new(self, Some(index)), index).instrument(span.clone()).await;
+        let result = start(Chat::new(self, site), index).instrument(span.clone()).await;
         match result.map_err(|error| site.publish(error)) {
             Ok(()) => {
                 site.emit(EventKind::ItemEnded { error: None, skipped: false });
@@ -166,9 +192,7 @@ impl<'a> Step<'a> {
             Err(error) => {
                 self.run.sessions[self.number].kept.forget_item(index);
                 spans::failed(&span, &error);
-                let skipped = skips && error.is_local();
-                site.emit(EventKind::ItemEnded { error: Some(&error), skipped });
-                effect::note_failed_item(site, &error).and(Err(error))
+                site.fail_item(&error, skips && error.is_local()).and(Err(error))
             }
         }
     }

@@ -4,8 +4,8 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::Run;
-use crate::effect::{Effects, Site};
-use crate::error::{Error, Result};
+use crate::effect::{Arguments, Effects, Site};
+use crate::error::Result;
 
 /// Makes a plan's top-level calls.
 pub struct Top<'a> {
@@ -16,7 +16,7 @@ pub struct Top<'a> {
 impl Run {
     /// For what comes before the sessions.
     pub fn top(&self) -> Top<'_> {
-        Top { run: self, effects: Effects::new(Site::top(self), None) }
+        Top { run: self, effects: Effects::new(Site::top(&self.context), None) }
     }
 }
 
@@ -27,8 +27,12 @@ impl Top<'_> {
     }
 
     /// Calls a tool.
-    pub fn call(&mut self, name: &'static str, arguments: Value) -> BoxFuture<'_, Result<Value>> {
-        self.effects.call(name, arguments)
+    pub fn call(
+        &mut self,
+        name: &'static str,
+        arguments: impl Into<Arguments>,
+    ) -> BoxFuture<'_, Result<Value>> {
+        self.effects.call(name, arguments.into())
     }
 
     /// Runs the JavaScript of a `code(…)`.
@@ -36,9 +40,9 @@ impl Top<'_> {
         &mut self,
         label: &'static str,
         code: &'static str,
-        arguments: Value,
+        arguments: impl Into<Arguments>,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.effects.script(label, code, arguments)
+        self.effects.script(label, code, arguments.into())
     }
 
     /// Keeps a call's result for the output.
@@ -63,12 +67,11 @@ impl Top<'_> {
     ) -> BoxFuture<'c, Result<()>> {
         let run = self.run;
         Box::pin(async move {
-            if run.given.covers(session) || run.runtime.0.mode.is_replay() {
+            if run.given.covers(session) {
                 return Ok(());
             }
-            let site = Site::session(run, session);
-            let check = site.tools().check_resource(path, site.is_computed(path)).await;
-            check.map_err(|error| site.publish(Error::from(error)))
+            let site = run.site(session);
+            site.check_resource(path).await.map_err(|error| site.publish(error))
         })
     }
 }

@@ -1,79 +1,84 @@
 //! The settings of a [`Runtime`].
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Runtime, Shared};
-use crate::effect::Mode;
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::event::{Event, Listener};
-use crate::journal::{self, Journal};
-use crate::model::{Client, Model, OwnModel, Settings};
-use crate::tool::{Function, ToolSettings, Toolbox};
+use super::{Runtime, wiring};
+use crate::effect::{Event, Listener, Settings};
+use crate::error::{Audience, Result};
+use crate::journal::Mode;
+use crate::model::{Model, ModelNames, OwnModel};
+use crate::tool::{Function, ToolContext};
 
 /// What the model given to [`Builder::model`] is called in messages and journals.
 const OWN_MODEL: &str = "custom";
 
-/// Sets up a [`Runtime`]. The settings that a compiled plan has flags for have the same names and
-/// defaults.
+/// Sets up a [`Runtime`], or a [scope](Runtime::scope) within one. The settings that a compiled
+/// plan has flags for have the same names and defaults.
 #[must_use]
 pub struct Builder {
-    pub(crate) choices: Choices,
-    timeout: Duration,
-    retries: u32,
-    token_budget: Option<u64>,
-    models: Vec<(String, OwnModel)>,
-    functions: Vec<Function>,
-    tools_file: Option<PathBuf>,
-    resources: PathBuf,
-    variables: HashMap<String, String>,
-    journal: Option<(PathBuf, journal::Mode)>,
-    dry_run: bool,
+    pub(super) inherited: Inherited,
+    pub(super) own: Own,
+    pub(super) parent: Option<Runtime>,
 }
 
-/// The settings that runs read.
-pub(crate) struct Choices {
-    pub model: Option<String>,
-    pub session_models: HashMap<String, String>,
-    pub concurrency: usize,
-    pub max_tokens: Option<u32>,
-    pub reasks: u32,
-    pub given: Option<Value>,
-    pub listeners: Vec<Listener>,
+/// The settings that a scope starts with a copy of.
+#[derive(Clone)]
+pub(super) struct Inherited {
+    pub settings: Settings,
+    pub timeout: Duration,
+    pub retries: u32,
+    pub tools_file: Option<PathBuf>,
+    pub resources: PathBuf,
+    pub context: ToolContext,
+    pub given: Option<Arc<Value>>,
+    pub dry_run: bool,
+}
+
+/// The settings that add to those of the scope around, or are for one scope alone.
+#[derive(Default)]
+pub(super) struct Own {
+    pub concurrency: Option<usize>,
+    pub token_budget: Option<u64>,
+    pub models: Vec<(String, OwnModel)>,
+    pub functions: Vec<Function>,
+    pub variables: HashMap<String, String>,
+    pub is_isolated: bool,
+    pub journal: Option<(PathBuf, Mode)>,
+    pub refresh: bool,
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        Self {
-            choices: Choices {
-                model: None,
-                session_models: HashMap::new(),
-                concurrency: 16,
-                max_tokens: None,
-                reasks: 2,
-                given: None,
-                listeners: Vec::new(),
-            },
+        let settings = Settings {
+            model: None,
+            session_models: IndexMap::new(),
+            max_tokens: None,
+            reasks: 2,
+            listeners: Vec::new(),
+            audience: Audience::Library,
+        };
+        let inherited = Inherited {
+            settings,
             timeout: Duration::from_secs(600),
             retries: 4,
-            token_budget: None,
-            models: Vec::new(),
-            functions: Vec::new(),
             tools_file: None,
             resources: PathBuf::from("."),
-            variables: HashMap::new(),
-            journal: None,
+            context: ToolContext::default(),
+            given: None,
             dry_run: false,
-        }
+        };
+        Self { inherited, own: Own::default(), parent: None }
     }
 }
 
@@ -87,24 +92,28 @@ impl Builder {
     /// Gives a model of your own a name, such as `mine/fast`, which then works wherever
     /// `provider/name` does. `@model` takes only names with a `/`.
     pub fn named_model(mut self, name: impl Into<String>, model: impl Model) -> Self {
-        self.models.push((name.into(), OwnModel::new(model)));
+        self.own.models.push((name.into(), OwnModel::new(model)));
         self
     }
 
     /// Chooses the model of every session, as `provider/name`; a comma list gives fallbacks. It
     /// wins over `@model` and `FML_MODEL`.
     pub fn model_name(mut self, names: impl Into<String>) -> Self {
-        self.choices.model = Some(names.into());
+        self.inherited.settings.model = Some(ModelNames::parse(&names.into()));
         self
     }
 
-    /// Chooses the model of one session. It wins over every other choice.
+    /// Chooses the model of one session. It wins over every other choice. A plan that has no such
+    /// session gives a warning.
     pub fn session_model_name(
         mut self,
         session: impl Into<String>,
         names: impl Into<String>,
     ) -> Self {
-        self.choices.session_models.insert(session.into(), names.into());
+        self.inherited
+            .settings
+            .session_models
+            .insert(session.into(), ModelNames::parse(&names.into()));
         self
     }
 
@@ -135,120 +144,166 @@ impl Builder {
         R: Serialize,
         F: Future<Output = Result<R, Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
     {
-        self.functions.push(Function::new(name, description, function));
+        self.own.functions.push(Function::new(name, description, function));
+        self
+    }
+
+    /// The same for a function that needs to know whose run it is: it gets what the calling scope
+    /// was given with [`context`](Self::context).
+    ///
+    /// ```
+    /// use fml_runtime::{Runtime, ToolContext};
+    ///
+    /// struct User(String);
+    ///
+    /// let whoami = |context: ToolContext, (): ()| async move {
+    ///     Ok(context.get::<User>().map(|user| user.0.clone()))
+    /// };
+    /// let runtime = Runtime::builder().tool_with("whoami", "Who is asking", whoami).build()?;
+    /// let ada = runtime.scope().context(User("Ada".into())).build()?;
+    /// # Ok::<(), fml_runtime::Error>(())
+    /// ```
+    pub fn tool_with<A, R, F>(
+        mut self,
+        name: impl Into<String>,
+        description: impl Into<String>,
+        function: impl Fn(ToolContext, A) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        R: Serialize,
+        F: Future<Output = Result<R, Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
+    {
+        self.own.functions.push(Function::with_context(name, description, function));
+        self
+    }
+
+    /// Gives a value to the functions of [`tool_with`](Self::tool_with), which find it by its type.
+    pub fn context(mut self, value: impl Any + Send + Sync) -> Self {
+        self.inherited.context = self.inherited.context.with(value);
         self
     }
 
     /// The file of MCP servers and collections. The default is `tools.json`, if there is one.
-    pub fn tools_file(self, file: impl Into<PathBuf>) -> Self {
-        Self { tools_file: Some(file.into()), ..self }
+    pub fn tools_file(mut self, file: impl Into<PathBuf>) -> Self {
+        self.inherited.tools_file = Some(file.into());
+        self
     }
 
     /// The folder that resources are relative to. The default is the working directory.
-    pub fn resources(self, folder: impl Into<PathBuf>) -> Self {
-        Self { resources: folder.into(), ..self }
+    pub fn resources(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.inherited.resources = folder.into();
+        self
     }
 
-    /// The most model requests in flight, over all runs. The default is 16.
+    /// The most model requests in flight, over all runs. The default is 16. A scope is held to its
+    /// own limit and to that of the runtime around it.
     pub fn concurrency(mut self, requests: usize) -> Self {
-        self.choices.concurrency = requests;
+        self.own.concurrency = Some(requests);
         self
     }
 
     /// How long one model request or tool call may take. The default is ten minutes.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.inherited.timeout = timeout;
+        self
     }
 
     /// The most tokens in one reply, for sessions with no `@max_tokens`.
     pub fn max_tokens(mut self, tokens: u32) -> Self {
-        self.choices.max_tokens = Some(tokens);
+        self.inherited.settings.max_tokens = Some(tokens);
         self
     }
 
-    /// How often a request is made again after a passing fault. The default is 4.
-    pub fn retries(self, retries: u32) -> Self {
-        Self { retries, ..self }
+    /// How often a request is made again after a transient fault. The default is 4.
+    pub fn retries(mut self, retries: u32) -> Self {
+        self.inherited.retries = retries;
+        self
     }
 
     /// How often a prompt is asked again after an invalid answer. The default is 2.
     pub fn reasks(mut self, reasks: u32) -> Self {
-        self.choices.reasks = reasks;
+        self.inherited.settings.reasks = reasks;
         self
     }
 
-    /// Once this many tokens are spent, over all runs, nothing new starts.
-    pub fn token_budget(self, tokens: u64) -> Self {
-        Self { token_budget: Some(tokens), ..self }
+    /// Once this many tokens are spent, over all runs, nothing new starts. What a scope spends
+    /// also counts against the budget of the runtime around it.
+    pub fn token_budget(mut self, tokens: u64) -> Self {
+        self.own.token_budget = Some(tokens);
+        self
     }
 
     /// Adds a listener. It is called on the task that runs the plan, so it should return quickly.
+    /// It hears the scopes within this runtime too.
     pub fn on_event(mut self, listener: impl Fn(&Event<'_>) + Send + Sync + 'static) -> Self {
-        self.choices.listeners.push(Listener::everything(listener));
+        self.inherited.settings.listeners.push(Listener::everything(listener));
         self
     }
 
     /// Records every request and call in a file, and reuses the answers that it holds already.
-    pub fn journal(self, file: impl Into<PathBuf>) -> Self {
-        Self { journal: Some((file.into(), journal::Mode::Record)), ..self }
+    pub fn journal(mut self, file: impl Into<PathBuf>) -> Self {
+        self.own.journal = Some((file.into(), Mode::Record));
+        self
+    }
+
+    /// Makes read-only and idempotent calls again, though the journal has their results.
+    pub fn refresh(mut self, refresh: bool) -> Self {
+        self.own.refresh = refresh;
+        self
     }
 
     /// Answers from a journal alone, with no key, network or tool server.
-    pub fn replay(self, file: impl Into<PathBuf>) -> Self {
-        Self { journal: Some((file.into(), journal::Mode::Replay)), ..self }
+    pub fn replay(mut self, file: impl Into<PathBuf>) -> Self {
+        self.own.journal = Some((file.into(), Mode::Replay));
+        self
     }
 
     /// Asks no model and calls no tool: answers are evident placeholders, and calls give null.
-    pub fn dry_run(self, dry_run: bool) -> Self {
-        Self { dry_run, ..self }
+    pub fn dry_run(mut self, dry_run: bool) -> Self {
+        self.inherited.dry_run = dry_run;
+        self
     }
 
     /// A JSON object of outputs by key, such as [`Error::outputs`]. Those sessions do not run.
     pub fn given(mut self, outputs: impl Into<Value>) -> Self {
-        self.choices.given = Some(outputs.into());
+        self.inherited.given = Some(Arc::new(outputs.into()));
         self
     }
 
-    /// Sets a variable for this runtime alone, over the process's environment and `.env`.
+    /// Sets a variable for this runtime and its scopes, over the process's environment and `.env`.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.variables.insert(name.into(), value.into());
+        self.own.variables.insert(name.into(), value.into());
         self
     }
 
-    /// Reads `.env` and opens the journal. Models and tools are looked up by a plan's first run,
-    /// before its first request.
+    /// Reads no `.env`, no `tools.json` and no variable of the process: only what builders are
+    /// given counts. It holds for the scopes within too.
+    pub fn isolated(mut self) -> Self {
+        self.own.is_isolated = true;
+        self
+    }
+
+    /// Reads `.env` and opens the journal. Models and tools are looked up by a plan's `check` or its
+    /// first run, before any request.
     ///
     /// # Errors
     /// If a setting is out of range, or `.env` or the journal cannot be used.
     pub fn build(self) -> Result<Runtime> {
-        let Self { choices, timeout, retries, token_budget, resources, functions, .. } = self;
-        let concurrency = choices.concurrency;
-        if concurrency == 0 || timeout.is_zero() || choices.max_tokens == Some(0) {
-            return Err(Error::configuration(
-                "concurrency, timeout and max_tokens must be above 0",
-            ));
-        }
-        let env = Env::with_file(Path::new(".env")).map_err(Error::configuration)?;
-        let env = env.with_overrides(self.variables);
-        let mode = match (self.dry_run, self.journal) {
-            (false, None) => Mode::Live,
-            (true, None) => Mode::Dry,
-            (false, Some((file, mode))) => Mode::Journal(Journal::open(&file, mode)?),
-            (true, Some(_)) => return Err(Error::configuration("a dry run cannot have a journal")),
-        };
-        let settings = Settings { concurrency, timeout, retries, token_budget };
-        let client = Client::new(settings, env.clone(), self.models);
-        let file = self.tools_file;
-        let toolbox =
-            Toolbox::new(ToolSettings { file, functions, resources, env: env.clone(), timeout });
-        Ok(Runtime(Arc::new(Shared {
-            choices,
-            env,
-            client,
-            mode,
-            toolbox,
-            setups: <_>::default(),
-        })))
+        wiring::build(self)
+    }
+
+    pub(super) fn within(parent: &Runtime) -> Self {
+        let inherited = parent.0.inherited.clone();
+        Self { inherited, own: Own::default(), parent: Some(parent.clone()) }
+    }
+
+    /// For a compiled plan's own program, whose hints name flags.
+    #[cfg(feature = "cli")]
+    pub(crate) fn for_command_line(mut self, progress: Listener) -> Self {
+        self.inherited.settings.audience = Audience::CommandLine;
+        self.inherited.settings.listeners.push(progress);
+        self
     }
 }
 

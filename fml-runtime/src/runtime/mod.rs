@@ -1,8 +1,10 @@
-//! What plans run on: models, tools, limits and the journal.
+//! What plans run on. It wires the floors below it together.
 
 mod builder;
-mod given;
-mod setup;
+#[cfg(feature = "cli")]
+mod json;
+mod start;
+mod wiring;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -11,19 +13,18 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::OnceCell;
 
 pub use self::builder::Builder;
-use self::builder::Choices;
-pub(crate) use self::given::Given;
-pub(crate) use self::setup::{SessionSetup, Setup};
-use crate::effect::Mode;
-use crate::env::Env;
-use crate::error::Result;
-use crate::lock;
-use crate::model::Client;
-use crate::plan::Signature;
-use crate::tool::Toolbox;
+use self::builder::Inherited;
+#[cfg(feature = "cli")]
+pub(crate) use self::json::JsonPlan;
+use crate::effect::Scope;
+use crate::error::{Error, Result};
+use crate::model::{ProviderModel, Usage};
+use crate::plan::Prepared;
+use crate::secret::Secrets;
 
 /// What plans run on. It is cheap to clone, and the runs that share one also share its
-/// connections, concurrency limit and token budget.
+/// connections, concurrency limit and token budget. To keep callers apart, give each a
+/// [`scope`](Self::scope).
 ///
 /// ```
 /// use fml_runtime::Runtime;
@@ -36,16 +37,14 @@ use crate::tool::Toolbox;
 /// # Ok::<(), fml_runtime::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Runtime(pub(crate) Arc<Shared>);
+pub struct Runtime(Arc<Shared>);
 
-pub(crate) struct Shared {
-    pub choices: Choices,
-    pub env: Env,
-    pub client: Client,
-    pub mode: Mode,
-    toolbox: Toolbox,
+struct Shared {
+    scope: Arc<Scope>,
+    /// What the builder of a scope within this one starts from.
+    inherited: Inherited,
     /// By the address of the plan. One that could not be set up is tried again by its next run.
-    setups: Mutex<HashMap<usize, Arc<OnceCell<Arc<Setup>>>>>,
+    plans: Mutex<HashMap<usize, Arc<OnceCell<Prepared>>>>,
 }
 
 impl Runtime {
@@ -62,18 +61,48 @@ impl Runtime {
         Builder::default()
     }
 
-    /// Closes the connections to tools, and gives their servers a moment to finish. Dropping the
-    /// last clone ends them too, without that moment.
-    pub async fn shutdown(&self) {
-        self.0.toolbox.shutdown().await;
+    /// Starts a runtime for one caller, from the settings of this one. It shares this one's
+    /// connections and tool servers, and its concurrency and budget count towards this one's.
+    ///
+    /// It never inherits a journal. If it sets a provider's address, it does not inherit the key.
+    ///
+    /// ```
+    /// # let (runtime, key) = (fml_runtime::Runtime::builder().isolated().build()?, "key");
+    /// let tenant = runtime.scope().env("OPENAI_API_KEY", key).token_budget(50_000).build()?;
+    /// # Ok::<(), fml_runtime::Error>(())
+    /// ```
+    pub fn scope(&self) -> Builder {
+        Builder::within(self)
     }
 
-    /// Finds the plan's models and tools, once.
-    pub(crate) async fn setup(&self, plan: &'static Signature) -> Result<Arc<Setup>> {
-        let address = std::ptr::from_ref(plan).addr();
-        let cell = Arc::clone(lock(&self.0.setups).entry(address).or_default());
-        let make = || async { Box::pin(Setup::new(&self.0, plan)).await.map(Arc::new) };
-        cell.get_or_try_init(make).await.cloned()
+    /// The tokens that its runs, and those of the scopes within it, have used so far.
+    pub fn usage(&self) -> Usage {
+        self.0.scope.client.usage()
+    }
+
+    /// Lets nothing new start, here or in a scope within, from now on. Requests and calls that are
+    /// in flight finish, and are counted and journaled. Each run then ends as
+    /// [`Interrupted`](crate::ErrorKind::Interrupted), with the outputs that it had finished.
+    pub fn stop(&self) {
+        self.0.scope.stop.cancel();
+    }
+
+    /// The built-in model `provider/name`, with this runtime's key and connections, for a model of
+    /// your own to wrap.
+    ///
+    /// # Errors
+    /// If there is no such provider, or its address or key is wrong or missing.
+    pub fn provider(&self, name: &str) -> Result<ProviderModel> {
+        let Scope { client, settings, .. } = &*self.0.scope;
+        let publish = |it| Error::from(it).published("", &Secrets::default(), settings.audience);
+        client.provider(name).map_err(publish)
+    }
+
+    /// Closes its connections to tools, and gives their servers a moment to finish. Dropping the
+    /// last clone and scope ends them too, without that moment. A scope leaves open those that it
+    /// shares.
+    pub async fn shutdown(&self) {
+        self.0.scope.toolbox.shutdown().await;
     }
 }
 

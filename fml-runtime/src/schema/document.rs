@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 
-use schemars::SchemaGenerator;
+use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value};
 
 use super::referent;
-use crate::plan::outline::SchemaFn;
+
+/// Makes the schema of a type, adding what it refers to to the generator's definitions.
+pub type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
 
 /// Definitions written out within one another; those below stay references.
 const MAX_INLINED: usize = 24;

@@ -12,6 +12,7 @@ mod tests;
 use serde_json::Value;
 
 pub(crate) use self::conform::{Rules, conform, conform_part};
+pub use self::document::SchemaFn;
 #[cfg(feature = "serve")]
 pub(crate) use self::document::for_mcp;
 pub(crate) use self::document::{document, remove_extensions};

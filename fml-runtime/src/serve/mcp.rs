@@ -15,13 +15,13 @@ use rmcp::transport::io::stdio_pipes;
 use rmcp::{ErrorData, ServerHandler, ServiceExt};
 use serde_json::Value;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 use super::{MAX_REQUEST_BYTES, Service};
+use crate::effect::{Event, EventKind, Listener};
 use crate::error::{Error, Result};
-use crate::event::{Event, EventKind, Listener};
-use crate::plan::JsonPlan;
+use crate::runtime::JsonPlan;
 use crate::schema::for_mcp;
-use crate::stop::Stop;
 
 /// The longest name that the protocol allows a tool.
 const MAX_NAME: usize = 128;
@@ -32,13 +32,13 @@ struct Handler {
 }
 
 /// Serves until stdin ends, or until `drain` is set and the calls in progress are answered.
-pub(crate) async fn serve(plan: JsonPlan, drain: Stop) -> Result<()> {
+pub(crate) async fn serve(plan: JsonPlan, drain: CancellationToken) -> Result<()> {
     let tool = describe(&plan);
     let service = Service::new(plan)?;
     let (input, output) = stdio_pipes();
     let transport = AsyncRwTransport::new(input, output).with_max_line_length(MAX_REQUEST_BYTES);
     let greeting = Handler { service: service.clone(), tool }.serve(transport);
-    let running = match select(pin!(greeting), pin!(drain.wait())).await {
+    let running = match select(pin!(greeting), pin!(drain.cancelled())).await {
         Either::Left((Ok(running), _)) => running,
         Either::Left((Err(ServerInitializeError::ConnectionClosed(_)), _)) | Either::Right(_) => {
             return Ok(());
@@ -50,7 +50,7 @@ pub(crate) async fn serve(plan: JsonPlan, drain: Stop) -> Result<()> {
     };
     let ending = running.cancellation_token();
     let draining = tokio::spawn(async move {
-        drain.wait().await;
+        drain.cancelled().await;
         service.finish_runs().await;
         ending.cancel();
     });

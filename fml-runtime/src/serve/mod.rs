@@ -12,9 +12,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub(crate) use self::http::serve as http;
 pub(crate) use self::mcp::serve as mcp;
+use crate::effect::{Listener, RunOptions};
 use crate::error::{Error, ErrorKind, Result};
-use crate::event::Listener;
-use crate::plan::{JsonPlan, RunOptions};
+use crate::runtime::JsonPlan;
 
 const MAX_RUNS_VARIABLE: &str = "FML_SERVE_MAX_RUNS";
 const DEFAULT_MAX_RUNS: u16 = 128;

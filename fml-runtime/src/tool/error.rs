@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::error::{Error, ErrorKind, Severity, Source};
 use crate::suggest::nearest;
 
 /// How many names a hint lists.
@@ -13,6 +14,7 @@ pub(crate) struct ToolError {
     blame: Blame,
     message: String,
     hint: Option<String>,
+    source: Option<Source>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,17 +23,19 @@ enum Blame {
     /// The tool's server died or hangs.
     Outage,
     Configuration,
+    /// The tool asks for the run to end.
+    Abort,
 }
 
 impl ToolError {
     /// A fault in the set-up, which every run would meet.
     pub(crate) fn configuration(message: impl Into<String>) -> Self {
-        Self { blame: Blame::Configuration, message: message.into(), hint: None }
+        Self { blame: Blame::Configuration, message: message.into(), hint: None, source: None }
     }
 
     /// A fault of one call.
     pub(crate) fn failed(message: impl Into<String>) -> Self {
-        Self { blame: Blame::Call, message: message.into(), hint: None }
+        Self { blame: Blame::Call, message: message.into(), hint: None, source: None }
     }
 
     pub(crate) fn feature_off(what: &str, feature: &str) -> Self {
@@ -68,13 +72,22 @@ impl ToolError {
         Self { blame: Blame::Outage, ..self }
     }
 
+    pub(super) fn into_abort(self) -> Self {
+        Self { blame: Blame::Abort, ..self }
+    }
+
+    pub(crate) fn with_source(self, source: Source) -> Self {
+        Self { source: Some(source), ..self }
+    }
+
     /// Puts what was being done ahead of the message.
     pub(crate) fn within(self, doing: impl fmt::Display) -> Self {
         Self { message: format!("{doing}: {}", self.message), ..self }
     }
 
-    pub(crate) fn is_configuration(&self) -> bool {
-        self.blame == Blame::Configuration
+    /// How much it ends, if no model may be told of it and no script may catch it.
+    pub(super) fn severity(&self) -> Option<Severity> {
+        (self.blame == Blame::Abort).then_some(Severity::Run)
     }
 
     pub(crate) fn is_outage(&self) -> bool {
@@ -85,10 +98,6 @@ impl ToolError {
     pub(crate) fn message(&self) -> &str {
         &self.message
     }
-
-    pub(crate) fn hint(&self) -> Option<&str> {
-        self.hint.as_deref()
-    }
 }
 
 impl fmt::Display for ToolError {
@@ -98,6 +107,19 @@ impl fmt::Display for ToolError {
 }
 
 impl std::error::Error for ToolError {}
+
+impl From<ToolError> for Error {
+    fn from(cause: ToolError) -> Self {
+        let kind = match cause.blame {
+            Blame::Configuration => ErrorKind::Configuration,
+            Blame::Call | Blame::Outage | Blame::Abort => ErrorKind::Tool,
+        };
+        let severity = cause.severity();
+        let error = cause.hint.into_iter().fold(Self::new(kind, cause.message), Self::with_hint);
+        let error = severity.into_iter().fold(error, Self::with_severity);
+        cause.source.into_iter().fold(error, Self::with_source)
+    }
+}
 
 /// Names in backticks, cut short if there are very many.
 pub(super) fn listing(names: impl ExactSizeIterator<Item = impl fmt::Display>) -> String {

@@ -12,13 +12,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::error::with_causes;
+use super::ToolContext;
 use crate::schema::document;
 
 /// What a failed function gives.
 pub(super) type Failure = Box<dyn Error + Send + Sync>;
 
-type Handler = dyn Fn(Value) -> BoxFuture<'static, Result<Value, Failure>> + Send + Sync;
+type Handler =
+    dyn Fn(ToolContext, Value) -> BoxFuture<'static, Result<Value, Failure>> + Send + Sync;
 
 /// A Rust function, a function of a collection, or a tool of an MCP server.
 #[derive(Clone)]
@@ -27,6 +28,8 @@ pub(crate) struct Function {
     pub(super) description: String,
     /// The JSON Schema of its arguments.
     pub(super) schema: Value,
+    /// Whether a second call with these arguments, which may be unknown, does no harm.
+    pub(super) is_repeatable: fn(Option<&Value>) -> bool,
     handler: Arc<Handler>,
 }
 
@@ -42,11 +45,25 @@ impl Function {
         R: Serialize,
         Fut: Future<Output = Result<R, Failure>> + Send + 'static,
     {
+        Self::with_context(name, description, move |_, arguments| function(arguments))
+    }
+
+    /// The same for a function that is told of its caller.
+    pub(crate) fn with_context<A, R, Fut>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        function: impl Fn(ToolContext, A) -> Fut + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        R: Serialize,
+        Fut: Future<Output = Result<R, Failure>> + Send + 'static,
+    {
         let schema = document(|generator| generator.subschema_for::<A>());
         let is_unit = schema["type"] == "null";
-        let handler = move |arguments| {
+        let handler = move |context, arguments| {
             let arguments = if is_unit { Value::Null } else { arguments };
-            let running = serde_json::from_value(arguments).map(&function);
+            let running = serde_json::from_value(arguments).map(|it| function(context, it));
             async move { Ok(serde_json::to_value(running?.await?)?) }.boxed()
         };
         let schema = if is_unit { json!({}) } else { schema };
@@ -64,15 +81,22 @@ impl Function {
             keywords.entry("type").or_insert(json!("object"));
             keywords.entry("properties").or_insert(json!({}));
         }
-        Self { name, description, schema, handler }
+        Self { name, description, schema, is_repeatable: |_| false, handler }
+    }
+
+    #[cfg(any(feature = "fs", feature = "http", feature = "mcp", feature = "postgres"))]
+    pub(super) fn repeatable(self, is_repeatable: fn(Option<&Value>) -> bool) -> Self {
+        Self { is_repeatable, ..self }
     }
 
     /// A panic is a failure like any other, so that the rest of the run keeps its answers.
-    pub(super) async fn call(&self, arguments: Value) -> Result<Value, String> {
-        match AssertUnwindSafe(async { (self.handler)(arguments).await }).catch_unwind().await {
-            Ok(result) => result.map_err(|failure| with_causes(&*failure)),
-            Err(_) => Err("it panicked".to_owned()),
-        }
+    pub(super) async fn call(
+        &self,
+        context: ToolContext,
+        arguments: Value,
+    ) -> Result<Value, Failure> {
+        let calling = AssertUnwindSafe(async { (self.handler)(context, arguments).await });
+        calling.catch_unwind().await.unwrap_or_else(|_| Err("it panicked".into()))
     }
 }
 

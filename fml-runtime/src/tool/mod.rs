@@ -1,30 +1,33 @@
-//! Tools: finding what a plan names, and calling it.
+//! Tools: finding a tool by its name, and calling it.
 //!
-//! A [`Toolbox`] owns the connections of a process. It resolves a plan into [`PlanTools`], from
-//! which each run takes its [`RunTools`].
+//! A [`Toolbox`] owns a scope's connections. It resolves a list of [`Needs`] into a [`Toolset`],
+//! whose tools a [`Caller`] calls.
 
+mod caller;
 mod catalog;
 mod collection;
 mod config;
+mod context;
+pub(crate) mod declaration;
 mod error;
 mod function;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod offer;
-mod plan;
-mod run;
 #[cfg(feature = "js")]
 mod script;
 mod source;
 mod toolbox;
+mod toolset;
 mod transform;
 
+pub(crate) use self::caller::Caller;
+pub use self::context::{Abort, ToolContext};
 pub(crate) use self::error::ToolError;
 pub(crate) use self::function::Function;
 pub(crate) use self::offer::MAX_NAME;
-pub(crate) use self::plan::{Need, PlanTools};
-pub(crate) use self::run::RunTools;
 pub(crate) use self::toolbox::{ToolSettings, Toolbox};
+pub(crate) use self::toolset::{Needs, OfferNeeds, Toolset};
 
 /// The largest result of a tool, a script or a transformer, as JSON.
 const MAX_RESULT_BYTES: usize = 32 << 20;

@@ -32,9 +32,9 @@ impl Offer {
     }
 
     /// The tool that the model was shown as `name`. No other is ever run for it.
-    pub(super) fn get(&self, name: &str) -> Result<&Tool, ToolError> {
+    pub(super) fn get(&self, name: &str) -> Result<&Arc<Tool>, ToolError> {
         let mut offered = self.specs.iter().zip(&self.tools);
-        offered.find(|(spec, _)| spec.name == name).map(|(_, tool)| &**tool).ok_or_else(|| {
+        offered.find(|(spec, _)| spec.name == name).map(|(_, tool)| tool).ok_or_else(|| {
             let names: Vec<&str> = self.specs.iter().map(|spec| spec.name.as_str()).collect();
             ToolError::failed(format!("there is no tool `{name}`")).with_choices(name, &names)
         })

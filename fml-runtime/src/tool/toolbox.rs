@@ -1,4 +1,4 @@
-//! The connections of a process: each made once, when a plan first needs it.
+//! The connections of a scope: each made once, when it is first needed.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -6,21 +6,19 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use futures_util::future::{BoxFuture, join_all};
 use tokio::sync::OnceCell;
 
 use super::config::Config;
 use super::source::{Connection, Kind, Link, Source, SourceId, Tool};
-use super::{Function, Need, PlanTools, ToolError, collection};
+use super::{Function, ToolContext, ToolError, collection};
 use crate::env::Env;
 use crate::lock;
-use crate::plan::outline::Outline;
 
 /// How long a server may take to start and list its tools. `npx` may have to fetch it first.
 const MAX_START: Duration = Duration::from_secs(60);
 
 /// What a toolbox is made from.
-#[derive(Debug)]
 pub(crate) struct ToolSettings {
     /// The file to read in place of `tools.json`.
     pub(crate) file: Option<PathBuf>,
@@ -28,16 +26,19 @@ pub(crate) struct ToolSettings {
     /// The folder that resources are relative to.
     pub(crate) resources: PathBuf,
     pub(crate) env: Env,
+    pub(crate) context: ToolContext,
     /// For the whole of one call.
     pub(crate) timeout: Duration,
 }
 
-/// Shared by every plan and run of a runtime.
+/// Shared by every plan and run of a scope.
 #[derive(Clone)]
 pub(crate) struct Toolbox(Arc<Shared>);
 
 struct Shared {
     settings: ToolSettings,
+    /// That of the scope around this one, if the two have one file of tools.
+    parent: Option<Toolbox>,
     functions: Vec<Arc<Tool>>,
     config: OnceCell<Config>,
     /// A connection that could not be made leaves its cell empty, for a later plan to try again.
@@ -49,33 +50,28 @@ struct Connected {
     tools: Vec<Arc<Tool>>,
 }
 
+impl ToolSettings {
+    /// What decides which file is read.
+    fn source(&self) -> (Option<&PathBuf>, bool) {
+        (self.file.as_ref(), self.file.is_none() && self.env.is_isolated())
+    }
+}
+
 impl Toolbox {
-    /// Reads and starts nothing.
-    pub(crate) fn new(mut settings: ToolSettings) -> Self {
-        let mut functions: Vec<Arc<Tool>> = Vec::new();
+    /// Reads and starts nothing. It has the functions of `parent` besides its own.
+    pub(crate) fn new(mut settings: ToolSettings, parent: Option<&Self>) -> Self {
+        let mut functions = parent.map(|parent| parent.functions().to_vec()).unwrap_or_default();
         for function in std::mem::take(&mut settings.functions) {
             functions.retain(|earlier| earlier.function.name != function.name);
             functions.push(Arc::new(Tool { source: None, function }));
         }
+        let parent =
+            parent.filter(|parent| parent.settings().source() == settings.source()).cloned();
         let (config, connections) = Default::default();
-        Self(Arc::new(Shared { settings, functions, config, connections }))
+        Self(Arc::new(Shared { settings, parent, functions, config, connections }))
     }
 
-    /// Connects what the plan needs and finds every tool that it names. There is a need for each session.
-    pub(crate) async fn prepare(
-        &self,
-        outline: &'static Outline,
-        needs: &[Need],
-    ) -> Result<PlanTools, ToolError> {
-        PlanTools::resolve(self, outline, needs).await
-    }
-
-    /// For a run that reads resources and calls no tool.
-    pub(crate) fn offline(&self, outline: &'static Outline) -> PlanTools {
-        PlanTools::offline(self, outline)
-    }
-
-    /// Ends every connection, giving servers a moment to finish.
+    /// Ends the connections that are its own, giving servers a moment to finish.
     pub(crate) async fn shutdown(&self) {
         let cells: Vec<_> = lock(&self.0.connections).values().cloned().collect();
         join_all(cells.iter().filter_map(|cell| Some(cell.get()?.link.as_ref()?.close()))).await;
@@ -92,13 +88,37 @@ impl Toolbox {
 
     pub(super) async fn config(&self) -> Result<&Config, ToolError> {
         let ToolSettings { file, env, .. } = self.settings();
-        self.0.config.get_or_try_init(|| async { Config::load(file.as_deref(), env.clone()) }).await
+        let load = || async {
+            match &self.0.parent {
+                Some(parent) => Ok(parent.config_boxed().await?.with_env(env.clone())),
+                None => Config::load(file.as_deref(), env.clone()),
+            }
+        };
+        self.0.config.get_or_try_init(load).await
+    }
+
+    fn config_boxed(&self) -> BoxFuture<'_, Result<&Config, ToolError>> {
+        Box::pin(self.config())
     }
 
     /// The tools of a server or collection.
     pub(super) async fn tools_of(&self, id: &SourceId) -> Result<Vec<Arc<Tool>>, ToolError> {
-        let cell = Arc::clone(lock(&self.0.connections).entry(id.clone()).or_default());
-        Ok(cell.get_or_try_init(|| self.connect(id)).await?.tools.clone())
+        let owner = self.owner_of(id).await?;
+        let cell = Arc::clone(lock(&owner.0.connections).entry(id.clone()).or_default());
+        Ok(cell.get_or_try_init(|| owner.connect(id)).await?.tools.clone())
+    }
+
+    /// The outermost scope whose connection is as good as one's own. A scope that gives one of the
+    /// entry's variables another value, such as a token, does not share it.
+    async fn owner_of(&self, id: &SourceId) -> Result<&Self, ToolError> {
+        let (variables, mut owner) = (self.config().await?.variables(id), self);
+        let value = |toolbox: &Self, name: &String| toolbox.settings().env.get(name);
+        while let Some(parent) = &owner.0.parent
+            && variables.iter().all(|name| value(self, name) == value(parent, name))
+        {
+            owner = parent;
+        }
+        Ok(owner)
     }
 
     async fn connect(&self, id: &SourceId) -> Result<Connected, ToolError> {

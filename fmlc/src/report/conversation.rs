@@ -7,8 +7,10 @@ use indicatif::HumanBytes;
 use maud::{Markup, html};
 use serde_json::Value;
 
-use super::entry::{Entry, Failure, Kind};
-use super::run::{Body, Span};
+use super::record::payload::{Message, ModelRequest, Part, Reply};
+use super::record::{EffectKind, Failure};
+use super::run::Body;
+use super::step::{Content, Step};
 use super::units::{counted, duration, tokens};
 
 /// In bytes. A longer text keeps its start and its end.
@@ -56,18 +58,22 @@ fn clipped(text: &str) -> Markup {
 }
 
 pub fn render<'a>(anchor: &str, body: &'a Body, texts: &mut Texts<'a>) -> Markup {
-    let first_request = body.steps.iter().find(|step| step.kind == Kind::Model);
-    let is_told =
-        body.steps.last().is_some_and(|step| step.error.is_some() && step.kind != Kind::Tool);
+    let first_request = body.steps.iter().find(|step| step.kind() == EffectKind::Model);
+    let is_told = body
+        .steps
+        .last()
+        .is_some_and(|step| step.error.is_some() && step.kind() != EffectKind::Tool);
     html! {
         div.conversation id=(anchor) {
-            @if first_request.is_some_and(|step| step.step > Some(0)) {
+            @if first_request.is_some_and(|step| step.entry.step > 0) {
                 p.quiet { "The start of this conversation was reused from an earlier run." }
             }
             @for step in &body.steps {
-                @match step.kind {
-                    Kind::Model => (exchange(step, texts)),
-                    _ => (call(step, texts)),
+                @match &step.content {
+                    Content::Exchange(request, reply) => (exchange(step, request, reply, texts)),
+                    Content::Call { subject, arguments, result } => {
+                        (call(step, subject, arguments.as_ref(), result.as_ref(), texts))
+                    }
                 }
                 @if let Some(failure) = &step.error { (failed(failure, texts)) }
             }
@@ -77,60 +83,70 @@ pub fn render<'a>(anchor: &str, body: &'a Body, texts: &mut Texts<'a>) -> Markup
 }
 
 /// Tool results are left out of the prompt: they are steps of their own.
-fn exchange<'a>(step: &'a Entry, texts: &mut Texts<'a>) -> Markup {
-    let list = |value: &'a Value| value.as_array().into_iter().flatten();
-    let said = step.result["text"].as_str().unwrap_or_default();
+fn exchange<'a>(
+    Step { entry, span, .. }: &Step,
+    request: &'a ModelRequest,
+    reply: &'a Reply,
+    texts: &mut Texts<'a>,
+) -> Markup {
     let facts = [
-        step.model.clone().unwrap_or_default(),
-        Span::of(step).map(|span| duration(span.length())).unwrap_or_default(),
-        tokens(step.usage.unwrap_or_default()),
-        step.retries.map(|count| counted(count.into(), "retry", "retries")).unwrap_or_default(),
+        entry.model.clone().unwrap_or_default(),
+        span.map(|span| duration(span.length())).unwrap_or_default(),
+        tokens(entry.usage.unwrap_or_default()),
+        entry.retries.map(|count| counted(count.into(), "retry", "retries")).unwrap_or_default(),
     ];
     html! {
-        @if let Some(system) = step.request["system"].as_str() {
+        @if let Some(system) = &request.system {
             div.step { h3 { "System" } (texts.show(system)) }
         }
-        @for parts in list(&step.request["messages"]).filter_map(|message| message.get("user")) {
-            div.step {
-                h3 { "Prompt" }
-                @for part in list(parts) { (shown_part(part, texts)) }
+        @for message in &request.messages {
+            @if let Message::User(parts) = message {
+                div.step {
+                    h3 { "Prompt" }
+                    @for part in parts { (shown_part(part, texts)) }
+                }
             }
         }
         div.step.reply {
             h3 { "Reply" @for fact in facts.iter().filter(|fact| !fact.is_empty()) { span { (fact) } } }
-            @if !said.is_empty() { (texts.show(said)) }
-            @for call in list(&step.result["calls"]) {
-                pre { "→ " b { (text(&call["name"])) } " " (clipped(text(&call["arguments"]))) }
+            @if !reply.text.is_empty() { (texts.show(&reply.text)) }
+            @for call in &reply.calls {
+                pre { "→ " b { (call.name) } " " (clipped(&call.arguments)) }
             }
         }
     }
 }
 
-fn shown_part<'a>(part: &'a Value, texts: &mut Texts<'a>) -> Markup {
-    match part.get("pdf").or(part.get("image")) {
-        Some(file) => {
-            html! { p.quiet { (text(&file["name"])) " (" (text(&file["media_type"])) ")" } }
+fn shown_part<'a>(part: &'a Part, texts: &mut Texts<'a>) -> Markup {
+    match part {
+        Part::Text(text) => texts.show(text),
+        Part::Pdf(file) | Part::Image(file) => {
+            html! { p.quiet { (file.name) " (" (file.media_type) ")" } }
         }
-        None => texts.show(text(&part["text"])),
     }
 }
 
-fn call<'a>(step: &'a Entry, texts: &mut Texts<'a>) -> Markup {
-    let (title, subject) = match step.kind {
-        Kind::File => ("Resource", &step.request["path"]),
-        Kind::Script => ("Script", &step.request["name"]),
-        Kind::Tool => ("Tool", &step.request["name"]),
-        _ => ("Call", &step.request["name"]),
+fn call<'a>(
+    step: &Step,
+    subject: &str,
+    arguments: Option<&Value>,
+    result: Option<&'a Value>,
+    texts: &mut Texts<'a>,
+) -> Markup {
+    let title = match step.kind() {
+        EffectKind::File => "Resource",
+        EffectKind::Script => "Script",
+        EffectKind::Tool => "Tool",
+        _ => "Call",
     };
     html! {
         div.step.call {
             h3 {
-                (title) span { (text(subject)) }
-                @if let Some(span) = Span::of(step) { span { (duration(span.length())) } }
+                (title) span { (subject) }
+                @if let Some(span) = step.span { span { (duration(span.length())) } }
             }
-            @if let Some(arguments) = step.request.get("arguments") { pre.quiet { (clipped(&arguments.to_string())) } }
-            // A file for the model is in the prompt.
-            @if step.error.is_none() && step.request["for"] != "model" { (texts.show_value(&step.result)) }
+            @if let Some(arguments) = arguments { pre.quiet { (clipped(&arguments.to_string())) } }
+            @if let Some(result) = result { (texts.show_value(result)) }
         }
     }
 }
@@ -144,8 +160,4 @@ fn failed<'a>(failure: &'a Failure, texts: &mut Texts<'a>) -> Markup {
             @if let Some(hint) = &failure.hint { p.quiet { "Help: " (hint) } }
         }
     }
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

@@ -2,9 +2,14 @@
 //! a tool wrote can run in it.
 
 mod conversation;
-mod entry;
+mod journal;
 mod page;
+// The runtime's own definition of a journal, of which only the reading is needed here.
+#[path = "../../runtime/src/record/mod.rs"]
+#[allow(dead_code, unused_imports)]
+mod record;
 mod run;
+mod step;
 mod timeline;
 mod units;
 
@@ -12,14 +17,15 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use self::entry::Kind;
+use self::record::Entry;
 use self::run::Run;
 
 pub fn page(journal: &Path) -> Result<String> {
     let mut runs: Vec<Run> = Vec::new();
-    entry::read(journal, |entry| {
+    journal::read(journal, |entry| {
         // What is not shown, such as the tools on offer, may come ahead of its run's `plan`.
-        if entry.kind == Kind::Plan || runs.is_empty() && entry.kind != Kind::Other {
+        let is_shown = matches!(entry, Entry::Effect(_) | Entry::Session(_) | Entry::Item(_));
+        if matches!(entry, Entry::Plan(_)) || runs.is_empty() && is_shown {
             runs.push(Run::default());
         }
         if let Some(run) = runs.last_mut() {

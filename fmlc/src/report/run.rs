@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::AddAssign;
 
-use super::entry::{Entry, Failure, Kind, Usage};
+use super::record::{Address, EffectKind, Entry, Failure, SessionEnd, Usage};
+use super::step::Step;
 
 #[derive(Default)]
 pub struct Run {
@@ -29,17 +30,25 @@ pub struct Session {
 }
 
 /// Tells the runs of a session's body apart.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     pub line: Option<u64>,
-    pub item: Option<u64>,
+    /// The item and the round of each session on its path; empty if there is none of either.
+    pub repeats: Vec<(Option<usize>, Option<u32>)>,
+}
+
+impl Place {
+    fn new(line: Option<u64>, at: &Address) -> Self {
+        let repeats = at.0.iter().map(|segment| (segment.item, segment.round));
+        Self { line, repeats: repeats.filter(|repeat| *repeat != (None, None)).collect() }
+    }
 }
 
 /// One run of a session's body.
 #[derive(Default)]
 pub struct Body {
     pub span: Option<Span>,
-    pub steps: Vec<Entry>,
+    pub steps: Vec<Step>,
     pub failure: Option<Failure>,
     pub tally: Tally,
 }
@@ -60,38 +69,67 @@ pub struct Tally {
 }
 
 impl Run {
-    pub fn add(&mut self, mut entry: Entry) {
-        let span = Span::of(&entry);
-        self.span = Span::around(self.span, span);
-        if entry.kind == Kind::Plan {
-            self.plan = entry.name.unwrap_or_default();
-            for declared in entry.sessions {
-                self.session(&declared.name).after = declared.after;
+    pub fn add(&mut self, entry: Entry) {
+        match entry {
+            Entry::Plan(plan) => {
+                (self.plan, self.span) = (plan.name, Span::new(plan.started, None));
+                for declared in plan.sessions {
+                    self.session(&declared.name).after = declared.after;
+                }
             }
-            return;
+            Entry::Session(end) => {
+                self.extend(end.line, &end.at, Span::new(end.started, end.ended)).end(end);
+            }
+            Entry::Item(item) => {
+                let session = self.extend(item.line, &item.at, Span::new(None, item.ended));
+                let body = session.bodies.entry(Place::new(item.line, &item.at)).or_default();
+                body.failure = Some(item.error);
+            }
+            Entry::Attempt(attempt) => {
+                let tally = Tally { usage: attempt.usage, ..Tally::default() };
+                let span = Span::new(None, Some(attempt.ended));
+                self.count(attempt.line, &attempt.at, span, Some(&attempt.model), tally);
+            }
+            Entry::Effect(effect)
+                if !matches!(effect.kind, EffectKind::Clock | EffectKind::ScriptCall) =>
+            {
+                let step = Step::new(effect);
+                let (entry, tally) = (&step.entry, Tally::of(&step));
+                let body =
+                    self.count(entry.line, &entry.at, step.span, entry.model.as_ref(), tally);
+                body.steps.push(step);
+            }
+            _ => {}
         }
-        if entry.kind == Kind::Other {
-            return;
-        }
-        let tally = Tally::of(&entry);
-        if let Some(model) = &entry.model {
+    }
+
+    /// Adds to every total that covers this place, and gives its body.
+    fn count(
+        &mut self,
+        line: Option<u64>,
+        at: &Address,
+        span: Option<Span>,
+        model: Option<&String>,
+        tally: Tally,
+    ) -> &mut Body {
+        if let Some(model) = model {
             *self.models.entry(model.clone()).or_default() += tally;
         }
-        let session = self.session(entry.session.as_deref().unwrap_or_default());
+        let session = self.extend(line, at, span);
         session.tally += tally;
-        let so_far = session.spans.get(&entry.line).copied();
-        session.spans.extend(Span::around(so_far, span).map(|span| (entry.line, span)));
-        let place = Place { line: entry.line, item: entry.item };
-        match entry.kind {
-            Kind::Session => session.end(entry),
-            Kind::Item => session.bodies.entry(place).or_default().failure = entry.error.take(),
-            _ => {
-                let body = session.bodies.entry(place).or_default();
-                body.span = Span::around(body.span, span);
-                body.tally += tally;
-                body.steps.push(entry);
-            }
-        }
+        let body = session.bodies.entry(Place::new(line, at)).or_default();
+        body.span = Span::around(body.span, span);
+        body.tally += tally;
+        body
+    }
+
+    /// Makes the run and the session at this address cover `span`, and gives that session.
+    fn extend(&mut self, line: Option<u64>, at: &Address, span: Option<Span>) -> &mut Session {
+        self.span = Span::around(self.span, span);
+        let session = self.session(&at.sessions().unwrap_or_default());
+        let so_far = session.spans.get(&line).copied();
+        session.spans.extend(Span::around(so_far, span).map(|span| (line, span)));
+        session
     }
 
     fn session(&mut self, name: &str) -> &mut Session {
@@ -107,10 +145,10 @@ impl Run {
     }
 
     /// Each failure, with the position of its session.
-    pub fn failures(&self) -> impl Iterator<Item = (usize, Place, &Failure)> {
+    pub fn failures(&self) -> impl Iterator<Item = (usize, &Place, &Failure)> {
         self.sessions.iter().enumerate().flat_map(|(position, session)| {
             let bodies = session.bodies.iter();
-            bodies.filter_map(move |(place, body)| Some((position, *place, body.cause()?)))
+            bodies.filter_map(move |(place, body)| Some((position, place, body.cause()?)))
         })
     }
 
@@ -143,14 +181,15 @@ impl Run {
 }
 
 impl Session {
-    fn end(&mut self, entry: Entry) {
-        *self.states.entry(entry.state.unwrap_or_default()).or_default() += 1;
-        if let Some(items) = entry.items {
-            self.items = Some(self.items.unwrap_or(0).saturating_add(items));
+    fn end(&mut self, end: SessionEnd) {
+        let state = serde_json::json!(end.state).as_str().unwrap_or_default().to_owned();
+        *self.states.entry(state).or_default() += 1;
+        if let Some(items) = end.items {
+            self.items = Some(self.items.unwrap_or(0).saturating_add(items as u64));
         }
-        if let Some(failure) = entry.error {
-            let body =
-                self.bodies.entry(Place { line: entry.line, item: failure.item }).or_default();
+        // A failure further in, such as an item's, has an entry of its own.
+        if let Some(failure) = end.error.filter(|it| it.item.is_none() && it.path.is_flat()) {
+            let body = self.bodies.entry(Place::new(end.line, &end.at)).or_default();
             body.failure.get_or_insert(failure);
         }
     }
@@ -167,15 +206,15 @@ impl Session {
 impl Body {
     /// Why it failed. A top-level call, or a run that was killed, has only the step to tell.
     pub fn cause(&self) -> Option<&Failure> {
-        let last = self.steps.last().filter(|step| step.kind != Kind::Tool);
+        let last = self.steps.last().filter(|step| step.kind() != EffectKind::Tool);
         self.failure.as_ref().or_else(|| last?.error.as_ref())
     }
 }
 
 impl Span {
-    pub fn of(entry: &Entry) -> Option<Self> {
-        let start = entry.started.or(entry.ended)?;
-        Some(Self { start, end: entry.ended.unwrap_or(start).max(start) })
+    pub fn new(started: Option<u64>, ended: Option<u64>) -> Option<Self> {
+        let start = started.or(ended)?;
+        Some(Self { start, end: ended.unwrap_or(start).max(start) })
     }
 
     fn around(a: Option<Self>, b: Option<Self>) -> Option<Self> {
@@ -190,11 +229,12 @@ impl Span {
 }
 
 impl Tally {
-    fn of(entry: &Entry) -> Self {
+    fn of(Step { entry, .. }: &Step) -> Self {
+        use EffectKind::{Call, Model, Script, Tool};
         Self {
-            requests: (entry.kind == Kind::Model).into(),
+            requests: (entry.kind == Model).into(),
             retries: entry.retries.unwrap_or(0).into(),
-            calls: matches!(entry.kind, Kind::Call | Kind::Tool | Kind::Script).into(),
+            calls: matches!(entry.kind, Call | Tool | Script).into(),
             usage: entry.usage.unwrap_or_default(),
         }
     }

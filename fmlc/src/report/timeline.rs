@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use maud::{Markup, html};
 
 use super::conversation::{self, Texts};
-use super::entry::Kind;
+use super::record::EffectKind;
 use super::run::{Body, Place, Run, Session, Span};
 use super::units::{self, counted, duration, tokens};
 
@@ -24,11 +24,9 @@ impl<'a> Timeline<'a> {
     }
 
     /// The id of a conversation.
-    pub fn anchor(&self, session: usize, Place { line, item }: Place) -> String {
-        let part = |letter, number: Option<u64>| {
-            number.map(|n| format!("-{letter}{n}")).unwrap_or_default()
-        };
-        format!("r{}-s{session}{}{}", self.number, part('l', line), part('i', item))
+    pub fn anchor(&self, session: usize, place: &Place) -> String {
+        let place = units::place(place).replace(", ", "-").replace(' ', "");
+        format!("r{}-s{session}-{place}", self.number)
     }
 
     pub fn render(&self, texts: &mut Texts<'a>) -> Markup {
@@ -91,11 +89,11 @@ impl<'a> Timeline<'a> {
                 }
                 @match rows.as_slice() {
                     [] => p.quiet.inside { "It made no request or call in this run." },
-                    [(place, body)] if *place == Place::default() => {
-                        (conversation::render(&self.anchor(position, *place), body, texts))
+                    [(place, body)] if **place == Place::default() => {
+                        (conversation::render(&self.anchor(position, place), body, texts))
                     }
                     _ => div.items {
-                        @for (place, body) in &rows { (self.item(position, *place, body, texts)) }
+                        @for (place, body) in &rows { (self.item(position, place, body, texts)) }
                     },
                 }
                 @if rows.len() < session.bodies.len() {
@@ -108,7 +106,7 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    fn item(&self, session: usize, place: Place, body: &'a Body, texts: &mut Texts<'a>) -> Markup {
+    fn item(&self, session: usize, place: &Place, body: &'a Body, texts: &mut Texts<'a>) -> Markup {
         html! {
             details {
                 summary.row {
@@ -122,12 +120,12 @@ impl<'a> Timeline<'a> {
                     }
                     span.track {
                         @for step in &body.steps {
-                            @let class = match step.kind {
+                            @let class = match step.kind() {
                                 _ if step.error.is_some() => "failed",
-                                Kind::Model => "",
+                                EffectKind::Model => "",
                                 _ => "call",
                             };
-                            @if let Some(span) = Span::of(step) { (self.bar(span, class)) }
+                            @if let Some(span) = step.span { (self.bar(span, class)) }
                         }
                     }
                     span.figure { @if let Some(span) = body.span { (duration(span.length())) } }
@@ -146,8 +144,8 @@ impl<'a> Timeline<'a> {
 }
 
 /// The bodies that get a row, in order.
-fn shown(session: &Session) -> Vec<(Place, &Body)> {
-    let mut rows: Vec<_> = session.bodies.iter().map(|(place, body)| (*place, body)).collect();
+fn shown(session: &Session) -> Vec<(&Place, &Body)> {
+    let mut rows: Vec<_> = session.bodies.iter().collect();
     if rows.len() > MOST_ROWS {
         rows.sort_by_key(|(_, body)| match body.cause() {
             Some(_) => Reverse(u64::MAX),

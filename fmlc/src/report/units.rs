@@ -2,7 +2,7 @@
 
 use indicatif::HumanCount;
 
-use super::entry::Usage;
+use super::record::Usage;
 use super::run::Place;
 
 pub fn duration(milliseconds: u64) -> String {
@@ -21,14 +21,17 @@ pub fn counted(count: u64, one: &str, many: &str) -> String {
 
 /// Empty if there are none.
 pub fn tokens(usage: Usage) -> String {
-    match usage.input_tokens.saturating_add(usage.output_tokens) {
+    match usage.total() {
         0 => String::new(),
         total => counted(total, "token", "tokens"),
     }
 }
 
 /// Empty for a body that runs once.
-pub fn place(Place { line, item }: Place) -> String {
-    let parts = [line.map(|line| format!("line {line}")), item.map(|item| format!("item {item}"))];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+pub fn place(Place { line, repeats }: &Place) -> String {
+    let repeats = repeats.iter().flat_map(|(item, round)| {
+        [item.map(|item| format!("item {item}")), round.map(|round| format!("round {round}"))]
+    });
+    let parts = [line.map(|line| format!("line {line}"))].into_iter().chain(repeats);
+    parts.flatten().collect::<Vec<_>>().join(", ")
 }

@@ -49,7 +49,7 @@ fn a_bad_journal_is_named_and_nothing_is_written() {
     let folder = Folder::new();
     for (journal, message) in [
         ("hello\n".to_owned(), "is not a journal"),
-        (JOURNAL.replacen(":1}", ":2}", 1), "version 2"),
+        (JOURNAL.replacen(":1}", ":3}", 1), "version 3"),
         (JOURNAL.replacen("{\"type\":\"plan\"", "", 1), "damaged at line 3"),
     ] {
         folder.write("j", journal);

@@ -129,7 +129,7 @@ async fn the_time_out_covers_the_body_too() {
         let hasty = builder(&server, Api::Chat).timeout(Duration::from_millis(200)).retries(0);
         let error = say(hasty).await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Timeout);
-        assert_says(&error, "--timeout");
+        assert_says(&error, "`Builder::timeout`");
     }
 }
 

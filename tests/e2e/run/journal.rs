@@ -40,18 +40,21 @@ async fn only_what_has_changed_is_paid_for() {
 }
 
 #[tokio::test]
-async fn a_run_that_failed_on_invalid_answers_asks_again_when_resumed() {
+async fn each_run_starts_a_failed_answer_afresh() {
     let folder = Folder::new();
-    let server =
-        ModelServer::start(|seen| match seen.user[0].starts_with("Item 2") && seen.turns < 3 {
-            true => Reply::text("junk"),
-            false => answer(seen),
-        })
-        .await;
-    resume(&folder, &server, &["--concurrency=1"]).await.fails(1);
-    assert_eq!(server.count(), 2 + 3);
-    assert_eq!(resume(&folder, &server, &[]).await.json(), items(3).1);
-    assert_eq!(server.count(), 2 + 3 + 2);
+    let server = ModelServer::start(|seen| match seen.user[0].starts_with("Item 2") {
+        true if seen.number < 2 + 3 * 3 + 1 => Reply::text("junk"),
+        _ => answer(seen),
+    })
+    .await;
+    for _ in 0..3 {
+        resume(&folder, &server, &["--concurrency=1"]).await.fails(1).says("in 3 attempts");
+    }
+    for _ in 0..2 {
+        assert_eq!(resume(&folder, &server, &[]).await.json(), items(3).1);
+    }
+    let turns: Vec<_> = server.requests().iter().map(|seen| seen.turns).collect();
+    assert_eq!(turns, [0, 0, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 0]);
 }
 
 #[tokio::test]
@@ -129,7 +132,7 @@ async fn any_other_bad_file_is_refused_and_left_untouched() {
     let cases = [
         (whole.replacen("I1", "I9", 1), "does not match its checksum"),
         (whole.replacen("\n", "\n{\"type\":\"mod\n", 1), "is damaged at line 2"),
-        (whole.replacen(":1}", ":2}", 1), "is a version 2 journal"),
+        (whole.replacen(":2}", ":3}", 1), "is a version 3 journal"),
         ("{\"line\": 1}\n".to_owned(), "is not a journal"),
         ("my notes".to_owned(), "is not a journal"),
     ];

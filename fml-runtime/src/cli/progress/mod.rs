@@ -3,17 +3,17 @@
 mod screen;
 mod tally;
 
-use std::fmt::Write;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use self::screen::Screen;
 use self::tally::{Tally, word};
 use super::flags::Action;
+use crate::effect::{Event, EventKind, Listener};
 use crate::error::{Error, ErrorKind};
-use crate::event::Listener;
-use crate::plan::outline::Outline;
-use crate::{Event, EventKind, SessionState, lock};
+use crate::lock;
+use crate::outline::Outline;
+use crate::record::SessionState;
 
 const REDRAW: Duration = Duration::from_millis(100);
 /// How often a log that is not a terminal gets a line for what is still running.
@@ -24,6 +24,8 @@ pub(super) struct Verbosity {
     pub quiet: bool,
     pub verbose: bool,
     pub dry_run: bool,
+    /// Whether `--refresh` would make a difference to calls that are reused.
+    pub advises_refresh: bool,
 }
 
 pub(super) struct Progress(Arc<Mutex<State>>);
@@ -101,6 +103,11 @@ impl Progress {
         if state.runs == Runs::Batch {
             state.say(&state.tally.overview(true));
         }
+        if let Some(calls) = state.tally.reused_calls() {
+            let advice = "; --refresh makes read-only and idempotent ones again";
+            let advice = if state.verbosity.advises_refresh { advice } else { "" };
+            state.say(&format!("note: reused {calls} from the journal{advice}"));
+        }
     }
 
     pub(super) fn fail(&self, error: &Error) {
@@ -137,7 +144,7 @@ impl State {
     }
 
     fn hear(&mut self, event: &Event<'_>) {
-        let Verbosity { verbose, dry_run, quiet } = self.verbosity;
+        let Verbosity { verbose, dry_run, quiet, .. } = self.verbosity;
         let tells_sessions = self.runs == Runs::One && !quiet;
         let row = self.tally.count(event);
         let text = match event.kind {
@@ -219,10 +226,6 @@ impl State {
 
 /// As in `line 3: classify[7]`.
 fn place(event: &Event<'_>) -> String {
-    let mut place = event.line.map(|line| format!("line {line}: ")).unwrap_or_default();
-    place += event.session.unwrap_or("top level");
-    if let Some(item) = event.item {
-        let _ = write!(place, "[{item}]");
-    }
-    place
+    let line = event.line.map(|line| format!("line {line}: ")).unwrap_or_default();
+    format!("{line}{}", event.address)
 }

@@ -1,12 +1,15 @@
 //! The counts behind the progress display and the closing summary.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
+use crate::effect::{Event, EventKind};
 use crate::model::Usage;
-use crate::plan::outline::Outline;
-use crate::{Event, EventKind, SessionState};
+use crate::outline::Outline;
+use crate::record::SessionState;
+
+const LISTED_TOOLS: usize = 8;
 
 /// What has happened so far, over every run of the process.
 pub(super) struct Tally {
@@ -14,6 +17,9 @@ pub(super) struct Tally {
     pub sessions: Vec<Row>,
     numbers: HashMap<&'static str, usize>,
     began: Instant,
+    reused_calls: u64,
+    /// The first few tools whose calls were reused.
+    reused_tools: BTreeSet<String>,
     /// Of a batch.
     pub lines: u64,
     pub failed_lines: u64,
@@ -44,6 +50,8 @@ impl Tally {
             sessions: names().map(|name| Row { name, ..Row::default() }).collect(),
             numbers: names().zip(0..).collect(),
             began: Instant::now(),
+            reused_calls: 0,
+            reused_tools: BTreeSet::new(),
             lines: 0,
             failed_lines: 0,
         }
@@ -51,6 +59,12 @@ impl Tally {
 
     /// Counts the event, and gives its session's row.
     pub(super) fn count(&mut self, event: &Event<'_>) -> Option<&Row> {
+        if let EventKind::CallReused { name } = event.kind {
+            self.reused_calls += 1;
+            if self.reused_tools.len() <= LISTED_TOOLS && !self.reused_tools.contains(name) {
+                self.reused_tools.insert(name.to_owned());
+            }
+        }
         let row = self.sessions.get_mut(*self.numbers.get(event.session?)?)?;
         match event.kind {
             EventKind::SessionStarted {} => row.running.get_or_insert((0, Instant::now())).0 += 1,
@@ -58,7 +72,7 @@ impl Tally {
             EventKind::ItemsListed { count } => *row.items.get_or_insert(0) += count,
             EventKind::ItemEnded { error: None, .. } => row.done += 1,
             EventKind::ItemEnded { error: Some(_), .. } => row.failed += 1,
-            EventKind::Spent { usage } => {
+            EventKind::Spent { usage, .. } => {
                 row.requests += 1;
                 row.usage += usage;
             }
@@ -72,6 +86,15 @@ impl Tally {
 
     pub(super) fn has_spent(&self) -> bool {
         self.sessions.iter().any(|row| row.requests > 0)
+    }
+
+    /// As in `3 calls (fs_ls, fs_write)`.
+    pub(super) fn reused_calls(&self) -> Option<String> {
+        let listed: Vec<_> =
+            self.reused_tools.iter().take(LISTED_TOOLS).map(String::as_str).collect();
+        let more = if self.reused_tools.len() > LISTED_TOOLS { ", …" } else { "" };
+        let calls = counted(self.reused_calls, "call", "calls");
+        (self.reused_calls > 0).then(|| format!("{calls} ({}{more})", listed.join(", ")))
     }
 
     /// The whole in one line.

@@ -2,10 +2,10 @@
 
 use std::error::Error;
 use std::net::IpAddr;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{StatusCode, Url, redirect};
 
 use super::Provider;
@@ -24,8 +24,29 @@ pub(in crate::model) struct Endpoint {
     headers: HeaderMap,
     /// What must not be repeated in a message.
     secrets: Vec<String>,
-    /// Made on first use, so that a fallback that is never asked loads no certificates.
-    client: OnceLock<Result<reqwest::Client, String>>,
+    connections: Arc<Connections>,
+}
+
+/// A provider's address and key, as they are set.
+#[derive(PartialEq, Eq, Hash)]
+pub(in crate::model) struct Credential {
+    provider: &'static str,
+    url: Option<String>,
+    key: Option<String>,
+}
+
+/// The HTTP clients of a process, by whether they speak HTTPS and whether they stay on loopback.
+/// They hold no key. Each is made on first use, so a fallback that is never asked loads no
+/// certificates.
+#[derive(Default)]
+pub(in crate::model) struct Connections([[OnceLock<Result<reqwest::Client, String>>; 2]; 2]);
+
+impl Credential {
+    pub(in crate::model) fn read(provider: &Provider, env: &Env) -> Self {
+        let setting = |name| env.get(name).map(|v| v.trim().to_owned()).filter(|v| !v.is_empty());
+        let (url, key) = (setting(provider.url_variable), setting(provider.key_variable));
+        Self { provider: provider.name, url, key }
+    }
 }
 
 /// An HTTP response, whole.
@@ -38,16 +59,16 @@ pub(super) struct Received {
 impl Endpoint {
     pub(in crate::model) fn new(
         provider: &'static Provider,
-        env: &Env,
+        credential: &Credential,
+        connections: Arc<Connections>,
     ) -> Result<Self, ModelError> {
-        let setting = |name| env.get(name).map(|v| v.trim().to_owned()).filter(|v| !v.is_empty());
-        let base = base_url(provider, setting(provider.url_variable))?;
+        let base = base_url(provider, credential.url.clone())?;
         let mut headers = HeaderMap::new();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         for (name, value) in provider.headers {
             headers.insert(*name, HeaderValue::from_static(value));
         }
-        let key = setting(provider.key_variable);
+        let key = credential.key.clone();
         if let Some(key) = &key {
             let (name, value) = key_header(provider, &base, key)?;
             headers.insert(name, value);
@@ -62,7 +83,7 @@ impl Endpoint {
             // A stand-in such as `x` is no secret, and masking it would garble the message.
             .filter(|secret| secret.len() >= 6)
             .collect();
-        Ok(Self { provider, base, headers, secrets, client: OnceLock::new() })
+        Ok(Self { provider, base, headers, secrets, connections })
     }
 
     pub(super) fn url(&self, model: &str) -> Url {
@@ -80,13 +101,20 @@ impl Endpoint {
     }
 
     pub(super) async fn post(&self, url: &Url, body: Vec<u8>) -> Result<Received, ModelError> {
-        let sent = self.client()?.post(url.clone()).body(body).send();
+        let mut request = self.client()?.post(url.clone());
+        // A user and password in the URL have become a header already, which wins over the key.
+        for (name, value) in &self.headers {
+            if name != AUTHORIZATION || url.username().is_empty() && url.password().is_none() {
+                request = request.header(name, value);
+            }
+        }
+        let sent = request.body(body).send();
         let mut response = sent.await.map_err(|error| self.broken(url, error))?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(url, error))? {
             if body.len() + chunk.len() > MAX_REPLY_MIB << 20 {
                 let message = format!("the reply is larger than the limit of {MAX_REPLY_MIB} MiB");
-                return Err(ModelError::new(Malformed, message).passing(false));
+                return Err(ModelError::new(Malformed, message).transient(false));
             }
             body.extend_from_slice(&chunk);
         }
@@ -95,15 +123,16 @@ impl Endpoint {
     }
 
     fn client(&self) -> Result<&reqwest::Client, ModelError> {
-        let built = self.client.get_or_init(|| {
-            let builder = crate::net::client_builder(self.base.scheme() == "https")
-                .default_headers(self.headers.clone())
-                .connect_timeout(CONNECT_TIMEOUT)
-                // A redirect would carry the key to wherever it points.
-                .redirect(redirect::Policy::none());
-            let builder = if is_loopback(&self.base) { builder.no_proxy() } else { builder };
-            builder.build().map_err(|error| root_cause(&error))
-        });
+        let (https, loopback) = (self.base.scheme() == "https", is_loopback(&self.base));
+        let built =
+            self.connections.0[usize::from(https)][usize::from(loopback)].get_or_init(|| {
+                let builder = crate::net::client_builder(https)
+                    .connect_timeout(CONNECT_TIMEOUT)
+                    // A redirect would carry the key to wherever it points.
+                    .redirect(redirect::Policy::none());
+                let builder = if loopback { builder.no_proxy() } else { builder };
+                builder.build().map_err(|error| root_cause(&error))
+            });
         built.as_ref().map_err(|cause| {
             ModelError::new(Configuration, format!("cannot set up HTTPS: {cause}"))
                 .with_hint("install the system's CA certificates, or set SSL_CERT_FILE")
@@ -121,7 +150,7 @@ impl Endpoint {
         }
         let variable = self.provider.url_variable;
         ModelError::new(Unavailable, format!("cannot connect to {place}: {cause}"))
-            .passing(!cause.contains("certificate"))
+            .transient(!cause.contains("certificate"))
             .with_hint(format!("check that the server is running, and that {variable} is right"))
     }
 }

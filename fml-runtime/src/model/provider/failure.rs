@@ -204,7 +204,7 @@ impl Failure {
         // A server may advise against repeating a request that its model could yet get right.
         let is_worth_a_retry = blame == Some(Blame::Undecided) || meaning == Meaning::BadOutput;
         match is_worth_a_retry.then_some(true).or(self.should_retry) {
-            Some(passing) => error.passing(passing),
+            Some(transient) => error.transient(transient),
             None => error,
         }
     }

@@ -18,7 +18,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use self::ask::Ask;
-pub(super) use self::endpoint::Endpoint;
+pub(super) use self::endpoint::{Connections, Credential, Endpoint};
 use self::json::Json;
 use self::reading::Reading;
 pub(super) use self::remote::{Progress, Remote};
@@ -65,6 +65,11 @@ pub(super) struct Provider {
 #[cfg(feature = "mcp")]
 pub(crate) fn key_variables() -> impl Iterator<Item = &'static str> {
     PROVIDERS.iter().map(|provider| provider.key_variable)
+}
+
+/// For each provider, the variables of its address and of its key.
+pub(crate) fn credential_variables() -> impl Iterator<Item = (&'static str, &'static str)> {
+    PROVIDERS.iter().map(|provider| (provider.url_variable, provider.key_variable))
 }
 
 /// The provider and the model that `provider/name` names.

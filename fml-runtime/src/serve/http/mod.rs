@@ -18,19 +18,19 @@ use axum::{Json, Router, middleware};
 use futures_util::future::select;
 use serde_json::json;
 use tokio::net::{TcpListener, lookup_host};
+use tokio_util::sync::CancellationToken;
 
 use self::access::Access;
 use self::problem::Problem;
 use super::{MAX_REQUEST_BYTES, Service, note};
 use crate::error::{Error, Result};
-use crate::plan::JsonPlan;
-use crate::stop::Stop;
+use crate::runtime::JsonPlan;
 
 /// How long callers are given to read their answers, once the last run is over.
 const FAREWELL: Duration = Duration::from_secs(5);
 
 /// Serves until `drain` is set and the runs in progress are answered.
-pub(crate) async fn serve(plan: JsonPlan, address: &str, drain: Stop) -> Result<()> {
+pub(crate) async fn serve(plan: JsonPlan, address: &str, drain: CancellationToken) -> Result<()> {
     let cannot_listen = |error: std::io::Error| {
         Error::configuration(format!("cannot listen on `{address}`: {error}"))
             .with_hint("give `--serve` a free port of this machine, as in 127.0.0.1:8080")
@@ -45,10 +45,10 @@ pub(crate) async fn serve(plan: JsonPlan, address: &str, drain: Stop) -> Result<
     let signal = drain.clone();
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let serving = axum::serve(listener, router(service.clone(), access))
-        .with_graceful_shutdown(async move { signal.wait().await });
+        .with_graceful_shutdown(async move { signal.cancelled().await });
     // A caller that never finishes its request must not keep the process.
     let drained = async {
-        drain.wait().await;
+        drain.cancelled().await;
         service.finish_runs().await;
         tokio::time::sleep(FAREWELL).await;
     };

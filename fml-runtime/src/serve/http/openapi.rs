@@ -4,7 +4,7 @@ use schemars::Schema;
 use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::{Map, Value, json};
 
-use crate::plan::JsonPlan;
+use crate::runtime::JsonPlan;
 
 /// The service in OpenAPI 3.1, whose schemas are plain JSON Schema.
 pub(super) fn document(plan: &JsonPlan, needs_token: bool) -> Value {

@@ -18,8 +18,8 @@ use tokio::sync::{OwnedSemaphorePermit, TryAcquireError, mpsc};
 use tokio::task::JoinSet;
 
 use super::problem::Problem;
+use crate::effect::{Event, Listener};
 use crate::error::ErrorKind;
-use crate::event::{Event, Listener};
 use crate::serve::{MAX_REQUEST_BYTES, Service};
 
 /// How long a request's body may take to arrive.
@@ -79,10 +79,15 @@ async fn read_params(request: Request) -> Result<Value, Problem> {
             let message = "send the parameters with `Content-Type: application/json`";
             Err(refuse(StatusCode::UNSUPPORTED_MEDIA_TYPE, message.to_owned()))
         }
-        json => serde_json::from_slice(json).map_err(|error| {
+        json => read_json(json).map_err(|error| {
             refuse(StatusCode::BAD_REQUEST, format!("the body is not JSON: {error}"))
         }),
     }
+}
+
+fn read_json(body: &[u8]) -> Result<Value, String> {
+    let text = str::from_utf8(body).map_err(|error| error.to_string())?;
+    crate::value::parse_json(text).map_err(|error| error.to_string())
 }
 
 /// Any number of `progress` events, then one `output` or `error`.

@@ -70,6 +70,7 @@ fn function<A: DeserializeOwned + JsonSchema + Send + 'static>(
         let root = Arc::clone(&root);
         async move { Ok(tokio::task::spawn_blocking(move || work(&root, arguments)).await??) }
     })
+    .repeatable(|_| true)
 }
 
 impl Root {

@@ -54,7 +54,12 @@ pub(super) fn open(params: &Entry) -> Result<Connection, ToolError> {
         let http = Arc::clone(&http);
         async move { value(http.send(fetch.into_request()?).await?).await }
     });
-    Ok(Connection { functions: vec![fetch], link: None })
+    Ok(Connection { functions: vec![fetch.repeatable(only_reads)], link: None })
+}
+
+fn only_reads(arguments: Option<&Value>) -> bool {
+    let method = arguments.and_then(|arguments| arguments["method"].as_str());
+    method.is_some_and(|it| ["GET", "HEAD"].iter().any(|safe| it.trim().eq_ignore_ascii_case(safe)))
 }
 
 impl Fetch {

@@ -10,6 +10,7 @@ mod entry;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
@@ -26,16 +27,19 @@ pub(super) struct Config {
     /// The file's name, for messages.
     pub(super) file: String,
     exists: bool,
-    root: Map<String, Value>,
+    root: Arc<Map<String, Value>>,
     env: Env,
 }
 
 impl Config {
-    /// Reads `file`, else `tools.json` if there is one.
+    /// Reads `file`, else `tools.json` if there is one and `env` is not isolated.
     pub(super) fn load(file: Option<&Path>, env: Env) -> Result<Self, ToolError> {
         let path = file.unwrap_or(Path::new(DEFAULT_FILE));
         let mut config =
-            Self { file: path.display().to_string(), exists: false, root: Map::new(), env };
+            Self { file: path.display().to_string(), exists: false, root: Arc::default(), env };
+        if file.is_none() && config.env.is_isolated() {
+            return Ok(config);
+        }
         let text = match File::open(path).and_then(read_limited).and_then(text) {
             Err(error) if error.kind() == ErrorKind::NotFound && file.is_none() => {
                 return Ok(config);
@@ -44,7 +48,7 @@ impl Config {
         };
         config.exists = true;
         config.root = match serde_json::from_str(&text) {
-            Ok(Value::Object(root)) => root,
+            Ok(Value::Object(root)) => Arc::new(root),
             Ok(_) => return Err(config.fault("must hold a JSON object")),
             Err(error) => {
                 let hint = "JSON has double quotes, no comments and no comma before `}` or `]`; \
@@ -54,6 +58,21 @@ impl Config {
         };
         config.check()?;
         Ok(config)
+    }
+
+    /// The same file, for a scope that has other variables.
+    pub(super) fn with_env(&self, env: Env) -> Self {
+        Self { file: self.file.clone(), exists: self.exists, root: Arc::clone(&self.root), env }
+    }
+
+    /// Every word between a `${` and its `}` in an entry, and so every variable that it reads.
+    pub(super) fn variables(&self, id: &SourceId) -> Vec<String> {
+        let entry = self.root.get(id.kind.section()).map(|section| section[&id.name].to_string());
+        let references = entry.iter().flat_map(|text| text.split("${").skip(1));
+        let insides = references.filter_map(|rest| rest.split('}').next());
+        let words =
+            insides.flat_map(|it| it.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+        words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
     }
 
     fn fault(&self, complaint: impl AsRef<str>) -> ToolError {
@@ -101,6 +120,10 @@ impl Config {
 
     fn missing(&self, id: &SourceId) -> ToolError {
         let Self { file, .. } = self;
+        if !self.exists && self.env.is_isolated() {
+            let message = format!("the plan needs {id}, and an isolated runtime reads no {file}");
+            return ToolError::configuration(message).with_hint("name a file with `--tools FILE`");
+        }
         if !self.exists {
             return ToolError::configuration(format!(
                 "the plan needs {id}, and there is no {file}"

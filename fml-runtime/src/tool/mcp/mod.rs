@@ -143,11 +143,16 @@ fn function(server: &Arc<Server>, tool: Tool) -> Function {
     let schema = Value::Object((*tool.input_schema).clone());
     let promise = Arc::new(tool.output_schema.map(|it| Value::Object(Arc::unwrap_or_clone(it))));
     let (server, called) = (Arc::clone(server), name.clone());
-    let handler = move |arguments| {
+    let handler = move |_, arguments| {
         let (server, name, promise) = (Arc::clone(&server), called.clone(), Arc::clone(&promise));
         async move { server.call(name, arguments, promise.as_ref().as_ref()).await }.boxed()
     };
-    Function::untyped(name, description.to_owned(), schema, Arc::new(handler))
+    let function = Function::untyped(name, description.to_owned(), schema, Arc::new(handler));
+    let hints = tool.annotations.unwrap_or_default();
+    match hints.read_only_hint == Some(true) || hints.idempotent_hint == Some(true) {
+        true => function.repeatable(|_| true),
+        false => function,
+    }
 }
 
 impl Server {

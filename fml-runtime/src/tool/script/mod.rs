@@ -51,7 +51,10 @@ impl Script {
             loop {
                 match messages.recv().await {
                     Some(Message::Call { name, arguments, reply }) => {
-                        drop(reply.send(call(name, arguments).await));
+                        match call(name, arguments).await {
+                            Err(error) if error.severity().is_some() => return Err(error),
+                            result => drop(reply.send(result)),
+                        }
                     }
                     Some(Message::Ended(result)) => return result,
                     None => return Err(ToolError::failed("it ended without a result")),

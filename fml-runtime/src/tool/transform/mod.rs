@@ -6,7 +6,7 @@ mod csv;
 use serde_json::Value;
 
 use super::ToolError;
-use crate::plan::outline::{Parser, Transformer};
+use crate::tool::declaration::{Parser, Transformer};
 
 /// Names the first step of `transformer` that this build cannot take.
 pub(super) fn check_features(transformer: &Transformer) -> Result<(), ToolError> {

@@ -73,7 +73,8 @@ pub(super) async fn connect(
     let functions = vec![
         function::<Query>(&pool, "postgres_query", "Runs a PostgreSQL query and gives its rows."),
         function::<Statement>(&pool, "postgres_statement", "Runs SQL that gives no rows."),
-        function::<Table>(&pool, "postgres_table_schema", "Gives the columns of a table."),
+        function::<Table>(&pool, "postgres_table_schema", "Gives the columns of a table.")
+            .repeatable(|_| true),
     ];
     Ok(Connection { functions, link: Some(pool) })
 }

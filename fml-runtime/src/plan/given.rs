@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::Signature;
 use crate::error::{Error, Result};
-use crate::plan::Signature;
 use crate::schema::{Rules, conform_part};
 use crate::secret::Secrets;
 use crate::suggest::nearest;
 
 /// Outputs by key, each of which fits its type.
 #[derive(Default)]
-pub(crate) struct Given {
+pub(super) struct Given {
     outputs: Map<String, Value>,
     sessions: Vec<bool>,
 }
@@ -46,7 +46,7 @@ impl Given {
     }
 
     /// With secrets put back, since a failed run shows its finished outputs without them.
-    pub(crate) fn unmasked(self: &Arc<Self>, secrets: &Secrets) -> Arc<Self> {
+    pub(super) fn unmasked(self: &Arc<Self>, secrets: &Secrets) -> Arc<Self> {
         if secrets.is_empty() {
             return Arc::clone(self);
         }
@@ -55,12 +55,12 @@ impl Given {
         Arc::new(Self { outputs, sessions: self.sessions.clone() })
     }
 
-    pub(crate) fn get(&self, key: &str) -> Option<&Value> {
+    pub(super) fn get(&self, key: &str) -> Option<&Value> {
         self.outputs.get(key)
     }
 
     /// Whether the session does not run.
-    pub(crate) fn covers(&self, session: usize) -> bool {
+    pub(super) fn covers(&self, session: usize) -> bool {
         self.sessions.get(session) == Some(&true)
     }
 }

@@ -1,4 +1,4 @@
-//! A plan's `require`s, `use`s and calls, resolved before its first model request.
+//! `require`s, `use`s and calls, each resolved to its tool before the first model request.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,61 +7,65 @@ use std::time::SystemTime;
 use tokio::sync::Mutex;
 
 use super::catalog::{Catalog, best_fit, spellings};
+use super::declaration::{ToolSource, ToolUse, Transformer, Trigger};
 use super::offer::Offer;
 use super::source::{Kind, SourceId, Tool};
-use super::{RunTools, ToolError, Toolbox, transform};
+use super::{Caller, ToolError, Toolbox, transform};
 use crate::model::ToolSpec;
-use crate::plan::outline::{Outline, ToolSource, ToolUse, Transformer, Trigger};
 
-/// The tools of one plan, shared by its runs.
-pub(crate) struct PlanTools {
+/// The tools to be found.
+pub(crate) struct Needs {
+    pub requires: &'static [ToolSource],
+    /// The names that are called.
+    pub calls: Vec<&'static str>,
+    /// Each list of tools that is shown to a model.
+    pub offers: Vec<OfferNeeds>,
+    pub transformers: &'static [Transformer],
+    /// Whether nothing was left out, so that a name which is not here is nowhere.
+    pub is_complete: bool,
+}
+
+pub(crate) struct OfferNeeds {
+    /// For messages.
+    pub session: &'static str,
+    pub uses: &'static [ToolUse],
+    /// Whether the `search` of `tools.json` is among them.
+    pub search: bool,
+}
+
+/// The tools that meet some [`Needs`].
+pub(crate) struct Toolset {
     pub(super) toolbox: Toolbox,
-    pub(super) outline: &'static Outline,
+    pub(super) transformers: &'static [Transformer],
     calls: HashMap<&'static str, Arc<Tool>>,
-    /// One for each session.
+    /// In the order of the needs.
     pub(super) offers: Vec<Offer>,
     /// For the names that scripts come up with as they run; `None` if no tool may be called.
     catalog: Option<Mutex<Catalog>>,
 }
 
-/// What a session needs of the tools.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Need {
-    /// It does not run.
-    Nothing,
-    /// Those that it names.
-    Named,
-    /// Those, and the `search` of `tools.json`.
-    NamedAndSearch,
-}
-
-impl PlanTools {
-    pub(super) fn offline(toolbox: &Toolbox, outline: &'static Outline) -> Self {
+impl Toolset {
+    /// For reading resources, with no tool to call.
+    pub(crate) fn offline(toolbox: &Toolbox, transformers: &'static [Transformer]) -> Self {
         let (calls, offers, catalog) = Default::default();
-        Self { toolbox: toolbox.clone(), outline, calls, offers, catalog }
+        Self { toolbox: toolbox.clone(), transformers, calls, offers, catalog }
     }
 
-    pub(super) async fn resolve(
-        toolbox: &Toolbox,
-        outline: &'static Outline,
-        needs: &[Need],
-    ) -> Result<Self, ToolError> {
-        outline.transformers.iter().try_for_each(transform::check_features)?;
+    /// Connects what is needed, and finds every tool that is named.
+    pub(crate) async fn resolve(toolbox: &Toolbox, needs: Needs) -> Result<Self, ToolError> {
+        let Needs { requires, calls: called, transformers, .. } = needs;
+        transformers.iter().try_for_each(transform::check_features)?;
         if toolbox.settings().file.is_some() {
             toolbox.config().await?;
         }
-        let sessions = || outline.sessions.iter().zip(needs);
-        let running = || sessions().filter(|(_, need)| **need != Need::Nothing).map(|(it, _)| it);
-        let uses = running().flat_map(|session| session.uses);
+        let uses = needs.offers.iter().flat_map(|offer| offer.uses);
         let named: Vec<ToolSource> =
-            outline.requires.iter().copied().chain(uses.map(|usage| usage.source)).collect();
-        let mut catalog = Catalog::new(toolbox, outline.requires.is_empty());
+            requires.iter().copied().chain(uses.map(|usage| usage.source)).collect();
+        let mut catalog = Catalog::new(toolbox, requires.is_empty());
         catalog.connect(named.iter().filter_map(source_id).collect()).await?;
 
         let functions: Vec<&str> = named.iter().filter_map(function_name).collect();
         catalog.search_anywhere(&functions).await?;
-        let called = running().flat_map(|session| session.calls).chain(outline.calls);
-        let called: Vec<&'static str> = called.copied().collect();
         catalog.search(&called).await?;
         let mut calls = HashMap::new();
         for name in called.into_iter().chain(functions) {
@@ -69,36 +73,34 @@ impl PlanTools {
         }
 
         let mut offers = Vec::new();
-        for (session, need) in sessions() {
-            let within =
-                |error: ToolError| error.within(format_args!("session `{}`", session.name));
+        for OfferNeeds { session, uses, search } in needs.offers {
+            let within = |error: ToolError| error.within(format_args!("session `{session}`"));
             let mut tools = Vec::new();
-            for usage in session.uses.iter().filter(|_| *need != Need::Nothing) {
+            for usage in uses {
                 tools.extend(used(&catalog, usage).await.map_err(within)?);
             }
-            if *need == Need::NamedAndSearch {
+            if search {
                 tools.push(search_tool(toolbox, &mut catalog).await.map_err(within)?);
             }
             offers.push(Offer::new(tools));
         }
-        // Only then are all the tools that the plan names in the catalog.
-        if !needs.contains(&Need::Nothing) {
-            for transformer in outline.transformers {
+        if needs.is_complete {
+            for transformer in transformers {
                 check_trigger(&mut catalog, transformer).await?;
             }
         }
         let catalog = Some(Mutex::new(catalog));
-        Ok(Self { toolbox: toolbox.clone(), outline, calls, offers, catalog })
+        Ok(Self { toolbox: toolbox.clone(), transformers, calls, offers, catalog })
     }
 
-    /// What the session shows its model.
-    pub(crate) fn offered(&self, session: usize) -> Arc<[ToolSpec]> {
-        self.offers.get(session).map(|offer| Arc::clone(&offer.specs)).unwrap_or_default()
+    /// What a model is shown for the offer of this number.
+    pub(crate) fn offered(&self, offer: usize) -> Arc<[ToolSpec]> {
+        self.offers.get(offer).map(|offer| Arc::clone(&offer.specs)).unwrap_or_default()
     }
 
-    /// For a run that began at this time.
-    pub(crate) fn for_run(&self, began: SystemTime) -> RunTools<'_> {
-        RunTools::new(self, began)
+    /// `now` is what its scripts take for the time.
+    pub(crate) fn caller(&self, now: SystemTime) -> Caller<'_> {
+        Caller::new(self, now)
     }
 
     /// The tool that a call or a script names.

@@ -1,16 +1,19 @@
-//! Calling tools for one run: transformers, argument checks and limits.
+//! Calling tools: transformers, argument checks and limits.
 
 use std::io;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+use super::declaration::{Transformer, Trigger};
+use super::error::with_causes;
+use super::function::Failure;
 use super::source::Tool;
-use super::{MAX_RESULT_BYTES, PlanTools, ToolError, too_large, transform};
+use super::{Abort, MAX_RESULT_BYTES, ToolError, Toolset, too_large, transform};
 use crate::model::Part;
-use crate::plan::outline::{Transformer, Trigger};
 use crate::resource::{Content, Resource};
 use crate::schema::{Rules, conform};
 
@@ -21,37 +24,70 @@ const MAX_NESTED_SCRIPTS: usize = 8;
 type RunFunction<'f, 'a> =
     &'f (dyn Fn(String, Value) -> BoxFuture<'a, Result<Value, ToolError>> + Sync);
 
-/// A plan's tools, as one run sees them.
+/// Calls the tools of a [`Toolset`].
 #[derive(Clone, Copy)]
-pub(crate) struct RunTools<'a> {
-    plan: &'a PlanTools,
+pub(crate) struct Caller<'a> {
+    tools: &'a Toolset,
     /// What `now()` gives in a script.
     #[cfg_attr(not(feature = "js"), allow(dead_code))]
-    began: SystemTime,
+    now: SystemTime,
     /// How many scripts are waiting for this.
     depth: usize,
 }
 
-impl<'a> RunTools<'a> {
-    pub(super) fn new(plan: &'a PlanTools, began: SystemTime) -> Self {
-        Self { plan, began, depth: 0 }
+impl<'a> Caller<'a> {
+    pub(super) fn new(tools: &'a Toolset, now: SystemTime) -> Self {
+        Self { tools, now, depth: 0 }
     }
 
     /// Runs a `call` of the plan.
     pub(crate) async fn call(self, name: &str, arguments: Value) -> Result<Value, ToolError> {
-        self.invoke(&*self.plan.find(name).await?, name, arguments).await
+        self.invoke(&*self.tools.find(name).await?, name, arguments).await
     }
 
-    /// Runs a call of the session's model, if the session offers that tool.
+    /// Runs a model's call, if the offer of this number has that tool.
     pub(crate) async fn call_offered(
         self,
-        session: usize,
+        offer: usize,
         name: &str,
         arguments: Value,
     ) -> Result<Value, ToolError> {
         let none = || ToolError::failed(format!("there is no tool `{name}`"));
-        let tool = self.plan.offers.get(session).ok_or_else(none)?.get(name)?;
+        let tool = self.tools.offers.get(offer).ok_or_else(none)?.get(name)?;
         self.invoke(tool, name, arguments).await
+    }
+
+    /// Whether making the call a second time does no harm. `offer` is as for a model's call.
+    pub(crate) async fn is_repeatable(
+        self,
+        offer: Option<usize>,
+        name: &str,
+        arguments: &Value,
+    ) -> bool {
+        let tool = match offer {
+            Some(offer) => self.tools.offers.get(offer).and_then(|it| it.get(name).ok()).cloned(),
+            None => self.tools.find(name).await.ok(),
+        };
+        let Some(tool) = tool else { return false };
+        let mut arguments = Some(arguments);
+        for transformer in self.tools.transformers {
+            let (Trigger::FunctionInput(subject) | Trigger::FunctionOutput(subject)) =
+                transformer.trigger
+            else {
+                continue;
+            };
+            if tool.fit(subject).is_none() {
+                continue;
+            }
+            // The calls that a transformer makes would be repeated with this one.
+            if transformer.code.is_some_and(|code| code.contains("runFunction")) {
+                return false;
+            }
+            if matches!(transformer.trigger, Trigger::FunctionInput(_)) {
+                arguments = None;
+            }
+        }
+        (tool.function.is_repeatable)(arguments)
     }
 
     /// Runs the `code(…)` of a call, whose `runFunction` is `call`.
@@ -89,11 +125,11 @@ impl<'a> RunTools<'a> {
 
     /// The transformers that a resource sets off.
     pub(crate) fn transformers_on(self, path: &str) -> impl Iterator<Item = &'static Transformer> {
-        self.plan.outline.transformers.iter().filter(|it| fires_on_resource(it.trigger, path))
+        self.tools.transformers.iter().filter(|it| fires_on_resource(it.trigger, path))
     }
 
     fn locate(self, path: &str, computed: bool) -> Resource {
-        Resource::new(&self.plan.toolbox.settings().resources, path, computed)
+        Resource::new(&self.tools.toolbox.settings().resources, path, computed)
     }
 
     async fn transform_resource(self, path: &str, content: Content) -> Result<Value, ToolError> {
@@ -122,17 +158,25 @@ impl<'a> RunTools<'a> {
     }
 
     async fn send(self, tool: &Tool, name: &str, arguments: Value) -> Result<Value, ToolError> {
-        let (timeout, source) = (self.plan.toolbox.settings().timeout, tool.source.as_deref());
+        let (settings, source) = (self.tools.toolbox.settings(), tool.source.as_deref());
         let failure = |cause: String| {
             let cause = source.map_or(cause.clone(), |it| it.secrets.hide(&cause));
             ToolError::failed(format!("the tool `{name}` failed: {cause}"))
         };
-        let link = source.and_then(|source| source.link.as_ref());
-        match tokio::time::timeout(timeout, tool.function.call(arguments)).await {
-            Ok(Err(cause)) if link.is_some_and(|link| link.has_newly_ended()) => {
-                Err(failure(cause).into_outage())
+        let (timeout, link) = (settings.timeout, source.and_then(|source| source.link.as_ref()));
+        let calling = tool.function.call(settings.context.clone(), arguments);
+        match tokio::time::timeout(timeout, calling).await {
+            Ok(Ok(result)) => within_limit(result).map_err(failure),
+            Ok(Err(cause)) => {
+                let error = failure(with_causes(&*cause));
+                Err(match source {
+                    None => with_own_cause(error, cause),
+                    Some(_) if link.is_some_and(|link| link.has_newly_ended()) => {
+                        error.into_outage()
+                    }
+                    Some(_) => error,
+                })
             }
-            Ok(result) => result.and_then(within_limit).map_err(failure),
             Err(_) => {
                 let last_words = link.map(|link| link.last_words()).unwrap_or_default();
                 Err(failure(format!("it timed out after {timeout:?}{last_words}")).into_outage())
@@ -146,7 +190,7 @@ impl<'a> RunTools<'a> {
         fires: impl Fn(Trigger) -> bool,
         mut value: Value,
     ) -> Result<Value, ToolError> {
-        for transformer in self.plan.outline.transformers {
+        for transformer in self.tools.transformers {
             if fires(transformer.trigger) {
                 let name = transformer.name;
                 let within = |it: ToolError| it.within(format!("the transformer `{name}` failed"));
@@ -191,8 +235,8 @@ impl<'a> RunTools<'a> {
         input: Value,
         call: RunFunction<'_, '_>,
     ) -> Result<Value, ToolError> {
-        let timeout = self.plan.toolbox.settings().timeout;
-        let script = super::script::Script { source, input, began: self.began, timeout };
+        let timeout = self.tools.toolbox.settings().timeout;
+        let script = super::script::Script { source, input, began: self.now, timeout };
         script.run(call).await
     }
 
@@ -204,6 +248,14 @@ impl<'a> RunTools<'a> {
         _: RunFunction<'_, '_>,
     ) -> Result<Value, ToolError> {
         Err(ToolError::feature_off("`code(…)`", "js"))
+    }
+}
+
+/// Keeps the error of a Rust function for the program. That of a back end may hold its keys.
+fn with_own_cause(error: ToolError, cause: Failure) -> ToolError {
+    match cause.downcast::<Abort>() {
+        Ok(abort) => error.into_abort().with_source(Arc::from(abort.0)),
+        Err(cause) => error.with_source(Arc::from(cause)),
     }
 }
 

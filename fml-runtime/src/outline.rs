@@ -5,7 +5,8 @@
 
 use std::time::Duration;
 
-use schemars::{Schema, SchemaGenerator};
+pub use crate::schema::SchemaFn;
+pub use crate::tool::declaration::*;
 
 /// A compiled plan, as a static.
 #[derive(Debug)]
@@ -79,9 +80,6 @@ impl OutputKey {
     pub const DEFAULT: Self = Self { key: "", session: None, from_call: false };
 }
 
-/// Makes the schema of a type, adding what it refers to to the generator's definitions.
-pub type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
-
 /// A session's settings and needs.
 #[derive(Debug)]
 pub struct Session {
@@ -105,6 +103,8 @@ pub struct Session {
     pub skip_on_error: bool,
     /// Whether it has an `iterate`.
     pub iterates: bool,
+    /// Whether it reads no run-time data, so that its model's calls say nothing of whose they are.
+    pub is_constant: bool,
     /// Every `use` but `use search`.
     pub uses: &'static [ToolUse],
     /// `use search`.
@@ -128,6 +128,7 @@ impl Session {
         max_turns: None,
         skip_on_error: false,
         iterates: false,
+        is_constant: false,
         uses: &[],
         search: false,
         calls: &[],
@@ -144,70 +145,4 @@ pub enum Reply {
     Text,
     /// JSON that fits this schema.
     Json(SchemaFn),
-}
-
-/// What a `require` or `use` names.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ToolSource {
-    /// An MCP server of `tools.json`.
-    Mcp(&'static str),
-    /// A collection of `tools.json`.
-    Collection(&'static str),
-    /// One function.
-    Function(&'static str),
-}
-
-/// One `use`.
-#[derive(Debug)]
-pub struct ToolUse {
-    /// Where the tools come from.
-    pub source: ToolSource,
-    /// The only tools to offer, if the plan lists them.
-    pub allowlist: Option<&'static [&'static str]>,
-}
-
-/// One `transformer`; its steps apply in the order of these fields.
-#[derive(Debug)]
-pub struct Transformer {
-    /// Its label, for messages.
-    pub name: &'static str,
-    /// When it fires.
-    pub trigger: Trigger,
-    /// `parser`.
-    pub parser: Option<Parser>,
-    /// `jmesPath`, known to parse.
-    pub jmespath: Option<&'static str>,
-    /// The JavaScript of `code(…)`.
-    pub code: Option<&'static str>,
-}
-
-impl Transformer {
-    /// A transformer with no steps.
-    pub const DEFAULT: Self = Self {
-        name: "",
-        trigger: Trigger::FunctionOutput(""),
-        parser: None,
-        jmespath: None,
-        code: None,
-    };
-}
-
-/// When a transformer fires.
-#[derive(Debug, Clone, Copy)]
-pub enum Trigger {
-    /// On the arguments of this tool.
-    FunctionInput(&'static str),
-    /// On the result of this tool.
-    FunctionOutput(&'static str),
-    /// On the content of this resource.
-    Resource(&'static str),
-}
-
-/// How a transformer reads text.
-#[derive(Debug, Clone, Copy)]
-pub enum Parser {
-    /// As JSON.
-    Json,
-    /// As rows of strings, header included.
-    Csv,
 }

@@ -1,34 +1,47 @@
 //! What a run reports as it goes.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
-use crate::Error;
-use crate::model::Usage;
+use crate::error::Error;
+use crate::record::{Address, SessionState, Usage};
 
 /// Called on the task that runs the plan, so it should return quickly.
+#[derive(Clone)]
 pub(crate) struct Listener {
-    pub hear: Box<dyn Fn(&Event<'_>) + Send + Sync>,
+    pub hear: Arc<dyn Fn(&Event<'_>) + Send + Sync>,
     pub hears_content: bool,
 }
 
 impl Listener {
     pub(crate) fn everything(hear: impl Fn(&Event<'_>) + Send + Sync + 'static) -> Self {
-        Self { hear: Box::new(hear), hears_content: true }
+        Self { hear: Arc::new(hear), hears_content: true }
     }
 
     /// One that is not told of prompts, replies or calls.
     #[cfg(feature = "cli")]
     pub(crate) fn progress(hear: impl Fn(&Event<'_>) + Send + Sync + 'static) -> Self {
-        Self { hear: Box::new(hear), hears_content: false }
+        Self { hear: Arc::new(hear), hears_content: false }
     }
 }
 
 /// Something that happened in a run. Its texts have `@secret` values left out.
 ///
-/// As JSON it is one flat object, with the kind's name in snake case under `event`.
+/// As JSON it is one flat object, with the kind's name in snake case under `event`, and without
+/// `plan` and `run`.
 #[derive(Debug, Clone, Copy, Serialize)]
 #[non_exhaustive]
 pub struct Event<'a> {
+    /// The plan's name.
+    #[serde(skip)]
+    pub plan: &'a str,
+    /// A number that no other run of the process has; `None` for a warning about a plan's set-up.
+    #[serde(skip)]
+    pub run: Option<u64>,
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub(crate) address: &'a Address,
     /// The run's line of a `--batch`.
     #[serde(skip)]
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -99,9 +112,11 @@ pub enum EventKind<'a> {
         /// Whether the answer came from the journal, at no cost.
         reused: bool,
     },
-    /// A request was paid for, whether or not it gave an answer.
+    /// An attempt at a request was paid for, whether or not it gave an answer.
     #[non_exhaustive]
     Spent {
+        /// Which model was asked, as `provider/name`.
+        model: &'a str,
         /// Its tokens.
         usage: Usage,
     },
@@ -138,6 +153,12 @@ pub enum EventKind<'a> {
         /// Whether it failed.
         failed: bool,
     },
+    /// A call was not made, because the journal has its result.
+    #[non_exhaustive]
+    CallReused {
+        /// The name of the tool or script.
+        name: &'a str,
+    },
     /// Something is probably not as the user meant it, and the run goes on.
     #[non_exhaustive]
     Warning {
@@ -163,6 +184,7 @@ impl<'a> EventKind<'a> {
             | Self::ItemsListed { .. }
             | Self::ItemEnded { .. }
             | Self::Spent { .. }
+            | Self::CallReused { .. }
             | Self::Reused => None,
         }
     }
@@ -178,21 +200,4 @@ impl<'a> EventKind<'a> {
                 | Self::ToolResult { .. }
         )
     }
-}
-
-/// How a session ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum SessionState {
-    /// It ran and gave its output.
-    Finished,
-    /// Its `expect` was false, or it failed under `@on_error = skip`.
-    Skipped,
-    /// Its output came from `--given`.
-    Given,
-    /// It failed, and so does the run.
-    Failed,
-    /// The run ended before it could finish.
-    Stopped,
 }

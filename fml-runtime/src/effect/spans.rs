@@ -34,9 +34,8 @@ pub(crate) fn item(index: usize) -> Span {
     info_span!("item", fml.item = signed(index), error.type = Empty, otel.status_code = Empty)
 }
 
-/// One request with its retries. `models` is a comma list, whose first is the one asked for.
-pub(crate) fn request(models: &str, request: &Request) -> Span {
-    let first = models.split(',').next().unwrap_or_default();
+/// One request with its retries. `first` is the model that is asked before any fallback.
+pub(crate) fn request(first: &str, request: &Request) -> Span {
     let (provider, model) = first.split_once('/').unwrap_or((first, first));
     info_span!(
         "chat",

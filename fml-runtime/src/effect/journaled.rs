@@ -1,0 +1,163 @@
+//! Effects under a journal: reused if it has them, and else written to it before they are used.
+
+use std::time::SystemTime;
+
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::difference::missing;
+use super::{Effect, Receipt, Responder, Site};
+use crate::error::{Error, ErrorKind, Result};
+use crate::journal::{Ledger, Mode, hash, timestamp};
+use crate::record::{self, EffectKind};
+use crate::secret::Secrets;
+
+/// An entry that can serve, and its outcome with secrets put back.
+type Found = (record::Effect, Result<Value>);
+
+pub(super) async fn perform<E: Effect>(
+    ledger: &Ledger,
+    site: Site<'_>,
+    step: u32,
+    effect: E,
+    receipt: &mut Receipt,
+) -> Result<E::Outcome> {
+    let mut entry = entry_for(ledger, site, step, &effect);
+    let earlier = match find(ledger, site, &entry, &effect)? {
+        Some((found, outcome)) if is_done_again(ledger, site, &effect, &found).await => {
+            outcome.ok()
+        }
+        Some(found) => return reuse(ledger, found, receipt),
+        None if ledger.journal.mode == Mode::Replay => {
+            return Err(missing(&ledger.journal, site, &entry, &masked_request(site, &effect)));
+        }
+        None => None,
+    };
+
+    entry.request = raw(&masked_request(site, &effect));
+    let (secrets, started) = (&site.run.secrets, SystemTime::now());
+    let outcome = effect.happen(site, receipt).await;
+    match &outcome {
+        Ok(same) if earlier.is_some() && earlier == serde_json::to_value(same).ok() => {
+            return outcome;
+        }
+        Err(error) if receipt.sent.is_none() && is_refusal_to_start(error) => return outcome,
+        Ok(outcome) => (entry.result, entry.unmasked) = store(outcome, secrets),
+        Err(error) => (entry.error, entry.unmasked) = store(error.failure(), secrets),
+    }
+    entry.started = Some(timestamp(receipt.sent.unwrap_or(started)));
+    entry.ended = Some(timestamp(SystemTime::now()));
+    (entry.model, entry.usage) = (receipt.model.clone(), receipt.usage);
+    entry.retries = Some(receipt.retries).filter(|retries| *retries > 0);
+    entry.repeatable = receipt.repeatable;
+    ledger.record(entry)?;
+    outcome
+}
+
+/// The outcome if the journal has it. Nothing happens if not.
+pub(super) fn recall<E: Effect>(
+    site: Site<'_>,
+    step: u32,
+    effect: &E,
+    receipt: &mut Receipt,
+) -> Result<Option<E::Outcome>> {
+    let Some(ledger) = &site.run.ledger else { return Ok(None) };
+    let found = find(ledger, site, &entry_for(ledger, site, step, effect), effect)?;
+    found.map(|found| reuse(ledger, found, receipt)).transpose()
+}
+
+/// As much of an effect's entry as it takes to find an earlier one.
+fn entry_for(ledger: &Ledger, site: Site<'_>, step: u32, effect: &impl Effect) -> record::Effect {
+    let (kind, hash) = (effect.kind(), hash(&effect.request(site)));
+    let (line, at) = (site.run.line(), site.address());
+    let entry = record::Effect { kind, line, at, step, hash, ..record::Effect::default() };
+    record::Effect { owner: Some(ledger.owner(&entry, site.elements())), ..entry }
+}
+
+fn masked_request(site: Site<'_>, effect: &impl Effect) -> Value {
+    let mut request = serde_json::to_value(effect.request(site)).unwrap_or_default();
+    site.run.secrets.mask_json(&mut request);
+    request
+}
+
+fn find(
+    ledger: &Ledger,
+    site: Site<'_>,
+    wanted: &record::Effect,
+    effect: &impl Effect,
+) -> Result<Option<Found>> {
+    if effect.is_afresh() {
+        return Ok(None);
+    }
+    let is_replay = ledger.journal.mode == Mode::Replay;
+    let accept = |found: record::Effect| {
+        effect.accepts_model(found.model.as_deref()).then_some(())?;
+        let outcome = restore(&found, &site.run.secrets)?;
+        // A failure that a model has read is part of the conversation; others are tried again.
+        let stands =
+            |error: &Error| is_replay || found.kind == EffectKind::Tool && error.is_for_model();
+        outcome.as_ref().err().is_none_or(stands).then_some((found, outcome))
+    };
+    match ledger.claim(wanted, effect.sharers(), &accept)? {
+        // Reading a file uses nothing up, so one entry serves any number.
+        None if is_replay && wanted.kind == EffectKind::File => {
+            Ok(ledger.journal.with_request(wanted)?.and_then(accept))
+        }
+        found => Ok(found),
+    }
+}
+
+/// A file costs nothing to read again, and an edit to it must be seen.
+async fn is_done_again(
+    ledger: &Ledger,
+    site: Site<'_>,
+    effect: &impl Effect,
+    found: &record::Effect,
+) -> bool {
+    let refresh = matches!(site.run.scope.responder, Responder::Journal { refresh: true, .. });
+    ledger.journal.mode == Mode::Record
+        && (found.kind == EffectKind::File || refresh && effect.is_repeatable(site, found).await)
+}
+
+fn reuse<T: serde::de::DeserializeOwned>(
+    ledger: &Ledger,
+    (found, outcome): Found,
+    receipt: &mut Receipt,
+) -> Result<T> {
+    (receipt.model, receipt.reused) = (found.model, true);
+    serde_json::from_value(outcome?).map_err(|error| ledger.journal.unreadable(&error))
+}
+
+fn is_refusal_to_start(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Budget)
+}
+
+/// A value without its secrets, and its hash with them if it had any.
+fn store(value: &impl Serialize, secrets: &Secrets) -> (Option<Box<RawValue>>, Option<String>) {
+    if secrets.is_empty() {
+        return (raw(value), None);
+    }
+    let whole = serde_json::to_value(value).unwrap_or_default();
+    let mut masked = whole.clone();
+    secrets.mask_json(&mut masked);
+    (raw(&masked), (masked != whole).then(|| hash(&whole)))
+}
+
+/// An entry's outcome, unless it held secrets that this run does not have.
+fn restore(entry: &record::Effect, secrets: &Secrets) -> Option<Result<Value>> {
+    let text = entry.error.as_ref().or(entry.result.as_ref()).map_or("null", |raw| raw.get());
+    let mut value = serde_json::from_str(text).ok()?;
+    if let Some(whole) = &entry.unmasked {
+        secrets.unmask_json(&mut value);
+        (hash(&value) == *whole).then_some(())?;
+    }
+    Some(match entry.error {
+        Some(_) => Err(Error::from_failure(serde_json::from_value(value).ok()?)),
+        None => Ok(value),
+    })
+}
+
+fn raw(value: &impl Serialize) -> Option<Box<RawValue>> {
+    to_raw_value(value).ok()
+}

@@ -1,0 +1,123 @@
+//! What is settled for a plan before its first request: models, tools and files.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::{Event, EventKind, Scope, notes};
+use crate::error::{Error, Result};
+use crate::model::{HOW_TO_CHOOSE, ModelNames, Route, ToolSpec, WITHOUT_PDFS};
+use crate::outline::{Outline, Reply, Session};
+use crate::record::Address;
+use crate::suggest::nearest;
+use crate::tool::{Needs, OfferNeeds, Toolset};
+
+/// Shared by the runs of one plan in one scope.
+pub(crate) struct Setup {
+    pub(super) outline: &'static Outline,
+    /// In the order of the outline.
+    pub sessions: Vec<SessionSetup>,
+    pub(super) tools: Toolset,
+}
+
+#[derive(Default)]
+pub(crate) struct SessionSetup {
+    /// `None` if no model will be asked.
+    pub(super) route: Option<Route>,
+    /// The models whose answers in a journal count as this session's; `None` for any.
+    pub(super) models: Option<ModelNames>,
+    pub tools: Arc<[ToolSpec]>,
+    /// Whether the provider's own web search is asked for.
+    pub search: bool,
+}
+
+impl Setup {
+    /// `runs` says for each session whether it will.
+    pub(crate) async fn new(
+        scope: &Scope,
+        outline: &'static Outline,
+        runs: &[bool],
+    ) -> Result<Self> {
+        warn_of_unknown_sessions(scope, outline);
+        let at = |session: &Session| Address::of(session.name, None);
+        let mut sessions = Vec::with_capacity(outline.sessions.len());
+        for (session, runs) in outline.sessions.iter().zip(runs) {
+            sessions.push(match session.reply {
+                Reply::Text | Reply::Json(_) if *runs => {
+                    SessionSetup::new(scope, session).map_err(|error| error.at(at(session)))?
+                }
+                _ => SessionSetup::default(),
+            });
+        }
+        let tools = match scope.responder.is_live() {
+            true => Toolset::resolve(&scope.toolbox, needs(outline, &sessions, runs)).await?,
+            false => Toolset::offline(&scope.toolbox, outline.transformers),
+        };
+        for (number, session) in outline.sessions.iter().enumerate().filter(|(n, _)| runs[*n]) {
+            sessions[number].tools =
+                notes::offer(&scope.responder, session, tools.offered(number))?;
+            for path in session.resources.iter().filter(|_| !scope.responder.is_replay()) {
+                let check = tools.caller(SystemTime::now()).check_resource(path, false).await;
+                check.map_err(|error| Error::from(error).at(at(session)))?;
+            }
+        }
+        notes::note_plan(&scope.responder, outline)?;
+        Ok(Self { outline, sessions, tools })
+    }
+}
+
+impl SessionSetup {
+    fn new(scope: &Scope, session: &Session) -> Result<Self> {
+        let settings = &scope.settings;
+        let chosen = settings.session_models.get(session.name).or(settings.model.as_ref()).cloned();
+        if !scope.responder.is_live() {
+            return Ok(Self { models: chosen, ..Self::default() });
+        }
+        let variable = || scope.env.get("FML_MODEL").filter(|names| !names.trim().is_empty());
+        let names = (chosen.or_else(|| session.model.map(ModelNames::parse)))
+            .or_else(|| Some(ModelNames::parse(&variable()?)))
+            .ok_or_else(|| Error::configuration("no model is chosen").with_hint(HOW_TO_CHOOSE))?;
+        let route = scope.client.route(&names)?;
+        if let Some(pdf) = session.resources.iter().find(|it| it.to_lowercase().ends_with(".pdf"))
+            && !route.reads_pdfs()
+        {
+            let error = Error::configuration(format!("{route} takes no PDF, and `{pdf}` is one"));
+            return Err(error.with_hint(WITHOUT_PDFS));
+        }
+        let search = session.search && route.searches(!session.uses.is_empty());
+        Ok(Self { route: Some(route), models: Some(names), tools: Arc::default(), search })
+    }
+}
+
+/// An offer for each session, so that they have the same numbers.
+fn needs(outline: &'static Outline, setups: &[SessionSetup], runs: &[bool]) -> Needs {
+    let (mut calls, mut offers) = (Vec::new(), Vec::new());
+    for ((session, setup), &runs) in outline.sessions.iter().zip(setups).zip(runs) {
+        calls.extend(session.calls.iter().filter(|_| runs));
+        offers.push(OfferNeeds {
+            session: session.name,
+            uses: if runs { session.uses } else { &[] },
+            search: session.search && setup.route.is_some() && !setup.search,
+        });
+    }
+    calls.extend(outline.calls);
+    let Outline { requires, transformers, .. } = *outline;
+    Needs { requires, calls, offers, transformers, is_complete: !runs.contains(&false) }
+}
+
+/// It is no error, since the name may be meant for another plan that the scope runs.
+fn warn_of_unknown_sessions(scope: &Scope, outline: &Outline) {
+    let sessions = || outline.sessions.iter().map(|session| session.name);
+    for name in scope.settings.session_models.keys() {
+        if sessions().any(|session| session == name) {
+            continue;
+        }
+        let near = nearest(name, sessions()).map(|near| format!("; did you mean `{near}`?"));
+        let (plan, near) = (outline.name, near.unwrap_or_default());
+        let message =
+            &format!("a model is chosen for `{name}`, which is no session of {plan}{near}");
+        tracing::warn!("{message}");
+        let (address, kind) = (&Address::default(), EventKind::Warning { message });
+        let event = Event { plan, run: None, line: None, address, session: None, item: None, kind };
+        scope.settings.listeners.iter().for_each(|listener| (listener.hear)(&event));
+    }
+}

@@ -1,0 +1,23 @@
+//! The journal's format, and the plain data that events and errors share with it.
+//! `docs/journal.md` describes the format, which is kept for good.
+//!
+//! `fmlc report` compiles this folder too, so it imports nothing else of this crate.
+
+mod address;
+mod effect;
+mod entry;
+mod failure;
+mod lines;
+pub(crate) mod payload;
+mod usage;
+
+pub(crate) use self::address::Address;
+pub(crate) use self::effect::{Digest, Effect, EffectKind, Owner, Piece};
+pub use self::entry::SessionState;
+pub(crate) use self::entry::{
+    Attempt, Entry, FailedItem, Offer, PlanNote, Reuse, RunNote, SessionEnd, SessionNote, Text,
+};
+pub use self::failure::ErrorKind;
+pub(crate) use self::failure::{Failure, Severity};
+pub(crate) use self::lines::{Extent, HEADER, ReadError, VERSION, read_lines};
+pub use self::usage::Usage;

@@ -1,0 +1,75 @@
+//! From a builder's settings to a scope.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::builder::Own;
+use super::{Builder, Runtime, Shared};
+use crate::effect::{Responder, Scope};
+use crate::env::Env;
+use crate::error::{Error, Result};
+use crate::journal::{Journal, Mode};
+use crate::model::{self, Client, credential_variables};
+use crate::tool::{ToolSettings, Toolbox};
+
+pub(super) fn build(Builder { inherited, mut own, parent }: Builder) -> Result<Runtime> {
+    let (timeout, retries, settings) = (inherited.timeout, inherited.retries, &inherited.settings);
+    if own.concurrency == Some(0) || timeout.is_zero() || settings.max_tokens == Some(0) {
+        return Err(Error::configuration("concurrency, timeout and max_tokens must be above 0"));
+    }
+    let parent = parent.as_ref().map(|parent| &*parent.0.scope);
+    let env = env(parent, own.is_isolated, std::mem::take(&mut own.variables))?;
+    let responder = responder(inherited.dry_run, &own)?;
+    let Own { concurrency, token_budget, models, functions, .. } = own;
+    let limits = model::Settings { concurrency, timeout, retries, token_budget };
+    let tools = ToolSettings {
+        file: inherited.tools_file.clone(),
+        functions,
+        resources: inherited.resources.clone(),
+        env: env.clone(),
+        context: inherited.context.clone(),
+        timeout,
+    };
+    let scope = Arc::new(Scope {
+        settings: settings.clone(),
+        client: Client::new(limits, env.clone(), models, parent.map(|it| &it.client)),
+        toolbox: Toolbox::new(tools, parent.map(|it| &it.toolbox)),
+        stop: parent.map(|it| it.stop.child_token()).unwrap_or_default(),
+        env,
+        responder,
+    });
+    Ok(Runtime(Arc::new(Shared { scope, inherited, plans: Default::default() })))
+}
+
+fn env(parent: Option<&Scope>, is_isolated: bool, mut own: HashMap<String, String>) -> Result<Env> {
+    let outer = match (parent, is_isolated) {
+        (None, false) => Env::with_file(Path::new(".env")).map_err(Error::configuration)?,
+        (None, true) => Env::default(),
+        (Some(parent), false) => parent.env.clone(),
+        (Some(parent), true) => parent.env.isolated(),
+    };
+    // A key goes only to the address that it was given for.
+    for (address, key) in credential_variables() {
+        let new = own.get(address).cloned().or_else(|| outer.get(address));
+        if parent.is_some_and(|parent| parent.env.get(address) != new) {
+            own.entry(key.to_owned()).or_default();
+        }
+    }
+    Ok(outer.with_overrides(own))
+}
+
+fn responder(dry_run: bool, Own { journal, refresh, .. }: &Own) -> Result<Responder> {
+    match (dry_run, journal) {
+        (true, Some(_)) => Err(Error::configuration("a dry run cannot have a journal")),
+        (_, None | Some((_, Mode::Replay))) if *refresh => {
+            Err(Error::configuration("only a journal that is recorded can be refreshed"))
+        }
+        (true, None) => Ok(Responder::Dry),
+        (false, None) => Ok(Responder::Live),
+        (false, Some((file, mode))) => {
+            let journal = Arc::new(Journal::open(file, *mode)?);
+            Ok(Responder::Journal { journal, refresh: *refresh })
+        }
+    }
+}
