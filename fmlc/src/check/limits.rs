@@ -17,7 +17,8 @@ pub const DEPTH: usize = 400;
 /// Expressions in all, with prompt components filled in.
 pub const EXPRESSIONS: usize = 2_000_000;
 
-/// How many expressions it counts as to insert a prompt component, which is parsed each time.
+/// How many expressions it counts as to fill in a component, `set` or `define`, which is checked
+/// each time.
 pub const COST_OF_INSERTION: usize = 40;
 
 /// How many bytes of inserted text count as one expression.

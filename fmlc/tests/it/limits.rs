@@ -79,3 +79,14 @@ fn defines_that_double_are_refused() {
     let plan = format!("session(\"s\") {{\n - {text}{{{{ template \"d13\" . }}}}\n}}\n");
     assert_refused(&plan, "filled in");
 }
+
+#[test]
+fn sets_that_double_are_refused_where_they_are_filled_in() {
+    let mut sets = format!("set s0 = \"{}\"\n", "x".repeat(10_000));
+    for level in 0..12 {
+        let last = format!("{{{{ .vars.s{level} }}}}");
+        sets += &format!("set s{} = \"{last}{last}\"\n", level + 1);
+    }
+    let plan = format!("session(\"s\", expect=\"len(vars.s12) > 0\") {{\n{sets} - Go.\n}}\n");
+    assert_refused(&plan, "filled in");
+}

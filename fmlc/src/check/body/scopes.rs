@@ -1,7 +1,6 @@
 //! The names at the root, such as `params` and `it`, and prompt components.
 
 use super::{Body, Operand, Phase};
-use crate::check::limits;
 use crate::check::{Symbol, SymbolKind};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::Span;
@@ -224,7 +223,6 @@ impl Body<'_, '_> {
                 "remove one of the insertions that lead back to it",
             );
         }
-        self.checker.expressions += limits::COST_OF_INSERTION;
         self.count_inserted(text.span);
         let reported = self.checker.report.diagnostics.len();
         self.components.push(place);

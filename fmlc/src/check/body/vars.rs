@@ -160,7 +160,9 @@ impl<'a> Body<'_, 'a> {
             self.facts.split_off(if in_header { self.facts.len() } else { self.body_facts });
         let phase = self.phase;
         self.phase = if in_header { phase } else { Phase::Preparation };
-        self.count_inserted(written.span);
+        if in_header {
+            self.count_inserted(written.span);
+        }
         let value = self.value(written, false);
         self.phase = phase;
         self.facts.extend(local_facts);
