@@ -1,6 +1,7 @@
 //! Sending a program's spans to an OpenTelemetry collector, as protobuf over HTTP.
 
 use std::env;
+use std::path::Path;
 
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_otlp::{SpanExporter, WithHttpConfig};
@@ -10,6 +11,7 @@ use reqwest::Url;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::layer::{Layer, SubscriberExt};
 
+use crate::env::Env;
 use crate::error::{Error, Result};
 
 /// The first that is set counts.
@@ -70,11 +72,14 @@ impl Telemetry {
     }
 }
 
+/// These two restrict what is sent, so they count in `.env` too.
 fn is_off() -> bool {
+    // A file that cannot be read has stopped the program before this.
+    let Ok(env) = Env::with_file(Path::new(".env")) else { return true };
     let is = |value: &str, word| value.trim().eq_ignore_ascii_case(word);
-    setting(&["OTEL_SDK_DISABLED"]).is_some_and(|(_, value)| is(&value, "true"))
-        || setting(&["OTEL_TRACES_EXPORTER"])
-            .is_some_and(|(_, names)| !names.split(',').any(|name| is(name, "otlp")))
+    let exporters = env.get("OTEL_TRACES_EXPORTER").filter(|names| !names.trim().is_empty());
+    env.get("OTEL_SDK_DISABLED").is_some_and(|value| is(&value, "true"))
+        || exporters.is_some_and(|names| !names.split(',').any(|name| is(name, "otlp")))
 }
 
 fn exporter(url: &Url) -> Result<SpanExporter> {

@@ -16,7 +16,9 @@ use super::{Effect, EventKind, Receipt, SessionSetup, Site, journaled, perform, 
 use crate::error::{Error, Result};
 use crate::journal::hash;
 use crate::lock;
-use crate::model::{File, Message, Native, Notice, Part, Request, ToolCall, Turn, Usage};
+use crate::model::{
+    File, Message, Native, Notice, Part, Request, ToolCall, ToolResult, Turn, Usage,
+};
 use crate::record::EffectKind;
 use crate::record::payload::{self, FileHash, ModelRequest, Reply, ReplyCall};
 use crate::schema::placeholder;
@@ -204,7 +206,17 @@ fn recorded_message(message: &Message) -> Option<payload::Message<'_>> {
             });
             Some(payload::Message::User(parts.collect()))
         }
-        Message::ToolResults(results) => Some(payload::Message::ToolResults(json!(results))),
+        Message::ToolResults(results) => {
+            let recorded = results.iter().map(|result| {
+                if result.images.is_empty() {
+                    return json!(result);
+                }
+                let mut recorded = json!(ToolResult { images: Vec::new(), ..result.clone() });
+                recorded["images"] = result.images.iter().map(|it| json!(hashed(it))).collect();
+                recorded
+            });
+            Some(payload::Message::ToolResults(recorded.collect()))
+        }
         Message::Assistant(_) => None,
     }
 }

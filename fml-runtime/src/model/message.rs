@@ -123,6 +123,9 @@ pub struct ToolResult {
     /// Whether it failed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_error: bool,
+    /// The images that the tool gave beside its text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<File>,
 }
 
 mod as_base64 {

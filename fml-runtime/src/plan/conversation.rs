@@ -57,6 +57,9 @@ impl<'a> Conversation<'a> {
             for turns in 1.. {
                 let Answer { turn, model, .. } =
                     self.effects.ask(self.setup, &self.request).await?;
+                if let Some(message) = self.request.unparsed_call_warning(&turn) {
+                    self.site.emit(EventKind::Warning { message });
+                }
                 if turn.calls.is_empty() {
                     self.request.add_turn(turn, model);
                     break;
@@ -133,7 +136,7 @@ impl<'a> Conversation<'a> {
         }
         let reply = answer.turn.text.as_str();
         let value = match self.schema {
-            Some(schema) => read_json(reply, schema),
+            Some(schema) => read_json(reply, schema, &self.request),
             None if reply.trim().is_empty() => Err("the reply is empty".to_owned()),
             None => Ok(reply.into()),
         };
@@ -170,7 +173,13 @@ impl<'a> Conversation<'a> {
 
 fn tool_result((call, result): (&ToolCall, Result<Value>)) -> ToolResult {
     let content = result.as_ref().map_or_else(Error::for_model, result_text);
-    ToolResult { id: call.id.clone(), name: call.name.clone(), content, is_error: result.is_err() }
+    ToolResult {
+        id: call.id.clone(),
+        name: call.name.clone(),
+        content,
+        is_error: result.is_err(),
+        images: Vec::new(),
+    }
 }
 
 fn invalid_reply(problem: &str, attempts: u32, answer: &Answer) -> Error {

@@ -9,7 +9,7 @@ use crate::outline::{Outline, Parameter};
 use crate::schema::{Rules, conform_part, list, substance, types};
 use crate::secret::Secrets;
 use crate::suggest::nearest;
-use crate::value::parse_json;
+use crate::value::{parse_json, quote_big_integers};
 
 /// The schema of `Params`.
 pub(super) struct Schema {
@@ -57,7 +57,8 @@ pub(crate) fn from_text(root: &Value, schema: &Value, text: &str) -> Value {
             let float = || text.trim().parse().ok().and_then(serde_json::Number::from_f64);
             whole.unwrap_or_else(|_| float().map_or_else(|| text.into(), Value::Number))
         }
-        _ => parse_json(text).unwrap_or_else(|_| text.into()),
+        // An error here would turn the whole value into a string.
+        _ => parse_json(&quote_big_integers(text)).unwrap_or_else(|_| text.into()),
     }
 }
 

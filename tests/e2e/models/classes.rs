@@ -1,6 +1,6 @@
 //! What an error means for the run: it is about this request, this model or this account.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fml_runtime::ErrorKind::{Budget, Configuration, Credentials, Model, Refused};
 use fml_tests::Folder;
@@ -8,7 +8,7 @@ use fml_tests::model_server::{Api, ModelServer, Reply, Seen};
 use fml_tests::plans::models::note;
 use serde_json::{Value, json};
 
-use super::builder;
+use super::{builder, say};
 use crate::support::{Finish, plan};
 
 /// What comes of a first response of `sample`, in the words of `errors.jsonl`.
@@ -52,6 +52,19 @@ async fn each_known_error_has_its_meaning() {
     let wrong: Vec<_> =
         futures_util::future::join_all(samples).await.into_iter().flatten().collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[tokio::test]
+async fn retry_after_is_a_floor_under_the_back_off() {
+    for (name, wait) in [("retry-after", "0"), ("retry-after-ms", "1")] {
+        let start = std::sync::OnceLock::new();
+        let server = ModelServer::start(move |_| match start.get_or_init(Instant::now).elapsed() {
+            time if time < Duration::from_secs(1) => Reply::error(429, "busy").header(name, wait),
+            _ => Reply::text("done"),
+        })
+        .await;
+        assert_eq!(say(builder(&server, Api::Chat)).await.unwrap(), "done");
+    }
 }
 
 /// The kind of each line's error, in a batch of 60 lines whose requests `refusal` may refuse.

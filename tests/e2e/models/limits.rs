@@ -86,3 +86,14 @@ async fn sets_that_multiply_each_other_stop_at_the_limit() {
     run(1).await.exits(0).says("1048576");
     run(260).await.fails(1).says("doubling.fml:13").says("256 MiB");
 }
+
+#[tokio::test]
+async fn a_parameter_with_a_big_integer_is_exact_or_an_error() {
+    let (folder, extra) = (Folder::new(), format!(r#"{{"id": {BIG}}}"#));
+    let mut flag = plan(&folder, "models/limits");
+    let outcome = flag.args(["--dry-run", "--name=a", "--extra", &extra]).finish().await;
+    outcome.exits(0).says(&format!(r#"{{"id":"{BIG}"}}"#));
+    let mut file = plan(&folder, "models/limits");
+    file.args(["--dry-run", "--name=a", "--params=-"]);
+    file.finish_with(format!(r#"{{"extra": {extra}}}"#)).await.fails(2).says("64 bits");
+}

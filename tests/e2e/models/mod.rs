@@ -2,6 +2,7 @@
 
 mod classes;
 mod failures;
+mod images;
 mod limits;
 mod openapi;
 mod protocols;

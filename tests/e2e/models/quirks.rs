@@ -1,5 +1,8 @@
 //! Replies that are well formed and would still be misread, and histories that servers refuse.
 
+use std::sync::{Arc, Mutex};
+
+use fml_runtime::EventKind;
 use fml_tests::model_server::{Api, ModelServer, Reply};
 use fml_tests::plans::models::echo;
 use serde_json::{Value, json};
@@ -99,6 +102,50 @@ async fn a_blank_turn_never_goes_back() {
             // Some chat templates need the roles to alternate, so the turn is not just left out.
             assert_eq!(server.requests()[3].turns, 3, "{api:?}");
         }
+    }
+}
+
+#[tokio::test]
+async fn a_call_written_as_text_gets_a_warning() {
+    for (text, expected) in [
+        (r#"<tool_call>{"name": "lookup", "arguments": {}}</tool_call>"#, 1),
+        ("Let me see. <function=lookup>{}</function>", 1),
+        ("[TOOL_CALLS]lookup[ARGS]{}", 1),
+        (r#"{"name": "lookup", "parameters": {"item": "tea"}}"#, 1),
+        (r#"{"name": "tea", "arguments": 3}"#, 0),
+        ("I need no lookup.", 0),
+    ] {
+        let server = ModelServer::replying([Reply::text(text), price()]).await;
+        let warnings = Arc::new(Mutex::new(Vec::new()));
+        let heard = Arc::clone(&warnings);
+        let builder = builder(&server, Api::Chat).on_event(move |event| {
+            if let EventKind::Warning { message, .. } = event.kind {
+                heard.lock().unwrap().push(message.to_owned());
+            }
+        });
+        quote(builder).await.unwrap();
+        let warnings = warnings.lock().unwrap();
+        assert_eq!(warnings.iter().filter(|it| it.contains("parse tool calls")).count(), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_backslash_that_was_not_doubled_is_asked_about() {
+    for (prompt, written, expected) in [
+        ("Go.", r"\frac{1}{2} \beta", "again"),
+        (r"Simplify \frac{2}{4}.", r"\frac{1}{2}", "again"),
+        ("Go.", r"C:\backup", "again"),
+        ("Go.", r"2 \times 3", "again"),
+        ("Go.", r"\nabla f", "again"),
+        ("Go.", r"\rho", "again"),
+        ("Go.", r"\\frac{1}{2}", r"\frac{1}{2}"),
+        ("Go.", r"a\tb\r\nnext\nequal", "a\tb\r\nnext\nequal"),
+        ("Go.", r"a\u000cb", "a\u{c}b"),
+        ("Copy a\u{c}b", r"a\fb", "a\u{c}b"),
+        (r#"Copy {"text": "one\fTwo"}"#, r"one\fTwo", "one\u{c}Two"),
+    ] {
+        let reply = Reply::text(format!(r#"{{"note": "{written}"}}"#));
+        assert_eq!(note(Api::Chat, prompt, reply).await, expected, "{written}");
     }
 }
 

@@ -138,3 +138,13 @@ async fn nothing_is_exported_unless_otlp_is_among_the_exporters() {
         assert_eq!(!batches.is_empty(), exports, "{exporters}");
     }
 }
+
+#[tokio::test]
+async fn exporting_can_be_turned_off_in_the_env_file() {
+    for line in ["OTEL_TRACES_EXPORTER=none", "OTEL_SDK_DISABLED=true"] {
+        let write = |folder: &Folder, _: &mut Command| drop(folder.write(".env", line));
+        let reply = Reply::json(json!({"twice": 0}));
+        let (outcome, batches) = run_with(1, reply, StatusCode::OK, write).await;
+        assert_eq!((outcome.code, batches.len()), (Some(0), 0), "{line}");
+    }
+}

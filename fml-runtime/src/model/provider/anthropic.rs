@@ -44,7 +44,9 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
         match message {
             Message::User(parts) => add("user", user(ask, position, parts)),
             Message::Assistant(turn) => add("assistant", assistant(ask, turn)),
-            Message::ToolResults(results) => add("user", results.iter().map(result).collect()),
+            Message::ToolResults(results) => {
+                add("user", results.iter().map(|it| result(ask, it)).collect())
+            }
         }
     }
     let mut container = None;
@@ -126,11 +128,20 @@ fn replayed(native: &Value) -> Vec<Json<'_>> {
     items(native).iter().filter(|block| !is_empty(block)).map(Json::from).collect()
 }
 
-fn result(result: &ToolResult) -> Json<'_> {
+fn result<'a>(ask: &Ask<'a>, result: &'a ToolResult) -> Json<'a> {
+    let (text, images) = ask.output(result);
+    let text = (!text.trim().is_empty()).then_some(text);
+    let content = if images.is_empty() {
+        text.into()
+    } else {
+        let text = text.map(|text| object! {"type": "text", "text": text});
+        let image = |file| object! {"type": "image", "source": source(file)};
+        Json::some(text.into_iter().chain(images.into_iter().map(image)))
+    };
     object! {
         "type": "tool_result",
         "tool_use_id": id(&result.id),
-        "content": (!result.content.trim().is_empty()).then_some(&result.content),
+        "content": content,
         "is_error": result.is_error.then_some(true),
     }
 }

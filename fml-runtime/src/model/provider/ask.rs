@@ -86,6 +86,49 @@ impl<'a> Ask<'a> {
         self.request.tools.iter().map(|tool| (tool, arguments_schema(&tool.schema, self.dialect)))
     }
 
+    /// A result's text, and the images to show with it. Any other image becomes a note.
+    pub(super) fn output(&self, result: &'a ToolResult) -> (Cow<'a, str>, Vec<&'a File>) {
+        let is_shown = |image: &&File| match image.media_type.as_str() {
+            // Anthropic takes only text in a failed result.
+            _ if self.quirks.no_tool_images || result.is_error => false,
+            "image/gif" => self.dialect != Dialect::Gemini,
+            other => matches!(other, "image/png" | "image/jpeg" | "image/webp"),
+        };
+        let (shown, others): (Vec<_>, Vec<_>) = result.images.iter().partition(is_shown);
+        let mut text = Cow::from(&result.content);
+        for File { media_type, data, .. } in others {
+            let (gap, bytes) = (if text.is_empty() { "" } else { "\n" }, data.len());
+            *text.to_mut() += &format!(
+                "{gap}[an image ({media_type}, {bytes} bytes) that cannot be shown to you]"
+            );
+        }
+        (text, shown)
+    }
+
+    /// The same, for providers that have no flag for a failure and take no empty result.
+    pub(super) fn unflagged_output(&self, result: &'a ToolResult) -> (Cow<'a, str>, Vec<&'a File>) {
+        match self.output(result) {
+            (text, images) if result.is_error => (format!("Error: {text}").into(), images),
+            (text, images) if text.is_empty() && !images.is_empty() => {
+                ("See the image.".into(), images)
+            }
+            output => output,
+        }
+    }
+
+    /// A user's message with the images of these results, for APIs whose results hold only text.
+    pub(super) fn images_after(&self, results: &'a [ToolResult]) -> Option<Vec<Piece<'a>>> {
+        let mut pieces = Vec::new();
+        for result in results.iter().filter(|result| !result.images.is_empty()) {
+            for image in self.output(result).1 {
+                let caption =
+                    format!("An image from the tool `{}` (call {}):", result.name, result.id);
+                pieces.extend([Piece::Text(caption.into()), Piece::Image(image)]);
+            }
+        }
+        (!pieces.is_empty()).then_some(pieces)
+    }
+
     /// The tools in the shape of Chat Completions.
     pub(super) fn chat_tools(&self) -> Json<'a> {
         Json::some(self.tools().map(|(tool, schema)| {
@@ -135,12 +178,4 @@ pub(super) fn data_url(file: &File) -> String {
 /// wrong with any others.
 pub(super) fn arguments_object(call: &ToolCall) -> Value {
     call.parse_arguments().ok().filter(Value::is_object).unwrap_or_else(|| json!({}))
-}
-
-/// A failed call's result, for providers that have no flag for it.
-pub(super) fn result_text(result: &ToolResult) -> Cow<'_, str> {
-    match result.is_error {
-        true => format!("Error: {}", result.content).into(),
-        false => result.content.as_str().into(),
-    }
 }

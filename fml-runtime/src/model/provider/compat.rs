@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Provider;
-use super::ask::{Ask, Piece, all_text, data_url, joined, result_text, said};
+use super::ask::{Ask, Piece, all_text, data_url, joined, said};
 use super::json::{Json, object};
 use super::reading::{End, Reading, chat_calls, count, items, reconciled, text};
 use crate::model::schema::Dialect;
@@ -41,9 +41,14 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
                 messages.push(object! {"role": "user", "content": content});
             }
             Message::Assistant(turn) => messages.push(assistant(ask, turn)),
-            Message::ToolResults(results) => messages.extend(results.iter().map(|result| {
-                object! {"role": "tool", "tool_call_id": &result.id, "content": result_text(result)}
-            })),
+            Message::ToolResults(results) => {
+                messages.extend(results.iter().map(|result| {
+                    let (text, _) = ask.unflagged_output(result);
+                    object! {"role": "tool", "tool_call_id": &result.id, "content": text}
+                }));
+                let images = ask.images_after(results).map(content);
+                messages.extend(images.map(|images| object! {"role": "user", "content": images}));
+            }
         }
     }
     let lists_tools =

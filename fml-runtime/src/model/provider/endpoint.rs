@@ -9,6 +9,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, Header
 use reqwest::{StatusCode, Url, redirect};
 
 use super::Provider;
+use super::failure::key::KeyRecord;
 use crate::env::Env;
 use crate::model::ModelError;
 use crate::model::ModelErrorKind::{Configuration, Malformed, Unavailable};
@@ -20,6 +21,7 @@ const OLLAMA_PORT: u16 = 11434;
 
 pub(in crate::model) struct Endpoint {
     pub(super) provider: &'static Provider,
+    pub(super) key_record: KeyRecord,
     base: Url,
     headers: HeaderMap,
     /// What must not be repeated in a message.
@@ -83,7 +85,7 @@ impl Endpoint {
             // A stand-in such as `x` is no secret, and masking it would garble the message.
             .filter(|secret| secret.len() >= 6)
             .collect();
-        Ok(Self { provider, base, headers, secrets, connections })
+        Ok(Self { provider, key_record: KeyRecord::default(), base, headers, secrets, connections })
     }
 
     pub(super) fn url(&self, model: &str) -> Url {

@@ -36,7 +36,8 @@ fn path(base: &str, model: &str) -> String {
     format!("{base}{version}/{collection}{model}:generateContent")
 }
 
-/// Before Gemini 3, a request with tools can have neither a schema nor search beside functions.
+/// Before Gemini 3, a request with tools can have neither a schema nor search beside functions, and
+/// a result holds no image.
 fn is_early(model: &str) -> bool {
     let version = model.trim_start_matches("models/").strip_prefix("gemini-").unwrap_or_default();
     matches!(version.split(['.', '-']).next(), Some("1" | "2"))
@@ -80,29 +81,35 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
 fn contents<'a>(ask: &Ask<'a>) -> Json<'a> {
     // A result carries its call's id only if the model gave one.
     let mut ids: Vec<Option<&'a Value>> = Vec::new();
-    let turns = ask.request.messages.iter().enumerate().filter_map(|(position, message)| {
-        let (role, parts): (_, Vec<_>) = match message {
+    let mut turns = Vec::new();
+    let mut add = |role: &'static str, parts: Vec<Json<'a>>| {
+        turns.extend((!parts.is_empty()).then(|| object! {"role": role, "parts": parts}));
+    };
+    for (position, message) in ask.request.messages.iter().enumerate() {
+        match message {
             Message::User(parts) => {
-                ("user", ask.pieces(position, parts).into_iter().map(part).collect())
+                add("user", ask.pieces(position, parts).into_iter().map(part).collect());
             }
             Message::Assistant(turn) => {
                 let native = ask.native(turn).filter(|_| !is_blank(turn)).map(items);
                 let calls =
                     native.into_iter().flatten().filter_map(|part| part.get("functionCall"));
                 ids = calls.map(|call| call.get("id")).collect();
-                (
-                    "model",
-                    native
-                        .map_or_else(|| foreign(turn), |all| all.iter().map(Json::from).collect()),
-                )
+                let replayed = native.map(|all| all.iter().map(Json::from).collect());
+                add("model", replayed.unwrap_or_else(|| foreign(turn)));
             }
             Message::ToolResults(results) => {
                 let ids = ids.iter().copied().chain(std::iter::repeat(None));
-                ("user", results.iter().zip(ids).map(response).collect())
+                add(
+                    "user",
+                    results.iter().zip(ids).map(|(it, id)| response(ask, it, id)).collect(),
+                );
+                if let Some(images) = ask.images_after(results).filter(|_| is_early(ask.model)) {
+                    add("user", images.into_iter().map(part).collect());
+                }
             }
-        };
-        (!parts.is_empty()).then(|| object! {"role": role, "parts": parts})
-    });
+        }
+    }
     Json::some(turns)
 }
 
@@ -126,10 +133,17 @@ fn foreign(turn: &Turn) -> Vec<Json<'_>> {
     said.into_iter().chain(calls).collect()
 }
 
-fn response<'a>((result, id): (&'a ToolResult, Option<&'a Value>)) -> Json<'a> {
+fn response<'a>(ask: &Ask<'a>, result: &'a ToolResult, id: Option<&'a Value>) -> Json<'a> {
+    let (text, images) = ask.output(result);
+    let images = images.into_iter().filter(|_| !is_early(ask.model)).map(Piece::Image);
     let key = if result.is_error { "error" } else { "output" };
-    let response = Json::Object(vec![(key, (&result.content).into())]);
-    object! {"functionResponse": object! {"id": id, "name": &result.name, "response": response}}
+    let response = object! {
+        "id": id,
+        "name": &result.name,
+        "response": Json::Object(vec![(key, text.into())]),
+        "parts": Json::some(images.map(part)),
+    };
+    object! {"functionResponse": response}
 }
 
 fn usage(reply: &Value) -> Usage {

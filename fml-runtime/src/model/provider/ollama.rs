@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Provider;
-use super::ask::{Ask, Piece, arguments_object, base64, joined, result_text, said};
+use super::ask::{Ask, Piece, arguments_object, base64, joined, said};
 use super::json::{Json, object};
 use super::reading::{End, Reading, chat_calls, count, text};
 use crate::model::schema::Dialect;
@@ -34,14 +34,17 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
         match message {
             Message::User(parts) => messages.push(user(ask.pieces(position, parts))?),
             Message::Assistant(turn) => messages.push(assistant(ask, turn)),
-            Message::ToolResults(results) => messages.extend(results.iter().map(|result| {
-                object! {
-                    "role": "tool",
-                    "content": result_text(result),
-                    "tool_name": &result.name,
-                    "tool_call_id": &result.id,
-                }
-            })),
+            Message::ToolResults(results) => {
+                messages.extend(results.iter().map(|result| {
+                    object! {
+                        "role": "tool",
+                        "content": ask.unflagged_output(result).0,
+                        "tool_name": &result.name,
+                        "tool_call_id": &result.id,
+                    }
+                }));
+                messages.extend(ask.images_after(results).map(user).transpose()?);
+            }
         }
     }
     Ok(object! {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Provider;
-use super::ask::{Ask, Piece, all_text, data_url, is_blank, joined, result_text, said};
+use super::ask::{Ask, Piece, all_text, data_url, is_blank, joined, said};
 use super::json::{Json, object};
 use super::reading::{End, Reading, call, count, items, reconciled, text};
 use crate::model::schema::Dialect;
@@ -44,7 +44,9 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
                 _ => input.extend(foreign(turn)),
             },
             Message::ToolResults(results) => input.extend(results.iter().map(|result| {
-                let output = result_text(result);
+                let (text, images) = ask.unflagged_output(result);
+                let images = images.into_iter().map(Piece::Image);
+                let output = content([Piece::Text(text)].into_iter().chain(images).collect());
                 object! {"type": "function_call_output", "call_id": &result.id, "output": output}
             })),
         }

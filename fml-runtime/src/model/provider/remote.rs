@@ -8,7 +8,6 @@ use serde_json::Value;
 
 use super::ask::Ask;
 use super::endpoint::{Endpoint, Received, shown};
-use super::failure::key::KeyRecord;
 use super::failure::known::{Feature, Meaning};
 use super::failure::quirks::{KnownQuirks, Quirks};
 use super::failure::{Failure, context_hint};
@@ -17,7 +16,7 @@ use crate::model::ModelErrorKind::{Malformed, Refused, Rejected, Truncated};
 use crate::model::message::Native;
 use crate::model::read::{is_json, without_reasoning};
 use crate::model::schema::Dialect;
-use crate::model::{ModelError, Request, Response, Turn, Usage};
+use crate::model::{Message, ModelError, Request, Response, Turn, Usage};
 use crate::secret::excerpt;
 use crate::value::quote_big_integers;
 
@@ -30,7 +29,6 @@ pub(in crate::model) struct Remote {
     full_name: String,
     url: Url,
     quirks: Mutex<KnownQuirks>,
-    key: KeyRecord,
 }
 
 /// What the attempts at one turn have come to so far.
@@ -42,6 +40,7 @@ pub(in crate::model) struct Progress {
     /// See [`Ticket::refused`](super::failure::key::Ticket::refused).
     refused_at: Option<u64>,
     drops_reasoning: bool,
+    drops_images: bool,
 }
 
 impl Remote {
@@ -54,7 +53,6 @@ impl Remote {
             full_name: format!("{}/{model}", endpoint.provider.name),
             url: endpoint.url(model),
             quirks: Mutex::new(KnownQuirks::new(quirks)),
-            key: KeyRecord::default(),
             endpoint,
         }
     }
@@ -79,7 +77,7 @@ impl Remote {
             let body = serde_json::to_vec(&(provider.write)(&ask)?);
             (body.map_err(|error| ModelError::new(Rejected, error.to_string()))?, ask.quirks)
         };
-        let ticket = self.key.ticket();
+        let ticket = self.endpoint.key_record.ticket();
         let Received { status, headers, body } = self.endpoint.post(&self.url, body).await?;
         // A call's arguments may be in it as an object.
         let json = quote_big_integers(str::from_utf8(&body).unwrap_or_default());
@@ -114,6 +112,7 @@ impl Remote {
             dialect: self.endpoint.provider.dialect,
             quirks: Quirks {
                 no_earlier_reasoning: progress.drops_reasoning,
+                no_tool_images: progress.drops_images,
                 ..self.quirks().of(request)
             },
             unfinished: progress.unfinished.as_deref(),
@@ -133,7 +132,14 @@ impl Remote {
             Meaning::Unsupported(Feature::StaleReasoning) => {
                 request.messages.len() > 1 && !mem::replace(&mut progress.drops_reasoning, true)
             }
-            _ => failure.features().any(|it| self.quirks().learn(it, request, sent, dialect)),
+            _ if failure.features().any(|it| self.quirks().learn(it, request, sent, dialect)) => {
+                true
+            }
+            // Servers refuse an image in many ways, and for its size or content too.
+            Meaning::Rejected | Meaning::Unsupported(_) => {
+                has_tool_images(request) && !mem::replace(&mut progress.drops_images, true)
+            }
+            _ => false,
         }
     }
 
@@ -217,4 +223,11 @@ impl Remote {
     fn quirks(&self) -> MutexGuard<'_, KnownQuirks> {
         self.quirks.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn has_tool_images(request: &Request) -> bool {
+    request.messages.iter().any(|message| match message {
+        Message::ToolResults(results) => results.iter().any(|result| !result.images.is_empty()),
+        Message::User(_) | Message::Assistant(_) => false,
+    })
 }

@@ -5,6 +5,7 @@ mod escapes;
 mod exact;
 mod reasoning;
 mod scan;
+mod unparsed_call;
 
 use std::borrow::Cow;
 
@@ -18,7 +19,11 @@ use crate::schema::{Rules, conform};
 use crate::value::quote_big_integers;
 
 /// The one value in `text`, checked against the schema; or what is wrong, in words for the model.
-pub(crate) fn read_json(text: &str, schema: &ReplySchema) -> Result<Value, String> {
+pub(crate) fn read_json(
+    text: &str,
+    schema: &ReplySchema,
+    request: &Request,
+) -> Result<Value, String> {
     let fit = |value| {
         let mut value = schema.unwrap(value);
         match conform(schema.whole(), &mut value, Rules::Reply) {
@@ -28,6 +33,7 @@ pub(crate) fn read_json(text: &str, schema: &ReplySchema) -> Result<Value, Strin
     };
     let accept = |value, json: &str| {
         let value = fit(value)?;
+        escapes::check(json, request)?;
         // Where a float is wanted, the digits in quotes come to the same value.
         if let Cow::Owned(quoted) = quote_big_integers(json)
             && read_exactly(&quoted).ok().and_then(|it| fit(it).ok()).as_ref() != Some(&value)
@@ -67,7 +73,7 @@ pub(crate) fn read_json(text: &str, schema: &ReplySchema) -> Result<Value, Strin
 pub(super) fn read_arguments(json: &str) -> Result<Value, String> {
     let arguments = read_exactly(&quote_big_integers(json))
         .map_err(|error| format!("the arguments are not valid JSON: {error}"))?;
-    escapes::lost_command(json).map_or(Ok(arguments), |lost| Err(escapes::complaint(lost)))
+    escapes::commands(json).next().map_or(Ok(arguments), |lost| Err(escapes::complaint(lost)))
 }
 
 /// Whether the text is one JSON value, and nothing else.

@@ -202,7 +202,8 @@ impl<'c, 'a> Body<'c, 'a> {
     /// Counts a part of the source that is filled in, perhaps many times, towards the plan's size.
     fn count_inserted(&mut self, source: Span) {
         let bytes = source.end.saturating_sub(source.start);
-        self.checker.expressions += limits::COST_OF_INSERTION + bytes / limits::BYTES_PER_EXPRESSION;
+        self.checker.expressions +=
+            limits::COST_OF_INSERTION + bytes / limits::BYTES_PER_EXPRESSION;
     }
 
     /// Goes one level deeper, unless that passes a limit.

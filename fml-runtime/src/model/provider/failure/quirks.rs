@@ -18,7 +18,9 @@ pub(in crate::model::provider) struct Quirks {
     pub(in crate::model::provider) no_schema: bool,
     pub(in crate::model::provider) no_json_mode: bool,
     pub(in crate::model::provider) no_encrypted_reasoning: bool,
-    /// Earlier turns go back as their text and calls alone. This is of one request, and not learnt.
+    /// A tool's images become notes.
+    pub(in crate::model::provider) no_tool_images: bool,
+    /// Earlier turns go back as their text and calls alone.
     pub(in crate::model::provider) no_earlier_reasoning: bool,
 }
 
@@ -71,6 +73,7 @@ impl KnownQuirks {
                 &mut self.quirks.no_encrypted_reasoning,
                 dialect == Dialect::OpenAi && !sent.no_encrypted_reasoning,
             ),
+            // These may be about one conversation, so they are not held against the server.
             Feature::StaleReasoning | Feature::ToolImages => return false,
         };
         *quirk |= was_used;
