@@ -1,4 +1,4 @@
-//! Faults that pass: retries, the shared pace, fallbacks and the token budget.
+//! Transient errors: retries, the shared pace, fallbacks and the token budget.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -34,7 +34,7 @@ async fn wait_after(api: Api, first: Reply) -> Duration {
 }
 
 #[tokio::test]
-async fn passing_faults_are_retried() {
+async fn transient_errors_are_retried() {
     let discarded = json!({"content": [{"type": "text", "text": "x"}], "stop_reason": "schema_enforcement_failed"});
     let mut cases = vec![
         (Api::Chat, Reply::raw(200, json!({"error": {"code": 502, "message": "upstream"}}))),

@@ -6,9 +6,9 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::Provider;
-use super::ask::{Ask, BLANK, Piece, arguments_object, base64, is_blank, said};
+use super::completion::{Completion, StopReason, call, count, items, text};
 use super::json::{Json, object};
-use super::reading::{End, Reading, call, count, items, text};
+use super::outgoing::{BLANK, Outgoing, Piece, arguments_object, base64, is_blank, said};
 use crate::model::schema::Dialect;
 use crate::model::{File, Message, ModelError, Part, ToolResult, Turn, Usage};
 
@@ -32,8 +32,8 @@ pub(super) static ANTHROPIC: Provider = Provider {
 /// The API needs a limit. This one is within what it serves without streaming.
 pub(super) const DEFAULT_MAX_TOKENS: u32 = 16_384;
 
-fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
-    let request = ask.request;
+fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
+    let request = outgoing.request;
     let mut turns: Vec<(&str, Vec<Json<'a>>)> = Vec::new();
     let mut add = |role, mut blocks: Vec<Json<'a>>| match turns.last_mut() {
         _ if blocks.is_empty() => {}
@@ -42,32 +42,35 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
     };
     for (position, message) in request.messages.iter().enumerate() {
         match message {
-            Message::User(parts) => add("user", user(ask, position, parts)),
-            Message::Assistant(turn) => add("assistant", assistant(ask, turn)),
+            Message::User(parts) => add("user", user(outgoing, position, parts)),
+            Message::Assistant(turn) => add("assistant", assistant(outgoing, turn)),
             Message::ToolResults(results) => {
-                add("user", results.iter().map(|it| result(ask, it)).collect())
+                add("user", results.iter().map(|it| result(outgoing, it)).collect())
             }
         }
     }
     let mut container = None;
-    if let Some(Reading { native, end: End::Paused(id), .. }) = ask.unfinished {
+    if let Some(Completion { native, stop_reason: StopReason::Paused(id), .. }) =
+        outgoing.unfinished
+    {
         add("assistant", replayed(native));
         container = id.as_str();
     }
     let messages =
         turns.into_iter().map(|(role, blocks)| object! {"role": role, "content": blocks});
-    let functions = ask.tools().map(|(tool, schema)| {
+    let functions = outgoing.tools().map(|(tool, schema)| {
         object! {"name": &tool.name, "description": &tool.description, "input_schema": schema}
     });
     let search =
         request.search.then(|| object! {"type": "web_search_20250305", "name": "web_search"});
     let has_tools = request.search || !request.tools.is_empty();
-    let system = ask.system().map(|system| {
+    let system = outgoing.system().map(|system| {
         vec![object! {"type": "text", "text": system, "cache_control": cached(true)}]
     });
-    let format = ask.schema().map(|(schema, _)| object! {"type": "json_schema", "schema": schema});
+    let format =
+        outgoing.schema().map(|(schema, _)| object! {"type": "json_schema", "schema": schema});
     Ok(object! {
-        "model": ask.model,
+        "model": outgoing.model,
         "max_tokens": request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
         "system": system,
         "messages": Json::some(messages),
@@ -84,10 +87,10 @@ fn cached<'a>(wanted: bool) -> Option<Json<'a>> {
     wanted.then(|| object! {"type": "ephemeral"})
 }
 
-fn user<'a>(ask: &Ask<'a>, position: usize, parts: &'a [Part]) -> Vec<Json<'a>> {
-    let pieces = ask.pieces(position, parts);
+fn user<'a>(outgoing: &Outgoing<'a>, position: usize, parts: &'a [Part]) -> Vec<Json<'a>> {
+    let pieces = outgoing.pieces(position, parts);
     // What is shown ahead of the first prompt is what the items of a fan-out may share.
-    let shared = pieces.len().checked_sub(2).filter(|_| position == 0 && ask.request.fan_out);
+    let shared = pieces.len().checked_sub(2).filter(|_| position == 0 && outgoing.request.fan_out);
     let block = |(at, piece)| {
         let cache = cached(Some(at) == shared);
         match piece {
@@ -107,8 +110,8 @@ fn source(file: &File) -> Json<'_> {
     object! {"type": "base64", "media_type": &file.media_type, "data": base64(file)}
 }
 
-fn assistant<'a>(ask: &Ask<'a>, turn: &'a Turn) -> Vec<Json<'a>> {
-    if let Some(native) = ask.native(turn) {
+fn assistant<'a>(outgoing: &Outgoing<'a>, turn: &'a Turn) -> Vec<Json<'a>> {
+    if let Some(native) = outgoing.native(turn) {
         let mut blocks = replayed(native);
         blocks.extend(is_blank(turn).then(|| object! {"type": "text", "text": BLANK}));
         return blocks;
@@ -128,8 +131,8 @@ fn replayed(native: &Value) -> Vec<Json<'_>> {
     items(native).iter().filter(|block| !is_empty(block)).map(Json::from).collect()
 }
 
-fn result<'a>(ask: &Ask<'a>, result: &'a ToolResult) -> Json<'a> {
-    let (text, images) = ask.output(result);
+fn result<'a>(outgoing: &Outgoing<'a>, result: &'a ToolResult) -> Json<'a> {
+    let (text, images) = outgoing.output(result);
     let text = (!text.trim().is_empty()).then_some(text);
     let content = if images.is_empty() {
         text.into()
@@ -165,24 +168,24 @@ fn usage(reply: &Value) -> Usage {
     }
 }
 
-fn read(reply: &mut Value) -> Option<Reading> {
+fn read(reply: &mut Value) -> Option<Completion> {
     let native = reply.get_mut("content").filter(|content| content.is_array())?.take();
-    let end = match text(&reply["stop_reason"]) {
-        "end_turn" | "tool_use" | "stop_sequence" | "" => End::Finished,
-        "pause_turn" => End::Paused(reply["container"]["id"].clone()),
-        "max_tokens" => End::Truncated,
-        "model_context_window_exceeded" => End::OutOfContext,
+    let stop_reason = match text(&reply["stop_reason"]) {
+        "end_turn" | "tool_use" | "stop_sequence" | "" => StopReason::Finished,
+        "pause_turn" => StopReason::Paused(reply["container"]["id"].clone()),
+        "max_tokens" => StopReason::Truncated,
+        "model_context_window_exceeded" => StopReason::OutOfContext,
         "refusal" => {
             let details = &reply["stop_details"];
             let why = details["explanation"].as_str().or(details["category"].as_str());
-            End::Refused(why.unwrap_or("refusal").to_owned())
+            StopReason::Refused(why.unwrap_or("refusal").to_owned())
         }
-        reason @ "schema_enforcement_failed" => End::Failed(reason.to_owned()),
-        reason => End::Rejected(reason.to_owned()),
+        reason @ "schema_enforcement_failed" => StopReason::Failed(reason.to_owned()),
+        reason => StopReason::Rejected(reason.to_owned()),
     };
     let of_type =
         |name: &'static str| items(&native).iter().filter(move |block| block["type"] == name);
     let said = of_type("text").map(|block| text(&block["text"])).collect();
     let calls = of_type("tool_use").map(|c| call(&c["id"], &c["name"], &c["input"])).collect();
-    Some(Reading { text: said, calls, native, end, ..Reading::default() })
+    Some(Completion { text: said, calls, native, stop_reason, ..Completion::default() })
 }

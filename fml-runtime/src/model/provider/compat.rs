@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Provider;
-use super::ask::{Ask, Piece, all_text, data_url, joined, said};
+use super::completion::{Completion, StopReason, chat_calls, count, items, reconciled, text};
 use super::json::{Json, object};
-use super::reading::{End, Reading, chat_calls, count, items, reconciled, text};
+use super::outgoing::{Outgoing, Piece, all_text, data_url, joined, said};
 use crate::model::schema::Dialect;
 use crate::model::{Message, ModelError, Turn, Usage};
 
@@ -30,41 +30,41 @@ pub(super) static COMPAT: Provider = Provider {
 const REASONING: [&str; 4] =
     ["reasoning", "reasoning_content", "reasoning_details", "extra_content"];
 
-fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
-    let request = ask.request;
+fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
+    let request = outgoing.request;
     let mut messages = Vec::with_capacity(request.messages.len() + 1);
-    messages.extend(ask.system().map(|system| object! {"role": "system", "content": system}));
+    messages.extend(outgoing.system().map(|system| object! {"role": "system", "content": system}));
     for (position, message) in request.messages.iter().enumerate() {
         match message {
             Message::User(parts) => {
-                let content = content(ask.pieces(position, parts));
+                let content = content(outgoing.pieces(position, parts));
                 messages.push(object! {"role": "user", "content": content});
             }
-            Message::Assistant(turn) => messages.push(assistant(ask, turn)),
+            Message::Assistant(turn) => messages.push(assistant(outgoing, turn)),
             Message::ToolResults(results) => {
                 messages.extend(results.iter().map(|result| {
-                    let (text, _) = ask.unflagged_output(result);
+                    let (text, _) = outgoing.unflagged_output(result);
                     object! {"role": "tool", "tool_call_id": &result.id, "content": text}
                 }));
-                let images = ask.images_after(results).map(content);
+                let images = outgoing.images_after(results).map(content);
                 messages.extend(images.map(|images| object! {"role": "user", "content": images}));
             }
         }
     }
     let lists_tools =
-        !request.tools.is_empty() && (request.may_call_tools() || ask.quirks.keeps_tools);
-    let format = ask.schema().map(|(schema, strict)| {
+        !request.tools.is_empty() && (request.may_call_tools() || outgoing.quirks.keeps_tools);
+    let format = outgoing.schema().map(|(schema, strict)| {
         let named = object! {"name": "answer", "strict": strict, "schema": schema};
         object! {"type": "json_schema", "json_schema": named}
     });
     Ok(object! {
-        "model": ask.model,
+        "model": outgoing.model,
         "messages": messages,
-        "tools": lists_tools.then(|| ask.chat_tools()),
+        "tools": lists_tools.then(|| outgoing.chat_tools()),
         "tool_choice": (lists_tools && !request.may_call_tools()).then_some("none"),
         "response_format": format,
-        "max_tokens": request.max_tokens.filter(|_| !ask.quirks.max_completion_tokens),
-        "max_completion_tokens": request.max_tokens.filter(|_| ask.quirks.max_completion_tokens),
+        "max_tokens": request.max_tokens.filter(|_| !outgoing.quirks.max_completion_tokens),
+        "max_completion_tokens": request.max_tokens.filter(|_| outgoing.quirks.max_completion_tokens),
     })
 }
 
@@ -87,8 +87,8 @@ fn content(pieces: Vec<Piece<'_>>) -> Json<'_> {
 
 /// The calls are written anew, since they may have come without ids, or with arguments that the
 /// server itself cannot parse. Reasoning goes back as it came.
-fn assistant<'a>(ask: &Ask<'a>, turn: &'a Turn) -> Json<'a> {
-    let native = ask.native(turn).unwrap_or(&Value::Null);
+fn assistant<'a>(outgoing: &Outgoing<'a>, turn: &'a Turn) -> Json<'a> {
+    let native = outgoing.native(turn).unwrap_or(&Value::Null);
     let calls = turn.calls.iter().enumerate().map(|(position, call)| {
         let is_object = call.parse_arguments().is_ok_and(|arguments| arguments.is_object());
         let arguments = if is_object { call.arguments.as_str() } else { "{}" };
@@ -124,19 +124,21 @@ fn usage(reply: &Value) -> Usage {
     reconciled(counts, &usage["total_tokens"])
 }
 
-fn read(reply: &mut Value) -> Option<Reading> {
+fn read(reply: &mut Value) -> Option<Completion> {
     let choice = reply.get_mut("choices")?.get_mut(0)?;
     let message = choice.get_mut("message").map(Value::take).unwrap_or_default();
-    let end = match text(&choice["finish_reason"]) {
+    let stop_reason = match text(&choice["finish_reason"]) {
         _ if !text(&message["refusal"]).is_empty() => {
-            End::Refused(text(&message["refusal"]).into())
+            StopReason::Refused(text(&message["refusal"]).into())
         }
-        "length" | "max_tokens" => End::Truncated,
-        "model_length" => End::OutOfContext,
-        "content_filter" => End::Refused("content_filter".to_owned()),
-        reason @ ("error" | "abort" | "insufficient_system_resource") => End::Failed(reason.into()),
+        "length" | "max_tokens" => StopReason::Truncated,
+        "model_length" => StopReason::OutOfContext,
+        "content_filter" => StopReason::Refused("content_filter".to_owned()),
+        reason @ ("error" | "abort" | "insufficient_system_resource") => {
+            StopReason::Failed(reason.into())
+        }
         _ if !message.is_object() => return None,
-        _ => End::Finished,
+        _ => StopReason::Finished,
     };
     let said = match &message["content"] {
         Value::String(said) => said.clone(),
@@ -149,5 +151,5 @@ fn read(reply: &mut Value) -> Option<Reading> {
     let reasoning = REASONING.iter().map(|name| text(&message[name])).find(|it| !it.is_empty());
     let reasoning = reasoning.unwrap_or_default().to_owned();
     let native = if has_state { message } else { Value::Null };
-    Some(Reading { text: said, calls, reasoning, native, end })
+    Some(Completion { text: said, calls, reasoning, native, stop_reason })
 }

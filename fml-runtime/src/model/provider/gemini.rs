@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::Provider;
-use super::ask::{Ask, Piece, arguments_object, base64, is_blank, said};
+use super::completion::{Completion, StopReason, call, count, items, reconciled, text};
 use super::json::{Json, object};
-use super::reading::{End, Reading, call, count, items, reconciled, text};
+use super::outgoing::{Outgoing, Piece, arguments_object, base64, is_blank, said};
 use crate::model::schema::Dialect;
 use crate::model::{Message, ModelError, ToolResult, Turn, Usage};
 
@@ -18,7 +18,7 @@ pub(super) static GEMINI: Provider = Provider {
     key_header: "x-goog-api-key",
     headers: &[],
     dialect: Dialect::Gemini,
-    searches: |model, beside_tools| !(beside_tools && is_early(model)),
+    searches: |model, beside_tools| !(beside_tools && is_before_gemini_3(model)),
     reads_pdfs: true,
     path,
     write,
@@ -38,17 +38,18 @@ fn path(base: &str, model: &str) -> String {
 
 /// Before Gemini 3, a request with tools can have neither a schema nor search beside functions, and
 /// a result holds no image.
-fn is_early(model: &str) -> bool {
+fn is_before_gemini_3(model: &str) -> bool {
     let version = model.trim_start_matches("models/").strip_prefix("gemini-").unwrap_or_default();
     matches!(version.split(['.', '-']).next(), Some("1" | "2"))
 }
 
-fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
-    let request = ask.request;
+fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
+    let request = outgoing.request;
     let has_functions = !request.tools.is_empty();
     // The mode NONE is about functions, so search on its own is withdrawn instead.
-    let lists_tools = request.may_call_tools() || (has_functions && !is_early(ask.model));
-    let functions = ask.tools().map(|(tool, schema)| {
+    let lists_tools =
+        request.may_call_tools() || (has_functions && !is_before_gemini_3(outgoing.model));
+    let functions = outgoing.tools().map(|(tool, schema)| {
         object! {"name": &tool.name, "description": &tool.description, "parametersJsonSchema": schema}
     });
     let functions = has_functions.then(|| object! {"functionDeclarations": Json::some(functions)});
@@ -58,19 +59,20 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
         "functionCallingConfig": (!request.may_call_tools()).then(|| object! {"mode": "NONE"}),
         "includeServerSideToolInvocations": request.search.then_some(true),
     };
-    let wants_json = request.reply_schema().is_some() && !ask.quirks.no_json_mode;
+    let wants_json = request.reply_schema().is_some() && !outgoing.quirks.no_json_mode;
     let generation = object! {
         "maxOutputTokens": request.max_tokens,
         "responseMimeType": wants_json.then_some("application/json"),
-        "responseJsonSchema": ask.schema().map(|(schema, _)| schema),
+        "responseJsonSchema": outgoing.schema().map(|(schema, _)| schema),
     };
-    let continuation = match ask.unfinished {
-        Some(Reading { end: End::Paused(token), .. }) => Some(token),
+    let continuation = match outgoing.unfinished {
+        Some(Completion { stop_reason: StopReason::Paused(token), .. }) => Some(token),
         _ => None,
     };
+    let system = outgoing.system().map(|text| object! {"parts": vec![object! {"text": text}]});
     Ok(object! {
-        "systemInstruction": ask.system().map(|text| object! {"parts": vec![object! {"text": text}]}),
-        "contents": contents(ask),
+        "systemInstruction": system,
+        "contents": contents(outgoing),
         "tools": lists_tools.then(|| Json::some(functions.into_iter().chain(search))),
         "toolConfig": has_config.then_some(tool_config),
         "generationConfig": (wants_json || request.max_tokens.is_some()).then_some(generation),
@@ -78,33 +80,35 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
     })
 }
 
-fn contents<'a>(ask: &Ask<'a>) -> Json<'a> {
+fn contents<'a>(outgoing: &Outgoing<'a>) -> Json<'a> {
     // A result carries its call's id only if the model gave one.
     let mut ids: Vec<Option<&'a Value>> = Vec::new();
     let mut turns = Vec::new();
     let mut add = |role: &'static str, parts: Vec<Json<'a>>| {
         turns.extend((!parts.is_empty()).then(|| object! {"role": role, "parts": parts}));
     };
-    for (position, message) in ask.request.messages.iter().enumerate() {
+    for (position, message) in outgoing.request.messages.iter().enumerate() {
         match message {
             Message::User(parts) => {
-                add("user", ask.pieces(position, parts).into_iter().map(part).collect());
+                add("user", outgoing.pieces(position, parts).into_iter().map(part).collect());
             }
             Message::Assistant(turn) => {
-                let native = ask.native(turn).filter(|_| !is_blank(turn)).map(items);
+                let native = outgoing.native(turn).filter(|_| !is_blank(turn)).map(items);
                 let calls =
                     native.into_iter().flatten().filter_map(|part| part.get("functionCall"));
                 ids = calls.map(|call| call.get("id")).collect();
                 let replayed = native.map(|all| all.iter().map(Json::from).collect());
-                add("model", replayed.unwrap_or_else(|| foreign(turn)));
+                add("model", replayed.unwrap_or_else(|| rebuilt(turn)));
             }
             Message::ToolResults(results) => {
                 let ids = ids.iter().copied().chain(std::iter::repeat(None));
                 add(
                     "user",
-                    results.iter().zip(ids).map(|(it, id)| response(ask, it, id)).collect(),
+                    results.iter().zip(ids).map(|(it, id)| response(outgoing, it, id)).collect(),
                 );
-                if let Some(images) = ask.images_after(results).filter(|_| is_early(ask.model)) {
+                if let Some(images) =
+                    outgoing.images_after(results).filter(|_| is_before_gemini_3(outgoing.model))
+                {
                     add("user", images.into_iter().map(part).collect());
                 }
             }
@@ -122,7 +126,7 @@ fn part(piece: Piece<'_>) -> Json<'_> {
     }
 }
 
-fn foreign(turn: &Turn) -> Vec<Json<'_>> {
+fn rebuilt(turn: &Turn) -> Vec<Json<'_>> {
     let said = said(turn).map(|said| object! {"text": said});
     let calls = turn.calls.iter().enumerate().map(|(position, call)| {
         object! {
@@ -133,9 +137,14 @@ fn foreign(turn: &Turn) -> Vec<Json<'_>> {
     said.into_iter().chain(calls).collect()
 }
 
-fn response<'a>(ask: &Ask<'a>, result: &'a ToolResult, id: Option<&'a Value>) -> Json<'a> {
-    let (text, images) = ask.output(result);
-    let images = images.into_iter().filter(|_| !is_early(ask.model)).map(Piece::Image);
+fn response<'a>(
+    outgoing: &Outgoing<'a>,
+    result: &'a ToolResult,
+    id: Option<&'a Value>,
+) -> Json<'a> {
+    let (text, images) = outgoing.output(result);
+    let images =
+        images.into_iter().filter(|_| !is_before_gemini_3(outgoing.model)).map(Piece::Image);
     let key = if result.is_error { "error" } else { "output" };
     let response = object! {
         "id": id,
@@ -158,33 +167,35 @@ fn usage(reply: &Value) -> Usage {
     reconciled(counts, &reply["usageMetadata"]["totalTokenCount"])
 }
 
-fn read(reply: &mut Value) -> Option<Reading> {
+fn read(reply: &mut Value) -> Option<Completion> {
     if let Some(reason) = reply["promptFeedback"]["blockReason"].as_str() {
-        let end = End::Refused(format!("the prompt was blocked ({reason})"));
-        return Some(Reading { end, ..Reading::default() });
+        let stop_reason = StopReason::Refused(format!("the prompt was blocked ({reason})"));
+        return Some(Completion { stop_reason, ..Completion::default() });
     }
     let candidate = reply.get_mut("candidates")?.get_mut(0).filter(|c| c.is_object())?;
     let parts = candidate.pointer_mut("/content/parts").map(Value::take).filter(Value::is_array);
     let native = parts.unwrap_or(Value::Array(Vec::new()));
     let reason = text(&candidate["finishReason"]);
     let why = || format!("{reason} {}", text(&candidate["finishMessage"]));
-    let end = match reason {
+    let stop_reason = match reason {
         "CONTINUATION" | "" if candidate["continuationToken"].is_string() => {
-            End::Paused(candidate["continuationToken"].clone())
+            StopReason::Paused(candidate["continuationToken"].clone())
         }
-        "STOP" | "" => End::Finished,
-        "MAX_TOKENS" | "CONTINUATION" => End::Truncated,
-        "BLOCKLIST" | "SPII" | "LANGUAGE" | "ESCALATION" | "MODEL_ARMOR" => End::Refused(why()),
+        "STOP" | "" => StopReason::Finished,
+        "MAX_TOKENS" | "CONTINUATION" => StopReason::Truncated,
+        "BLOCKLIST" | "SPII" | "LANGUAGE" | "ESCALATION" | "MODEL_ARMOR" => {
+            StopReason::Refused(why())
+        }
         _ if ["SAFETY", "RECITATION", "PROHIBITED_CONTENT"].iter().any(|s| reason.ends_with(s)) => {
-            End::Refused(why())
+            StopReason::Refused(why())
         }
-        "MISSING_THOUGHT_SIGNATURE" | "PUP_LIMITED_DISABLED" => End::Rejected(why()),
-        _ => End::Failed(why()),
+        "MISSING_THOUGHT_SIGNATURE" | "PUP_LIMITED_DISABLED" => StopReason::Rejected(why()),
+        _ => StopReason::Failed(why()),
     };
     let answer = items(&native).iter().filter(|part| part["thought"] != true);
     let said = answer.map(|part| text(&part["text"])).collect();
     let calls = (items(&native).iter().filter_map(|part| part.get("functionCall")))
         .map(|c| call(&c["id"], &c["name"], &c["args"]))
         .collect();
-    Some(Reading { text: said, calls, native, end, ..Reading::default() })
+    Some(Completion { text: said, calls, native, stop_reason, ..Completion::default() })
 }

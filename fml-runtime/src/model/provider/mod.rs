@@ -2,25 +2,25 @@
 //! and unfinished turns are handled once for all.
 
 mod anthropic;
-mod ask;
 mod compat;
+mod completion;
 mod endpoint;
 mod failure;
 mod gemini;
 mod json;
 mod ollama;
 mod openai;
-mod reading;
+mod outgoing;
 mod remote;
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
-use self::ask::Ask;
+use self::completion::Completion;
 pub(super) use self::endpoint::{Connections, Credential, Endpoint};
 use self::json::Json;
-use self::reading::Reading;
+use self::outgoing::Outgoing;
 pub(super) use self::remote::{Progress, Remote};
 use super::schema::Dialect;
 use super::{Message, ModelError, ModelErrorKind, Request, ToolCall, Usage};
@@ -55,10 +55,10 @@ pub(super) struct Provider {
     reads_pdfs: bool,
     /// The whole path of a request, from that of the base URL and the model's name.
     path: fn(&str, &str) -> String,
-    write: for<'a> fn(&Ask<'a>) -> Result<Json<'a>, ModelError>,
+    write: for<'a> fn(&Outgoing<'a>) -> Result<Json<'a>, ModelError>,
     usage: fn(&Value) -> Usage,
     /// `None` if this is not a reply at all.
-    read: fn(&mut Value) -> Option<Reading>,
+    read: fn(&mut Value) -> Option<Completion>,
 }
 
 /// The variables that hold the providers' keys.

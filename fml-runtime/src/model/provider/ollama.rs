@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::Provider;
-use super::ask::{Ask, Piece, arguments_object, base64, joined, said};
+use super::completion::{Completion, StopReason, chat_calls, count, text};
 use super::json::{Json, object};
-use super::reading::{End, Reading, chat_calls, count, text};
+use super::outgoing::{Outgoing, Piece, arguments_object, base64, joined, said};
 use crate::model::schema::Dialect;
 use crate::model::{Message, ModelError, ModelErrorKind, Turn, Usage};
 
@@ -26,35 +26,35 @@ pub(super) static OLLAMA: Provider = Provider {
     read,
 };
 
-fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
-    let request = ask.request;
+fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
+    let request = outgoing.request;
     let mut messages = Vec::with_capacity(request.messages.len() + 1);
-    messages.extend(ask.system().map(|system| object! {"role": "system", "content": system}));
+    messages.extend(outgoing.system().map(|system| object! {"role": "system", "content": system}));
     for (position, message) in request.messages.iter().enumerate() {
         match message {
-            Message::User(parts) => messages.push(user(ask.pieces(position, parts))?),
-            Message::Assistant(turn) => messages.push(assistant(ask, turn)),
+            Message::User(parts) => messages.push(user(outgoing.pieces(position, parts))?),
+            Message::Assistant(turn) => messages.push(assistant(outgoing, turn)),
             Message::ToolResults(results) => {
                 messages.extend(results.iter().map(|result| {
                     object! {
                         "role": "tool",
-                        "content": ask.unflagged_output(result).0,
+                        "content": outgoing.unflagged_output(result).0,
                         "tool_name": &result.name,
                         "tool_call_id": &result.id,
                     }
                 }));
-                messages.extend(ask.images_after(results).map(user).transpose()?);
+                messages.extend(outgoing.images_after(results).map(user).transpose()?);
             }
         }
     }
     Ok(object! {
-        "model": ask.model,
+        "model": outgoing.model,
         "messages": messages,
         "stream": false,
         "truncate": false,
         "shift": false,
-        "tools": request.may_call_tools().then(|| ask.chat_tools()),
-        "format": ask.schema().map(|(schema, _)| schema),
+        "tools": request.may_call_tools().then(|| outgoing.chat_tools()),
+        "format": outgoing.schema().map(|(schema, _)| schema),
         "options": request.max_tokens.map(|limit| object! {"num_predict": limit}),
     })
 }
@@ -75,7 +75,7 @@ fn user(pieces: Vec<Piece<'_>>) -> Result<Json<'_>, ModelError> {
     Ok(object! {"role": "user", "content": joined(pieces), "images": Json::some(images)})
 }
 
-fn assistant<'a>(ask: &Ask<'a>, turn: &'a Turn) -> Json<'a> {
+fn assistant<'a>(outgoing: &Outgoing<'a>, turn: &'a Turn) -> Json<'a> {
     let calls = turn.calls.iter().map(|call| {
         let function = object! {"name": &call.name, "arguments": arguments_object(call)};
         object! {"id": &call.id, "function": function}
@@ -83,7 +83,7 @@ fn assistant<'a>(ask: &Ask<'a>, turn: &'a Turn) -> Json<'a> {
     object! {
         "role": "assistant",
         "content": said(turn).unwrap_or_default(),
-        "thinking": ask.native(turn).and_then(|message| message.get("thinking")),
+        "thinking": outgoing.native(turn).and_then(|message| message.get("thinking")),
         "tool_calls": Json::some(calls),
     }
 }
@@ -92,16 +92,16 @@ fn usage(reply: &Value) -> Usage {
     Usage::new(count(&reply["prompt_eval_count"]), count(&reply["eval_count"]))
 }
 
-fn read(reply: &mut Value) -> Option<Reading> {
+fn read(reply: &mut Value) -> Option<Completion> {
     let message = reply.get_mut("message").filter(|message| message.is_object())?.take();
-    let end = match text(&reply["done_reason"]) {
-        "length" => End::Truncated,
-        _ if reply["done"] == false => End::Failed("it is not done".to_owned()),
-        _ => End::Finished,
+    let stop_reason = match text(&reply["done_reason"]) {
+        "length" => StopReason::Truncated,
+        _ if reply["done"] == false => StopReason::Failed("it is not done".to_owned()),
+        _ => StopReason::Finished,
     };
     let (said, calls) = (text(&message["content"]).to_owned(), chat_calls(&message));
     let has_state = !calls.is_empty() || message.get("thinking").is_some();
     let reasoning = text(&message["thinking"]).to_owned();
     let native = if has_state { message } else { Value::Null };
-    Some(Reading { text: said, calls, reasoning, native, end })
+    Some(Completion { text: said, calls, reasoning, native, stop_reason })
 }

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::Provider;
-use super::ask::{Ask, Piece, all_text, data_url, is_blank, joined, said};
+use super::completion::{Completion, StopReason, call, count, items, reconciled, text};
 use super::json::{Json, object};
-use super::reading::{End, Reading, call, count, items, reconciled, text};
+use super::outgoing::{Outgoing, Piece, all_text, data_url, is_blank, joined, said};
 use crate::model::schema::Dialect;
 use crate::model::{Message, ModelError, Turn, Usage};
 
@@ -27,31 +27,32 @@ pub(super) static OPENAI: Provider = Provider {
 };
 
 /// The API refuses a lower limit.
-const LEAST_MAX_TOKENS: u32 = 16;
+const MIN_MAX_TOKENS: u32 = 16;
 
-fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
-    let request = ask.request;
+fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
+    let request = outgoing.request;
     let mut input = Vec::with_capacity(request.messages.len());
     for (position, message) in request.messages.iter().enumerate() {
         match message {
             Message::User(parts) => {
-                let content = content(ask.pieces(position, parts));
+                let content = content(outgoing.pieces(position, parts));
                 input.push(object! {"type": "message", "role": "user", "content": content});
             }
-            Message::Assistant(turn) => match ask.native(turn).and_then(|it| replayable(items(it)))
-            {
-                Some(output) if !is_blank(turn) => input.extend(output.iter().map(Json::from)),
-                _ => input.extend(foreign(turn)),
-            },
+            Message::Assistant(turn) => {
+                match outgoing.native(turn).and_then(|it| replayable(items(it))) {
+                    Some(output) if !is_blank(turn) => input.extend(output.iter().map(Json::from)),
+                    _ => input.extend(rebuilt(turn)),
+                }
+            }
             Message::ToolResults(results) => input.extend(results.iter().map(|result| {
-                let (text, images) = ask.unflagged_output(result);
+                let (text, images) = outgoing.unflagged_output(result);
                 let images = images.into_iter().map(Piece::Image);
                 let output = content([Piece::Text(text)].into_iter().chain(images).collect());
                 object! {"type": "function_call_output", "call_id": &result.id, "output": output}
             })),
         }
     }
-    let functions = ask.tools().map(|(tool, schema)| {
+    let functions = outgoing.tools().map(|(tool, schema)| {
         object! {
             "type": "function",
             "name": &tool.name,
@@ -62,20 +63,22 @@ fn write<'a>(ask: &Ask<'a>) -> Result<Json<'a>, ModelError> {
     });
     let search = request.search.then(|| object! {"type": "web_search"});
     let has_tools = request.search || !request.tools.is_empty();
-    let format = ask.schema().map(|(schema, strict)| {
+    let format = outgoing.schema().map(|(schema, strict)| {
         object! {"type": "json_schema", "name": "answer", "strict": strict, "schema": schema}
     });
+    // OpenAI gives it unasked, and Azure does not.
+    let include =
+        (!outgoing.quirks.no_encrypted_reasoning).then_some("reasoning.encrypted_content");
     Ok(object! {
-        "model": ask.model,
+        "model": outgoing.model,
         "store": false,
-        // OpenAI gives it unasked, and Azure does not.
-        "include": (!ask.quirks.no_encrypted_reasoning).then(|| vec![Json::from("reasoning.encrypted_content")]),
-        "instructions": ask.system(),
+        "include": Json::some(include),
+        "instructions": outgoing.system(),
         "input": input,
         "tools": Json::some(functions.chain(search)),
         "tool_choice": (has_tools && !request.may_call_tools()).then_some("none"),
         "text": format.map(|format| object! {"format": format}),
-        "max_output_tokens": request.max_tokens.map(|limit| limit.max(LEAST_MAX_TOKENS)),
+        "max_output_tokens": request.max_tokens.map(|limit| limit.max(MIN_MAX_TOKENS)),
     })
 }
 
@@ -110,7 +113,7 @@ fn replayable(output: &[Value]) -> Option<&[Value]> {
 }
 
 /// A turn that cannot go back as it came. Its calls have no item id, so they need no reasoning item.
-fn foreign(turn: &Turn) -> impl Iterator<Item = Json<'_>> {
+fn rebuilt(turn: &Turn) -> impl Iterator<Item = Json<'_>> {
     let said =
         said(turn).map(|said| object! {"type": "message", "role": "assistant", "content": said});
     said.into_iter().chain(turn.calls.iter().map(|call| {
@@ -135,19 +138,19 @@ fn usage(reply: &Value) -> Usage {
     reconciled(counts, &usage["total_tokens"])
 }
 
-fn read(reply: &mut Value) -> Option<Reading> {
+fn read(reply: &mut Value) -> Option<Completion> {
     let native = reply.get_mut("output").filter(|output| output.is_array())?.take();
     let of_type =
         |name: &'static str| items(&native).iter().filter(move |item| item["type"] == name);
     let refusal = (of_type("message").flat_map(|message| items(&message["content"])))
         .find(|part| part["type"] == "refusal");
-    let end = match (text(&reply["status"]), text(&reply["incomplete_details"]["reason"])) {
-        _ if refusal.is_some() => End::Refused(text(&refusal?["refusal"]).to_owned()),
-        ("completed" | "", _) => End::Finished,
-        ("incomplete", "content_filter") => End::Refused("content_filter".to_owned()),
-        ("incomplete", "max_output_tokens" | "") => End::Truncated,
-        ("incomplete", reason) => End::Rejected(format!("incomplete, {reason}")),
-        (status, _) => End::Failed(format!("its status is {status}")),
+    let stop_reason = match (text(&reply["status"]), text(&reply["incomplete_details"]["reason"])) {
+        _ if refusal.is_some() => StopReason::Refused(text(&refusal?["refusal"]).to_owned()),
+        ("completed" | "", _) => StopReason::Finished,
+        ("incomplete", "content_filter") => StopReason::Refused("content_filter".to_owned()),
+        ("incomplete", "max_output_tokens" | "") => StopReason::Truncated,
+        ("incomplete", reason) => StopReason::Rejected(format!("incomplete, {reason}")),
+        (status, _) => StopReason::Failed(format!("its status is {status}")),
     };
     let said = (of_type("message").filter(|message| message["phase"] != "commentary"))
         .flat_map(|message| items(&message["content"]))
@@ -159,5 +162,5 @@ fn read(reply: &mut Value) -> Option<Reading> {
         .collect();
     let reasoning = of_type("reasoning").flat_map(|item| items(&item["content"]));
     let reasoning = reasoning.map(|part| text(&part["text"])).collect();
-    Some(Reading { text: said, calls, reasoning, native, end })
+    Some(Completion { text: said, calls, reasoning, native, stop_reason })
 }

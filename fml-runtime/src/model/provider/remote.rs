@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use reqwest::Url;
 use serde_json::Value;
 
-use super::ask::Ask;
+use super::completion::{Completion, StopReason};
 use super::endpoint::{Endpoint, Received, shown};
 use super::failure::known::{Feature, Meaning};
 use super::failure::quirks::{KnownQuirks, Quirks};
 use super::failure::{Failure, context_hint};
-use super::reading::{End, Reading};
+use super::outgoing::Outgoing;
 use crate::model::ModelErrorKind::{Malformed, Refused, Rejected, Truncated};
 use crate::model::message::Native;
 use crate::model::read::{is_json, without_reasoning};
@@ -35,7 +35,7 @@ pub(in crate::model) struct Remote {
 #[derive(Default)]
 pub(in crate::model) struct Progress {
     pub(in crate::model) usage: Usage,
-    unfinished: Option<Box<Reading>>,
+    unfinished: Option<Box<Completion>>,
     continuations: u32,
     /// See [`Ticket::refused`](super::failure::key::Ticket::refused).
     refused_at: Option<u64>,
@@ -73,9 +73,9 @@ impl Remote {
     ) -> Result<Option<Response>, ModelError> {
         let provider = self.endpoint.provider;
         let (body, quirks) = {
-            let ask = self.ask(request, progress);
-            let body = serde_json::to_vec(&(provider.write)(&ask)?);
-            (body.map_err(|error| ModelError::new(Rejected, error.to_string()))?, ask.quirks)
+            let outgoing = self.outgoing(request, progress);
+            let body = serde_json::to_vec(&(provider.write)(&outgoing)?);
+            (body.map_err(|error| ModelError::new(Rejected, error.to_string()))?, outgoing.quirks)
         };
         let ticket = self.endpoint.key_record.ticket();
         let Received { status, headers, body } = self.endpoint.post(&self.url, body).await?;
@@ -95,17 +95,17 @@ impl Remote {
             return Err(failure.into_error(provider, &shown(&self.url), &message, blame));
         }
         ticket.accepted();
-        let Some(reading) = (provider.read)(&mut reply) else {
+        let Some(completion) = (provider.read)(&mut reply) else {
             let (name, said) = (provider.name, self.quote(&String::from_utf8_lossy(&body)));
             let message = format!("the response is not a reply of the {name} API: `{said}`");
             return Err(ModelError::new(Malformed, message)
                 .with_hint(format!("check {}", provider.url_variable)));
         };
-        self.conclude(reading, request, progress)
+        self.finish(completion, request, progress)
     }
 
-    fn ask<'a>(&'a self, request: &'a Request, progress: &'a Progress) -> Ask<'a> {
-        Ask {
+    fn outgoing<'a>(&'a self, request: &'a Request, progress: &'a Progress) -> Outgoing<'a> {
+        Outgoing {
             request,
             full_name: &self.full_name,
             model: &self.model,
@@ -143,47 +143,53 @@ impl Remote {
         }
     }
 
-    fn conclude(
+    fn finish(
         &self,
-        mut reading: Reading,
+        mut completion: Completion,
         request: &Request,
         progress: &mut Progress,
     ) -> Result<Option<Response>, ModelError> {
-        if let Some(start) = progress.unfinished.take_if(|_| !matches!(reading.end, End::Failed(_)))
+        if let Some(start) = progress
+            .unfinished
+            .take_if(|_| !matches!(completion.stop_reason, StopReason::Failed(_)))
         {
-            reading = start.followed_by(reading);
+            completion = start.followed_by(completion);
         }
-        let error = match &reading.end {
-            End::Finished => return Ok(Some(self.response(reading, request))),
-            End::Paused(_) if progress.continuations < MAX_CONTINUATIONS => {
+        let error = match &completion.stop_reason {
+            StopReason::Finished => return Ok(Some(self.response(completion, request))),
+            StopReason::Paused(_) if progress.continuations < MAX_CONTINUATIONS => {
                 progress.continuations += 1;
-                progress.unfinished = Some(Box::new(reading));
+                progress.unfinished = Some(Box::new(completion));
                 return Ok(None);
             }
-            End::Paused(_) => {
+            StopReason::Paused(_) => {
                 let message =
                     format!("the turn is unfinished after {MAX_CONTINUATIONS} continuations");
                 ModelError::new(Truncated, message).with_hint("ask for less in one prompt")
             }
-            End::Truncated => self.truncated(request),
-            End::OutOfContext => {
+            StopReason::Truncated => self.truncated(request),
+            StopReason::OutOfContext => {
                 let message = "the reply was truncated at the end of the model's context window";
                 ModelError::new(Truncated, message).with_hint(context_hint(self.endpoint.provider))
             }
-            End::Refused(why) => ModelError::new(
+            StopReason::Refused(why) => ModelError::new(
                 Refused,
                 format!("the model refused to answer: {}", self.quote(why)),
             ),
-            End::Failed(why) | End::Rejected(why) => {
-                let kind = if matches!(reading.end, End::Failed(_)) { Malformed } else { Rejected };
+            StopReason::Failed(why) | StopReason::Rejected(why) => {
+                let kind = if matches!(completion.stop_reason, StopReason::Failed(_)) {
+                    Malformed
+                } else {
+                    Rejected
+                };
                 ModelError::new(kind, format!("the provider ended the reply: {}", self.quote(why)))
             }
         };
-        Err(error.with_reply(self.endpoint.without_secrets(&reading.text)))
+        Err(error.with_reply(self.endpoint.without_secrets(&completion.text)))
     }
 
-    fn response(&self, reading: Reading, request: &Request) -> Response {
-        let Reading { mut text, mut calls, reasoning, native, .. } = reading;
+    fn response(&self, completion: Completion, request: &Request) -> Response {
+        let Completion { mut text, mut calls, reasoning, native, .. } = completion;
         // A provider that gives ids needs them back as they were.
         if matches!(
             self.endpoint.provider.dialect,

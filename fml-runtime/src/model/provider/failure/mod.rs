@@ -13,7 +13,7 @@ use serde_json::Value;
 use self::key::{Blame, Refusal};
 use self::known::{Feature, KNOWN, Meaning, Sign};
 use super::Provider;
-use super::reading::{items, text};
+use super::completion::{items, text};
 use crate::model::ModelError;
 use crate::model::ModelErrorKind::{
     Configuration, ContextOverflow, Credentials, Malformed, Quota, RateLimited, Refused, Rejected,

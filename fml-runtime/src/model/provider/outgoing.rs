@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use super::completion::Completion;
 use super::failure::quirks::Quirks;
 use super::json::{Json, object};
-use super::reading::Reading;
 use crate::model::schema::{Dialect, Form, arguments_schema};
 use crate::model::{File, Part, Request, ToolCall, ToolResult, ToolSpec, Turn};
 
@@ -15,7 +15,7 @@ use crate::model::{File, Part, Request, ToolCall, ToolResult, ToolSpec, Turn};
 /// since some chat templates need the roles to alternate.
 pub(super) const BLANK: &str = "(empty)";
 
-pub(super) struct Ask<'a> {
+pub(super) struct Outgoing<'a> {
     pub(super) request: &'a Request,
     /// As `provider/name`.
     pub(super) full_name: &'a str,
@@ -23,7 +23,7 @@ pub(super) struct Ask<'a> {
     pub(super) dialect: Dialect,
     pub(super) quirks: Quirks,
     /// The turn so far, if the provider broke it off to be continued.
-    pub(super) unfinished: Option<&'a Reading>,
+    pub(super) unfinished: Option<&'a Completion>,
 }
 
 /// One piece of a user's message.
@@ -33,7 +33,7 @@ pub(super) enum Piece<'a> {
     Image(&'a File),
 }
 
-impl<'a> Ask<'a> {
+impl<'a> Outgoing<'a> {
     pub(super) fn system(&self) -> Option<&'a str> {
         Some(&*self.request.system).filter(|system| !system.trim().is_empty())
     }

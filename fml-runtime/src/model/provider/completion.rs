@@ -5,19 +5,19 @@ use serde_json::Value;
 use crate::model::{ToolCall, Usage};
 
 #[derive(Default)]
-pub(super) struct Reading {
+pub(super) struct Completion {
     pub(super) text: String,
     pub(super) calls: Vec<ToolCall>,
     /// Its reasoning, if the server gives that in the clear and apart from the text.
     pub(super) reasoning: String,
     /// What must be sent back as it came; null if the text and calls say it all.
     pub(super) native: Value,
-    pub(super) end: End,
+    pub(super) stop_reason: StopReason,
 }
 
 /// Why the model stopped.
 #[derive(Default)]
-pub(super) enum End {
+pub(super) enum StopReason {
     #[default]
     Finished,
     /// Another request continues the turn, and carries this value.
@@ -32,7 +32,7 @@ pub(super) enum End {
     Rejected(String),
 }
 
-impl Reading {
+impl Completion {
     /// The whole turn, of which `self` is the start.
     pub(super) fn followed_by(mut self, mut rest: Self) -> Self {
         self.text += &rest.text;
@@ -40,7 +40,7 @@ impl Reading {
         if let (Value::Array(start), Value::Array(rest)) = (&mut self.native, &mut rest.native) {
             start.append(rest);
         }
-        Self { end: rest.end, ..self }
+        Self { stop_reason: rest.stop_reason, ..self }
     }
 }
 
