@@ -20,7 +20,7 @@ use syn::{Attribute, Ident, LitStr, Token, Visibility};
 /// ```
 ///
 /// The crate must also depend on `fml-runtime`. A mistake in the plan is a build error, a warning
-/// is a warning, and editing the plan rebuilds the crate.
+/// is a warning, and editing the plan or its lock rebuilds the crate.
 #[proc_macro]
 pub fn include_fml(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let Input { module, path } = syn::parse_macro_input!(input as Input);
@@ -78,9 +78,10 @@ fn items(plan: &PlanFile, folder: &Path, path: &LitStr) -> TokenStream {
             false => warning(path, &text),
         });
     }
-    // Makes cargo watch the file.
-    let file = folder.join(&plan.path).to_string_lossy().into_owned();
-    quote! { #items const _: &[u8] = ::std::include_bytes!(#file); }
+    // Makes cargo watch the files.
+    let others = plan.dependencies().into_iter().filter_map(|(path, bytes)| bytes.and(Some(path)));
+    let files = others.chain([folder.join(&plan.path)]).map(|it| it.to_string_lossy().into_owned());
+    quote! { #items #(const _: &[u8] = ::std::include_bytes!(#files);)* }
 }
 
 fn error(path: &LitStr, text: &str) -> TokenStream {

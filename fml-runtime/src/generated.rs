@@ -4,11 +4,15 @@ pub use schemars::{self, JsonSchema};
 pub use serde::{self, Deserialize, Serialize};
 pub use serde_json::{self, Value as Any, json};
 
-pub use crate::effect::{Arguments, constant};
+pub use crate::effect::{Arguments, Blank, Warnings, constant};
 pub use crate::error::{Error, Result};
 pub use crate::outline::*;
-pub use crate::plan::{Awaited, Chat, Element, Plan, Run, Schedule, Slot, Step, Top};
+pub use crate::plan::{
+    Awaited, Chat, Element, PerItem, Plan, ResultSchema, Run, Schedule, Slot, Step, Top,
+};
 pub use crate::schema::annotate::{annotated, for_items, schema};
+
+pub use crate::tool::{ToolFuture, ToolOutput, typed_tool};
 
 pub mod features;
 pub use crate::__needs as needs;

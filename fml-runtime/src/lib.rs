@@ -41,7 +41,7 @@ pub use self::effect::{Event, EventKind};
 pub use self::error::{Error, ErrorKind};
 pub use self::record::SessionState;
 pub use self::runtime::{Builder, Runtime};
-pub use self::tool::{Abort, ToolContext};
+pub use self::tool::{Abort, Tool, ToolContext};
 
 /// No lock here guards a state that a panic could leave half changed.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -25,6 +25,8 @@ pub struct Outline {
     pub requires: &'static [ToolSource],
     /// The tools that top-level calls name.
     pub calls: &'static [&'static str],
+    /// Every call of a tool, for the checks at the start.
+    pub call_sites: &'static [CallSite],
     /// In source order.
     pub transformers: &'static [Transformer],
     /// Whether anything in it calls `now`, so that a journal must hold the time.
@@ -41,6 +43,7 @@ impl Outline {
         outputs: &[],
         requires: &[],
         calls: &[],
+        call_sites: &[],
         transformers: &[],
         reads_clock: false,
     };
@@ -78,6 +81,44 @@ pub struct OutputKey {
 impl OutputKey {
     /// A key that holds an answer.
     pub const DEFAULT: Self = Self { key: "", session: None, from_call: false };
+}
+
+/// One `call` of a tool.
+#[derive(Debug)]
+pub struct CallSite {
+    /// As the plan spells it.
+    pub tool: &'static str,
+    /// `None` at the top level.
+    pub session: Option<usize>,
+    /// In the plan, from 1.
+    pub line: u32,
+    /// Whether a run can succeed without it: its session iterates or can be skipped.
+    pub conditional: bool,
+    /// The `x` of `-> context:x`.
+    pub output: Option<&'static str>,
+    /// A JSON Schema of what it sends, with `const` for each literal.
+    pub arguments: &'static str,
+    /// Whether the compiler checked its arguments against a signature.
+    pub typed_arguments: bool,
+    /// The type of its result, unless that is `any`.
+    pub result: Option<SchemaFn>,
+    /// Whether that type comes from a lock file.
+    pub locked_result: bool,
+}
+
+impl CallSite {
+    /// A top-level call of which nothing is known.
+    pub const DEFAULT: Self = Self {
+        tool: "",
+        session: None,
+        line: 0,
+        conditional: false,
+        output: None,
+        arguments: "{}",
+        typed_arguments: false,
+        result: None,
+        locked_result: false,
+    };
 }
 
 /// A session's settings and needs.

@@ -7,16 +7,17 @@ use proc_macro2::TokenStream;
 use crate::check::{Analysis, check};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::generate::generate;
+use crate::loader::Files;
 use crate::on_large_stack;
 use crate::syntax::Span;
 
 /// What to make of a plan.
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub struct Options<'a> {
     /// The plan's file name without its extension.
     pub name: &'a str,
-    /// The plan's file name, which errors at run time cite.
-    pub file: &'a str,
+    /// Its file, and those around it.
+    pub files: Files<'a>,
     /// Whether to add a `main`.
     pub main: bool,
 }
@@ -91,7 +92,7 @@ pub fn compile(bytes: &[u8], options: &Options) -> Compilation {
         Err(diagnostic) => return Compilation { diagnostics: vec![diagnostic], program: None },
     };
     on_large_stack(|| {
-        let Analysis { diagnostics, plan, .. } = check(source);
+        let Analysis { diagnostics, plan, .. } = check(source, options.files);
         let program = plan.map(|plan| Program {
             tokens: generate(&plan, source, options),
             max_fields: plan.types.structs.iter().map(|it| it.fields.len()).max().unwrap_or(0),

@@ -15,7 +15,7 @@ use crate::plan_file::PlanFile;
 ///
 /// The file is `$OUT_DIR/NAME.rs` and holds `pub mod NAME`, where `NAME` is the plan's file name
 /// in snake case. `plan` is relative to `Cargo.toml`. Cargo shows the plan's warnings, and runs
-/// the script again when the plan changes.
+/// the script again when the plan or its lock changes.
 ///
 /// ```no_run
 /// // build.rs
@@ -34,6 +34,10 @@ pub fn build_plan(plan: impl AsRef<Path>) -> Result<PathBuf, BuildError> {
         .ok_or_else(|| BuildError("OUT_DIR is not set: call this from a build script".into()))?;
     println!("cargo::rerun-if-changed={}", plan.as_ref().display());
     let plan = PlanFile::read(plan.as_ref()).map_err(|error| BuildError(error.to_string()))?;
+    // A file that does not exist is not named: cargo would run the script on every build.
+    for (path, _) in plan.dependencies() {
+        println!("cargo::rerun-if-changed={}", path.display());
+    }
     let compilation = plan.compile(false);
     let rendered = plan.render(&compilation.diagnostics, |renderer, each| renderer.plain(each));
     let Some(Program { tokens, .. }) = compilation.program else {

@@ -1,7 +1,7 @@
 //! A plan as a diagram: one model, written as Mermaid or as DOT.
 
 use fmlc::syntax::ast::ToolKind;
-use fmlc::typed::{Body, Plan, Session, Statement, ToolUse};
+use fmlc::typed::{Body, Plan, Session, Statement, ToolUse, Types};
 
 /// In characters. A longer line of a label is cut.
 const LONGEST_LINE: usize = 100;
@@ -29,7 +29,7 @@ enum Shape {
 impl Graph {
     pub fn new(source: &str, plan: &Plan) -> Self {
         let mut graph = Self::default();
-        let calls: Vec<_> = calls(&plan.prelude.body).collect();
+        let calls: Vec<_> = calls(&plan.prelude.body, &plan.types).collect();
         let start = (!calls.is_empty()).then(|| graph.add(Shape::Start, calls, &[]));
         let mut nodes = Vec::new();
         for session in &plan.sessions {
@@ -48,7 +48,7 @@ impl Graph {
                 from = vec![graph.add(Shape::Gate, lines.collect(), &from)];
             }
             let shape = if session.fan_out.is_some() { Shape::FanOut } else { Shape::Session };
-            nodes.push(graph.add(shape, label(session), &from));
+            nodes.push(graph.add(shape, label(session, &plan.types), &from));
         }
         graph
     }
@@ -95,10 +95,13 @@ impl Graph {
     }
 }
 
-fn label(session: &Session) -> Vec<String> {
+fn label(session: &Session, types: &Types) -> Vec<String> {
     let fan_out = session.fan_out.iter().map(|fan_out| format!("for each of {}", fan_out.source));
     let name = [session.name.clone()].into_iter();
-    name.chain(fan_out).chain(session.uses.iter().map(tool)).chain(calls(&session.body)).collect()
+    name.chain(fan_out)
+        .chain(session.uses.iter().map(tool))
+        .chain(calls(&session.body, types))
+        .collect()
 }
 
 fn tool(tool: &ToolUse) -> String {
@@ -112,12 +115,13 @@ fn tool(tool: &ToolUse) -> String {
     format!("uses {kind} {}", tool.name)
 }
 
-fn calls(body: &Body) -> impl Iterator<Item = String> {
+fn calls(body: &Body, types: &Types) -> impl Iterator<Item = String> {
     body.statements.iter().filter_map(|statement| match statement {
-        Statement::Call(call) if call.code.is_some() => {
-            Some(format!("runs the script {}", call.name))
+        Statement::Call(call) => {
+            let verb = if call.code.is_some() { "runs the script" } else { "calls" };
+            let result = call.result_type.as_ref().map(|it| format!(" → {}", types.show(&it.ty)));
+            Some(format!("{verb} {}{}", call.name, result.unwrap_or_default()))
         }
-        Statement::Call(call) => Some(format!("calls {}", call.name)),
         _ => None,
     })
 }

@@ -15,6 +15,10 @@ mod embed;
 pub mod format;
 mod generate;
 #[doc(hidden)]
+pub mod loader;
+#[doc(hidden)]
+pub mod lock;
+#[doc(hidden)]
 pub mod plan_file;
 mod stack;
 #[doc(hidden)]

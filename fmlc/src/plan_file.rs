@@ -3,13 +3,17 @@
 #![allow(clippy::disallowed_types)]
 
 use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::check::check;
+use crate::check::{Analysis, check};
 use crate::compile::{Compilation, Options, compile, decode};
 use crate::diagnostic::{Diagnostic, Renderer};
+use crate::loader::{Files, Loader};
+use crate::lock;
 
 /// Reading stops here, far past the size that the parser refuses, so that a device or a huge file
 /// given by mistake costs little.
@@ -22,6 +26,60 @@ pub struct PlanFile {
     pub path: PathBuf,
     /// As saved.
     pub bytes: Vec<u8>,
+    /// Where it is, and the files around it.
+    pub disk: Disk,
+}
+
+/// Loads the files around a plan. Each is read once, so all who ask see the same bytes.
+#[derive(Debug, Default)]
+pub struct Disk {
+    folder: PathBuf,
+    plan: String,
+    loaded: RefCell<BTreeMap<String, Option<Vec<u8>>>>,
+}
+
+impl Disk {
+    /// For the plan at this path.
+    pub fn around(plan: &Path) -> Self {
+        Self {
+            folder: plan.parent().unwrap_or(plan).to_owned(),
+            plan: plan.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            loaded: RefCell::default(),
+        }
+    }
+
+    /// As the compiler takes it.
+    pub fn files(&self) -> Files<'_> {
+        Files { plan: &self.plan, loader: self }
+    }
+}
+
+impl Loader for Disk {
+    fn load(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
+        if let Some(known) = self.loaded.borrow().get(path) {
+            return Ok(known.clone());
+        }
+        let bytes = match read(&self.folder.join(path)) {
+            // A plan's name can be valid and yet too long with `.lock` after it.
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::InvalidFilename
+                ) =>
+            {
+                None
+            }
+            bytes => Some(bytes?),
+        };
+        self.loaded.borrow_mut().insert(path.to_owned(), bytes.clone());
+        Ok(bytes)
+    }
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 impl PlanFile {
@@ -33,9 +91,8 @@ impl PlanFile {
     /// Reads a plan whose `path` is relative to `folder`.
     pub fn read_in(folder: &Path, path: &Path) -> io::Result<Self> {
         let full = folder.join(path);
-        let mut bytes = Vec::new();
-        match File::open(&full).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes)) {
-            Ok(_) => Ok(Self { path: path.to_owned(), bytes }),
+        match read(&full) {
+            Ok(bytes) => Ok(Self { path: path.to_owned(), bytes, disk: Disk::around(&full) }),
             Err(error) => {
                 let message = format!("cannot read the plan `{}`: {error}", full.display());
                 Err(io::Error::new(error.kind(), message))
@@ -48,15 +105,27 @@ impl PlanFile {
         self.path.file_stem().unwrap_or_default().to_string_lossy()
     }
 
-    /// The plan's mistakes, without the cost of generating its Rust.
-    pub fn check(&self) -> Vec<Diagnostic> {
-        decode(&self.bytes).map_or_else(|error| vec![error], |source| check(source).diagnostics)
+    /// The other files that compiling it reads, each with its bytes unless it is unreadable.
+    /// Caches and build tools must watch these too.
+    pub fn dependencies(&self) -> Vec<(PathBuf, Option<Vec<u8>>)> {
+        let lock = lock::file_name(&self.disk.plan);
+        match self.disk.load(&lock) {
+            Ok(None) => Vec::new(),
+            bytes => vec![(self.disk.folder.join(lock), bytes.ok().flatten())],
+        }
+    }
+
+    /// Checks the plan, without the cost of generating its Rust.
+    pub fn check(&self) -> Analysis {
+        match decode(&self.bytes) {
+            Ok(source) => check(source, self.disk.files()),
+            Err(error) => Analysis { diagnostics: vec![error], ..Analysis::default() },
+        }
     }
 
     /// Compiles the plan to the items of a module, or with `main` to those of a program.
     pub fn compile(&self, main: bool) -> Compilation {
-        let file = self.path.file_name().unwrap_or_default().to_string_lossy();
-        compile(&self.bytes, &Options { name: &self.name(), file: &file, main })
+        compile(&self.bytes, &Options { name: &self.name(), files: self.disk.files(), main })
     }
 
     /// Renders each diagnostic in a `style`, such as [`Renderer::plain`].

@@ -5,13 +5,14 @@
 use fmlc::compile::{Options, compile};
 use fmlc::diagnostic::Renderer;
 use fmlc::format::format;
+use fmlc::loader::Files;
 
-const OPTIONS: Options = Options { name: "plan", file: "plan.fml", main: true };
+const OPTIONS: Options = Options { name: "plan", files: Files::NONE, main: true };
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let compilation = compile(bytes, &OPTIONS);
     let source = String::from_utf8_lossy(bytes);
-    let renderer = Renderer::new(OPTIONS.file, &source);
+    let renderer = Renderer::new(OPTIONS.files.plan, &source);
     for diagnostic in &compilation.diagnostics {
         assert!(!renderer.plain(diagnostic).is_empty() && !renderer.json(diagnostic).is_empty());
     }

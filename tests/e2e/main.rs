@@ -5,3 +5,4 @@ mod run;
 mod serve;
 mod support;
 mod tools;
+mod typed;

@@ -1,5 +1,8 @@
 #[allow(unused_imports, unreachable_pub)]
-pub use self::{sessions::run, types::*};
+pub use self::{
+    sessions::{check, run},
+    types::*,
+};
 
 #[allow(unused, unreachable_pub, unused_qualifications, unused_results)]
 #[allow(missing_docs, missing_copy_implementations, nonstandard_style, rustdoc::all)]
@@ -16,6 +19,13 @@ mod sessions {
         params: Params,
     ) -> Result<Output, ::fml_runtime::Error> {
         PLAN.run(runtime, params).await
+    }
+
+    /// Finds the plan's models, tools and files, as a run does before its first request.
+    pub async fn check(
+        runtime: &::fml_runtime::Runtime,
+    ) -> Result<(), ::fml_runtime::Error> {
+        PLAN.check(runtime).await
     }
 
     async fn plan(run: &fml::Run, params: &Params) -> fml::Result<Output> {
@@ -54,7 +64,7 @@ mod sessions {
                 },
             );
         sessions.join().await?;
-        slots.take_output(run)
+        slots.take_output()
     }
 
     async fn draft(step: fml::Step<'_>, params: &Params) -> fml::Result<Notes> {
@@ -155,7 +165,7 @@ mod sessions {
     }
 
     impl Slots {
-        fn take_output(&mut self, run: &fml::Run) -> fml::Result<Output> {
+        fn take_output(&mut self) -> fml::Result<Output> {
             let draft = self.draft.take()?;
             let facts = self.facts.take()?;
             let style = self.style.take()?;

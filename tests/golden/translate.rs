@@ -1,5 +1,8 @@
 #[allow(unused_imports, unreachable_pub)]
-pub use self::{sessions::run, types::*};
+pub use self::{
+    sessions::{check, run},
+    types::*,
+};
 
 #[allow(unused, unreachable_pub, unused_qualifications, unused_results)]
 #[allow(missing_docs, missing_copy_implementations, nonstandard_style, rustdoc::all)]
@@ -18,6 +21,13 @@ mod sessions {
         PLAN.run(runtime, params).await
     }
 
+    /// Finds the plan's models, tools and files, as a run does before its first request.
+    pub async fn check(
+        runtime: &::fml_runtime::Runtime,
+    ) -> Result<(), ::fml_runtime::Error> {
+        PLAN.check(runtime).await
+    }
+
     async fn plan(run: &fml::Run, params: &Params) -> fml::Result<Output> {
         let mut slots = Box::<Slots>::default();
         let ready = &*slots;
@@ -30,7 +40,7 @@ mod sessions {
                 |step| async move { translations(step, params).await },
             );
         sessions.join().await?;
-        slots.take_output(run)
+        slots.take_output()
     }
 
     /// Runs once for each of `params.messages`.
@@ -88,7 +98,7 @@ mod sessions {
     }
 
     impl Slots {
-        fn take_output(&mut self, run: &fml::Run) -> fml::Result<Output> {
+        fn take_output(&mut self) -> fml::Result<Output> {
             let translations = self.translations.take()?;
             Ok(Output { translations })
         }

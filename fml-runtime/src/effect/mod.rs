@@ -5,6 +5,7 @@
 //! whether it really happens, is taken from a journal or is pretended. Nothing above this module
 //! can tell which.
 
+mod call_check;
 mod clock;
 mod difference;
 mod event;
@@ -21,6 +22,7 @@ mod setup;
 mod site;
 pub(crate) mod spans;
 mod tool;
+mod warnings;
 
 use std::time::SystemTime;
 
@@ -36,6 +38,7 @@ pub(crate) use self::sequence::Effects;
 pub(crate) use self::setup::{SessionSetup, Setup};
 pub(crate) use self::site::{Items, Site};
 pub use self::tool::{Arguments, constant};
+pub use self::warnings::{Blank, Warnings};
 use crate::error::{Error, Result};
 use crate::journal::Sharers;
 use crate::record::{self, EffectKind, Usage};

@@ -34,7 +34,8 @@ pub(super) fn run<'a>(
                 let is_repeatable = site.tools().is_repeatable(None, &name, &value).await;
                 repeats.fetch_or(is_repeatable, Ordering::Relaxed);
                 let arguments = Arguments::from(value).or_constant(is_constant);
-                let call = Call { callee, name: &name, arguments, step, deadline: None };
+                let call =
+                    Call { callee, name: &name, arguments, step, expected: None, deadline: None };
                 match call.perform(site).await {
                     // The run is ending. A script that caught this would give a wrong result.
                     Err(error) if !error.is_for_model() => {

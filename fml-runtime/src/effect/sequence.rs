@@ -79,9 +79,13 @@ impl<'a> Effects<'a> {
         &mut self,
         name: &'static str,
         arguments: Arguments,
+        expected: Option<&'static Value>,
     ) -> BoxFuture<'a, Result<Value>> {
         let (step, deadline) = (self.calls.next(), self.deadline);
-        Box::pin(Call { callee: Callee::Tool, name, arguments, step, deadline }.perform(self.site))
+        Box::pin(
+            Call { callee: Callee::Tool, name, arguments, expected, step, deadline }
+                .perform(self.site),
+        )
     }
 
     pub(crate) fn script(
@@ -89,9 +93,13 @@ impl<'a> Effects<'a> {
         name: &'static str,
         code: &'static str,
         arguments: Arguments,
+        expected: Option<&'static Value>,
     ) -> BoxFuture<'a, Result<Value>> {
         let (callee, step) = (Callee::Script(code), self.scripts.next());
-        Box::pin(Call { callee, name, arguments, step, deadline: self.deadline }.perform(self.site))
+        Box::pin(
+            Call { callee, name, arguments, expected, step, deadline: self.deadline }
+                .perform(self.site),
+        )
     }
 
     /// Runs a model's calls side by side. An inner error is for the model to read.
@@ -106,7 +114,7 @@ impl<'a> Effects<'a> {
                 let is_constant = site.outline().is_some_and(|session| session.is_constant);
                 let arguments = Arguments::from(arguments).or_constant(is_constant);
                 let (callee, name) = (Callee::Offered, call.name.as_str());
-                Call { callee, name, arguments, step, deadline }.perform(site).await
+                Call { callee, name, arguments, expected: None, step, deadline }.perform(site).await
             });
         }
         let sort = |result: Result<Value>| match result {

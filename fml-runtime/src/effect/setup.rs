@@ -1,12 +1,14 @@
 //! What is settled for a plan before its first request: models, tools and files.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use super::{Event, EventKind, Scope, notes};
+use super::warnings::Place;
+use super::{Event, EventKind, Scope, call_check, notes};
 use crate::error::{Error, Result};
 use crate::model::{HOW_TO_CHOOSE, ModelNames, Route, ToolSpec, WITHOUT_PDFS};
-use crate::outline::{Outline, Reply, Session};
+use crate::outline::{CallSite, Outline, Reply, Session};
 use crate::record::Address;
 use crate::suggest::nearest;
 use crate::tool::{Needs, OfferNeeds, Toolset};
@@ -17,6 +19,8 @@ pub(crate) struct Setup {
     /// In the order of the outline.
     pub sessions: Vec<SessionSetup>,
     pub(super) tools: Toolset,
+    /// Each place in the plan is warned of once, however many runs and items reach it.
+    pub(super) warned: Mutex<HashSet<Place>>,
 }
 
 #[derive(Default)]
@@ -31,11 +35,12 @@ pub(crate) struct SessionSetup {
 }
 
 impl Setup {
-    /// `runs` says for each session whether it will.
+    /// `runs` says for each session whether it will, and `calls` are those that may be made.
     pub(crate) async fn new(
         scope: &Scope,
         outline: &'static Outline,
         runs: &[bool],
+        calls: &[&CallSite],
     ) -> Result<Self> {
         warn_of_unknown_sessions(scope, outline);
         let at = |session: &Session| Address::of(session.name, None);
@@ -52,6 +57,15 @@ impl Setup {
             true => Toolset::resolve(&scope.toolbox, needs(outline, &sessions, runs)).await?,
             false => Toolset::offline(&scope.toolbox, outline.transformers),
         };
+        for call in calls {
+            let session = call.session.and_then(|number| outline.sessions.get(number));
+            let warnings = call_check::check(call, &tools).await.map_err(|error| {
+                error.at_line(call.line).at(session.map(at).unwrap_or_default())
+            })?;
+            for warning in warnings {
+                warn(scope, outline, &format!("{}:{}: {warning}", outline.file, call.line));
+            }
+        }
         for (number, session) in outline.sessions.iter().enumerate().filter(|(n, _)| runs[*n]) {
             sessions[number].tools =
                 notes::offer(&scope.responder, session, tools.offered(number))?;
@@ -61,7 +75,7 @@ impl Setup {
             }
         }
         notes::note_plan(&scope.responder, outline)?;
-        Ok(Self { outline, sessions, tools })
+        Ok(Self { outline, sessions, tools, warned: Mutex::default() })
     }
 }
 
@@ -115,9 +129,14 @@ fn warn_of_unknown_sessions(scope: &Scope, outline: &Outline) {
         let (plan, near) = (outline.name, near.unwrap_or_default());
         let message =
             &format!("a model is chosen for `{name}`, which is no session of {plan}{near}");
-        tracing::warn!("{message}");
-        let (address, kind) = (&Address::default(), EventKind::Warning { message });
-        let event = Event { plan, run: None, line: None, address, session: None, item: None, kind };
-        scope.settings.listeners.iter().for_each(|listener| (listener.hear)(&event));
+        warn(scope, outline, message);
     }
+}
+
+/// A warning from before any run.
+fn warn(scope: &Scope, outline: &Outline, message: &str) {
+    tracing::warn!("{message}");
+    let (plan, address, kind) = (outline.name, &Address::default(), EventKind::Warning { message });
+    let event = Event { plan, run: None, line: None, address, session: None, item: None, kind };
+    scope.settings.listeners.iter().for_each(|listener| (listener.hear)(&event));
 }

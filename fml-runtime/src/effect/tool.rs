@@ -13,6 +13,7 @@ use crate::journal::{Sharers, hash};
 use crate::outline::{Parser, Transformer, Trigger};
 use crate::record::payload::CallRequest;
 use crate::record::{self, EffectKind};
+use crate::schema::placeholder;
 use crate::tool::MAX_NAME;
 
 /// The arguments of a call.
@@ -44,6 +45,8 @@ pub(super) struct Call<'a> {
     pub callee: Callee,
     pub name: &'a str,
     pub arguments: Arguments,
+    /// The schema of a typed result, for a dry run's placeholder. It is no part of the request.
+    pub expected: Option<&'a Value>,
     pub step: u32,
     pub deadline: Option<Deadline>,
 }
@@ -133,7 +136,7 @@ impl Effect for Call<'_> {
 
     async fn happen(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Value> {
         site.run.scope.client.check_budget()?;
-        let Self { callee, name, arguments, step, deadline } = self;
+        let Self { callee, name, arguments, step, deadline, .. } = self;
         let calling = Box::pin(async move {
             match (callee, site.session) {
                 (Callee::Script(code), _) => {
@@ -156,7 +159,7 @@ impl Effect for Call<'_> {
     }
 
     fn pretend(&self) -> Option<Value> {
-        Some(Value::Null)
+        Some(self.expected.map_or(Value::Null, |schema| placeholder(schema, self.name)))
     }
 }
 

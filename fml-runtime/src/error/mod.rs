@@ -136,6 +136,12 @@ impl Error {
         self
     }
 
+    /// Cites a line of the plan.
+    pub(crate) fn at_line(mut self, line: u32) -> Self {
+        self.0.line = Some(line);
+        self
+    }
+
     pub(crate) fn with_severity(mut self, severity: Severity) -> Self {
         self.0.failure.severity = Some(severity);
         self

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::block::{block, caption, result_text};
 use super::conversation::{Check, Conversation};
-use super::{Step, decode};
+use super::{ResultSchema, Step, decode};
 use crate::effect::{Arguments, Site};
 use crate::error::Result;
 use crate::model::Part;
@@ -15,7 +15,6 @@ use crate::value::Fault;
 
 /// A conversation with a model, and the calls and resources that lead up to it.
 pub struct Chat<'a> {
-    step: Step<'a>,
     item: Option<usize>,
     /// Boxed, because every future of the plan holds a chat.
     conversation: Box<Conversation<'a>>,
@@ -23,7 +22,7 @@ pub struct Chat<'a> {
 
 impl<'a> Chat<'a> {
     pub(super) fn new(step: Step<'a>, site: Site<'a>) -> Self {
-        Self { step, item: site.item, conversation: Box::new(Conversation::new(step, site)) }
+        Self { item: site.item, conversation: Box::new(Conversation::new(step, site)) }
     }
 
     /// The item's position, from 0.
@@ -59,7 +58,7 @@ impl<'a> Chat<'a> {
         name: &'static str,
         arguments: impl Into<Arguments>,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.conversation.effects.call(name, arguments.into())
+        self.conversation.effects.call(name, arguments.into(), None)
     }
 
     /// Runs the JavaScript of a `code(…)`.
@@ -69,21 +68,33 @@ impl<'a> Chat<'a> {
         code: &'static str,
         arguments: impl Into<Arguments>,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.conversation.effects.script(label, code, arguments.into())
+        self.conversation.effects.script(label, code, arguments.into(), None)
+    }
+
+    /// [`call`](Self::call), for a result that the caller will decode with `result`.
+    pub fn typed_call(
+        &mut self,
+        name: &'static str,
+        arguments: impl Into<Arguments>,
+        result: &'static ResultSchema,
+    ) -> BoxFuture<'_, Result<Value>> {
+        self.conversation.effects.call(name, arguments.into(), Some(result.document()))
+    }
+
+    /// The same for a script.
+    pub fn typed_script(
+        &mut self,
+        label: &'static str,
+        code: &'static str,
+        arguments: impl Into<Arguments>,
+        result: &'static ResultSchema,
+    ) -> BoxFuture<'_, Result<Value>> {
+        self.conversation.effects.script(label, code, arguments.into(), Some(result.document()))
     }
 
     /// Shows a call's result to the model.
     pub fn show(&mut self, name: &str, result: &Value) {
         self.conversation.show(Part::Text(block("result", Some(name), result_text(result))));
-    }
-
-    /// Keeps a call's result for later sessions and the output.
-    pub fn keep(&mut self, key: &str, result: &Value) {
-        let session = &self.step.run.sessions[self.step.number];
-        match self.item.zip(session.items.get()) {
-            Some((item, items)) => session.kept.put_item(key, result.clone(), item, *items),
-            None => session.kept.put(key, result.clone()),
-        }
     }
 
     /// Shows the session's `context` to the model.

@@ -9,8 +9,9 @@ mod conversation;
 mod given;
 #[cfg(feature = "cli")]
 mod json;
-mod kept;
 pub(crate) mod params;
+mod result;
+mod result_slots;
 mod run;
 mod schedule;
 mod slot;
@@ -30,6 +31,7 @@ use tracing::Instrument;
 pub use self::chat::Chat;
 #[cfg(feature = "cli")]
 pub(crate) use self::json::Untyped;
+pub use self::result::{PerItem, ResultSchema};
 pub(crate) use self::run::Prepared;
 pub use self::run::Run;
 pub use self::schedule::Schedule;

@@ -9,10 +9,10 @@ use tracing::Span;
 
 use super::Signature;
 use super::given::Given;
-use super::kept::Kept;
-use crate::effect::{RunContext, RunOptions, Scope, Setup, Site, spans};
+
+use crate::effect::{RunContext, RunOptions, Scope, Setup, Site, Warnings, spans};
 use crate::error::{Error, ErrorKind, Result};
-use crate::outline::Outline;
+use crate::outline::{CallSite, Outline};
 use crate::record::SessionState;
 use crate::secret::Secrets;
 
@@ -23,8 +23,7 @@ pub struct Run {
     pub(super) given: Arc<Given>,
     pub(super) span: Span,
     pub(super) system: OnceLock<Arc<str>>,
-    /// The results of top-level calls.
-    pub(super) top: Kept,
+
     /// In the order of the outline.
     pub(super) sessions: Vec<Progress>,
     /// The first failure, which ends the run.
@@ -48,7 +47,6 @@ pub(super) struct Progress {
     pub answered_null: AtomicBool,
     pub items: OnceLock<usize>,
     pub state: OnceLock<SessionState>,
-    pub kept: Kept,
 }
 
 impl Prepared {
@@ -59,7 +57,12 @@ impl Prepared {
     ) -> Result<Self> {
         let given = given.map(|given| Given::check(plan, given)).transpose()?.unwrap_or_default();
         let runs: Vec<_> = (0..plan.outline.sessions.len()).map(|it| !given.covers(it)).collect();
-        let setup = Arc::new(Setup::new(scope, plan.outline, &runs).await?);
+        let is_made = |call: &&CallSite| match call.session {
+            Some(session) => !given.covers(session),
+            None => call.output.is_none_or(|key| given.get(key).is_none()),
+        };
+        let calls: Vec<_> = plan.outline.call_sites.iter().filter(is_made).collect();
+        let setup = Arc::new(Setup::new(scope, plan.outline, &runs, &calls).await?);
         Ok(Self { plan, setup, given: Arc::new(given) })
     }
 }
@@ -68,6 +71,11 @@ impl Run {
     /// When the run began.
     pub fn now(&self) -> SystemTime {
         self.context.began
+    }
+
+    /// For what comes before the sessions.
+    pub fn warnings(&self) -> Warnings<'_> {
+        Warnings::new(Site::top(&self.context))
     }
 
     /// `params` have been checked, and `secrets` are among them.
@@ -86,7 +94,7 @@ impl Run {
             span: spans::run(plan.outline.name, context.line()),
             context,
             system: OnceLock::new(),
-            top: Kept::default(),
+
             sessions: plan.outline.sessions.iter().map(|_| Progress::default()).collect(),
             failure: OnceLock::new(),
         })

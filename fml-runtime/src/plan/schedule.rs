@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tracing::Instrument;
 
+use super::result_slots::{ResultSlots, Var};
 use super::{Awaited, Run, Slot, Step};
 use crate::effect::{EventKind, spans};
 use crate::error::{Error, ErrorKind, Result};
@@ -24,6 +25,7 @@ use crate::record::SessionState;
 pub struct Schedule<'a> {
     run: &'a Run,
     tasks: Vec<Task<'a>>,
+    results: ResultSlots<'a>,
 }
 
 struct Task<'a> {
@@ -79,6 +81,22 @@ impl<'a> Schedule<'a> {
         self.push(number, slot, after, body);
     }
 
+    /// Adds the slot of the call that ends in `-> context:key`.
+    pub fn add_output(&mut self, key: &'static str, slot: &'a dyn Awaited) {
+        self.results.outputs.insert(key, slot);
+    }
+
+    /// Adds the slot of a call in `session`, which the sessions `readers` read as `vars.name`.
+    pub fn add_var(
+        &mut self,
+        session: usize,
+        name: &'static str,
+        slot: &'a dyn Awaited,
+        readers: &'static [usize],
+    ) {
+        self.results.vars.push(Var { session, name, slot, readers });
+    }
+
     fn push(
         &mut self,
         number: usize,
@@ -91,8 +109,9 @@ impl<'a> Schedule<'a> {
 
     /// Runs every session. A failure drops none of the others: what is in flight finishes.
     pub fn join(self) -> BoxFuture<'a, Result<()>> {
-        let Self { run, tasks } = self;
+        let Self { run, tasks, results } = self;
         Box::pin(async move {
+            results.fill_given(run)?;
             let slots: Vec<_> = tasks.iter().map(|task| task.slot).collect();
             let mut running: FuturesUnordered<_> =
                 tasks.into_iter().map(|task| run.run_session(task)).collect();
@@ -101,7 +120,7 @@ impl<'a> Schedule<'a> {
                 return Ok(());
             }
             let error = run.failure.get().cloned().unwrap_or_else(Error::interrupted);
-            Err(error.with_outputs(run.finished(&slots)))
+            Err(error.with_outputs(run.finished(&slots, &results)))
         })
     }
 }
@@ -109,7 +128,7 @@ impl<'a> Schedule<'a> {
 impl Run {
     /// An empty schedule.
     pub fn schedule(&self) -> Schedule<'_> {
-        Schedule { run: self, tasks: Vec::new() }
+        Schedule { run: self, tasks: Vec::new(), results: ResultSlots::default() }
     }
 
     fn note_none(&self, number: usize) {
@@ -182,16 +201,17 @@ impl Run {
     }
 
     /// The outputs that are whole, by key.
-    fn finished(&self, slots: &[&dyn Awaited]) -> Map<String, Value> {
+    fn finished(&self, slots: &[&dyn Awaited], results: &ResultSlots<'_>) -> Map<String, Value> {
         let output = |output: &OutputKey| {
-            let mut value = match output.session.filter(|_| !output.from_call) {
-                None => self.output_if_kept(output.key)?,
-                Some(number) => {
-                    let state = self.sessions.get(number)?.state.get()?;
-                    matches!(state, SessionState::Finished | SessionState::Given).then_some(())?;
-                    serde_json::from_str(slots.get(number)?.to_json().ok()?.get()).ok()?
-                }
+            if let Some(number) = output.session {
+                let state = self.sessions.get(number)?.state.get()?;
+                matches!(state, SessionState::Finished | SessionState::Given).then_some(())?;
+            }
+            let slot = match output.from_call {
+                true => results.outputs.get(output.key)?,
+                false => slots.get(output.session?)?,
             };
+            let mut value = serde_json::from_str(slot.to_json().ok()?.get()).ok()?;
             if self.context.options.masks_outputs {
                 self.context.secrets.mask_json(&mut value);
             }

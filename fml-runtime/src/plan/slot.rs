@@ -1,4 +1,4 @@
-//! Where a session leaves its output for the sessions after it.
+//! Where a session leaves its answer, or a call's result, for the sessions after it.
 
 use std::sync::OnceLock;
 
@@ -11,7 +11,7 @@ use tokio::sync::SetOnce;
 use super::{decode, encode};
 use crate::error::{Error, Result};
 
-/// The output of one session, written once.
+/// A session's answer or a call's result, written once.
 ///
 /// What one function calls for every slot is not inlined, so that large plans build quickly.
 pub struct Slot<T> {
@@ -27,7 +27,7 @@ impl<T> Default for Slot<T> {
 }
 
 impl<T> Slot<T> {
-    /// The output. It is missing only if the run is ending.
+    /// The output. It is missing if the run is ending, or for a call whose session was skipped.
     pub fn get(&self) -> Result<&T> {
         match self.value.get() {
             Some(value) => Ok(value),
@@ -44,7 +44,8 @@ impl<T> Slot<T> {
         }
     }
 
-    pub(super) fn fill(&self, value: T) {
+    /// Writes the value, unless there is one.
+    pub fn fill(&self, value: T) {
         drop(self.value.set(value));
     }
 }

@@ -10,7 +10,7 @@ use futures_util::stream::FuturesUnordered;
 use tracing::Instrument;
 
 use super::{Chat, Run};
-use crate::effect::{EventKind, Items, spans};
+use crate::effect::{EventKind, Items, Warnings, spans};
 use crate::error::{Error, ErrorKind, Result};
 use crate::lock;
 use crate::value::{Data, Value};
@@ -47,6 +47,11 @@ impl<'a> Step<'a> {
     /// The conversation of a session that does not iterate.
     pub fn chat(self) -> Chat<'a> {
         Chat::new(self, self.run.site(self.number))
+    }
+
+    /// For the session's templates and expressions.
+    pub fn warnings(self) -> Warnings<'a> {
+        Warnings::new(self.run.site(self.number))
     }
 
     /// When the run began.
@@ -190,7 +195,6 @@ impl<'a> Step<'a> {
             }
             Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
             Err(error) => {
-                self.run.sessions[self.number].kept.forget_item(index);
                 spans::failed(&span, &error);
                 site.fail_item(&error, skips && error.is_local()).and(Err(error))
             }

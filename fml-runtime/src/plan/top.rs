@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::Run;
+use super::{ResultSchema, Run};
 use crate::effect::{Arguments, Effects, Site};
 use crate::error::Result;
 
@@ -32,7 +32,7 @@ impl Top<'_> {
         name: &'static str,
         arguments: impl Into<Arguments>,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.effects.call(name, arguments.into())
+        self.effects.call(name, arguments.into(), None)
     }
 
     /// Runs the JavaScript of a `code(…)`.
@@ -42,12 +42,28 @@ impl Top<'_> {
         code: &'static str,
         arguments: impl Into<Arguments>,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.effects.script(label, code, arguments.into())
+        self.effects.script(label, code, arguments.into(), None)
     }
 
-    /// Keeps a call's result for the output.
-    pub fn keep(&mut self, key: &str, result: &Value) {
-        self.run.top.put(key, result.clone());
+    /// [`call`](Self::call), for a result that the caller will decode with `result`.
+    pub fn typed_call(
+        &mut self,
+        name: &'static str,
+        arguments: impl Into<Arguments>,
+        result: &'static ResultSchema,
+    ) -> BoxFuture<'_, Result<Value>> {
+        self.effects.call(name, arguments.into(), Some(result.document()))
+    }
+
+    /// The same for a script.
+    pub fn typed_script(
+        &mut self,
+        label: &'static str,
+        code: &'static str,
+        arguments: impl Into<Arguments>,
+        result: &'static ResultSchema,
+    ) -> BoxFuture<'_, Result<Value>> {
+        self.effects.script(label, code, arguments.into(), Some(result.document()))
     }
 
     /// Sets the text that is sent with every request.

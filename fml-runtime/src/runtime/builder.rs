@@ -18,7 +18,7 @@ use crate::effect::{Event, Listener, Settings};
 use crate::error::{Audience, Result};
 use crate::journal::Mode;
 use crate::model::{Model, ModelNames, OwnModel};
-use crate::tool::{Function, ToolContext};
+use crate::tool::{Function, Tool, ToolContext};
 
 /// What the model given to [`Builder::model`] is called in messages and journals.
 const OWN_MODEL: &str = "custom";
@@ -178,6 +178,13 @@ impl Builder {
         self
     }
 
+    /// Adds a Rust function with the signature of one of a plan's `tool` blocks, as the plan's module
+    /// `tools` wraps it: `add_tool(refund::tools::account(look_up))`.
+    pub fn add_tool(mut self, tool: Tool) -> Self {
+        self.own.functions.push(tool.0);
+        self
+    }
+
     /// Gives a value to the functions of [`tool_with`](Self::tool_with), which find it by its type.
     pub fn context(mut self, value: impl Any + Send + Sync) -> Self {
         self.inherited.context = self.inherited.context.with(value);
@@ -259,7 +266,8 @@ impl Builder {
         self
     }
 
-    /// Asks no model and calls no tool: answers are evident placeholders, and calls give null.
+    /// Asks no model and calls no tool: answers are evident placeholders, and so are typed
+    /// results. Other calls give null.
     pub fn dry_run(mut self, dry_run: bool) -> Self {
         self.inherited.dry_run = dry_run;
         self

@@ -27,7 +27,6 @@ pub(crate) enum Rules {
     /// unless the schema forbids them, and what cannot be checked here is left to the tool.
     Arguments,
     /// A typed tool result. Types are exact, and undeclared fields are dropped.
-    #[allow(dead_code)]
     Result,
 }
 

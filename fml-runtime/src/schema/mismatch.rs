@@ -41,6 +41,10 @@ impl Mismatch {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.count() == 0
+    }
+
     pub(super) fn count(&self) -> usize {
         self.problems.len() + self.unlisted
     }

@@ -2,6 +2,7 @@
 
 pub mod annotate;
 mod bounds;
+mod compatibility;
 mod conform;
 mod document;
 mod mismatch;
@@ -11,6 +12,7 @@ mod tests;
 
 use serde_json::Value;
 
+pub(crate) use self::compatibility::{argument_conflicts, result_conflicts};
 pub(crate) use self::conform::{Rules, conform, conform_part};
 pub use self::document::SchemaFn;
 #[cfg(feature = "serve")]

@@ -16,18 +16,22 @@ mod mcp;
 mod offer;
 #[cfg(feature = "js")]
 mod script;
+mod signature;
 mod source;
 mod toolbox;
 mod toolset;
 mod transform;
+mod typed;
 
 pub(crate) use self::caller::Caller;
 pub use self::context::{Abort, ToolContext};
 pub(crate) use self::error::ToolError;
 pub(crate) use self::function::Function;
 pub(crate) use self::offer::MAX_NAME;
+pub(crate) use self::signature::Signature;
 pub(crate) use self::toolbox::{ToolSettings, Toolbox};
 pub(crate) use self::toolset::{Needs, OfferNeeds, Toolset};
+pub use self::typed::{Tool, ToolFuture, ToolOutput, typed_tool};
 
 /// The largest result of a tool, a script or a transformer, as JSON.
 const MAX_RESULT_BYTES: usize = 32 << 20;

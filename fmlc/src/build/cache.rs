@@ -57,7 +57,8 @@ impl Cache {
         let compiler =
             env::current_exe().and_then(fs::metadata).context("cannot find fmlc itself")?;
         let compiler = (env!("CARGO_PKG_VERSION"), compiler.len(), compiler.modified().ok());
-        let key = digest((compiler, plan.path.file_name(), &plan.bytes, options));
+        let others: Vec<_> = plan.dependencies().into_iter().map(|(_, bytes)| bytes).collect();
+        let key = digest((compiler, plan.path.file_name(), &plan.bytes, others, options));
         let name = format!("{}{}", plan.name(), env::consts::EXE_SUFFIX);
         Ok(self.folder.join(BINARIES).join(key).join(name))
     }

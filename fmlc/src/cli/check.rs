@@ -48,7 +48,7 @@ impl Check {
 
     /// Prints a plan's diagnostics, and says whether it passes.
     fn report(&self, plan: &PlanFile) -> Result<bool> {
-        let diagnostics = plan.check();
+        let diagnostics = plan.check().diagnostics;
         let Some(first) = diagnostics.iter().min_by_key(|each| !each.is_error()) else {
             return Ok(true);
         };

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use fmlc::compile::decode;
 use fmlc::format::format;
-use fmlc::plan_file::PlanFile;
+use fmlc::plan_file::{Disk, PlanFile};
 use fmlc::syntax::MAX_FILE_BYTES;
 
 use super::output;
@@ -63,5 +63,5 @@ fn read_stdin() -> Result<PlanFile> {
     // Enough for the parser to see that it is too much.
     let most = 2 * MAX_FILE_BYTES as u64;
     io::stdin().take(most).read_to_end(&mut bytes).context("cannot read stdin")?;
-    Ok(PlanFile { path: "<stdin>".into(), bytes })
+    Ok(PlanFile { path: "<stdin>".into(), bytes, disk: Disk::default() })
 }

@@ -5,8 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use fmlc::check::check;
-use fmlc::compile::decode;
+use fmlc::check::Analysis;
 use fmlc::plan_file::PlanFile;
 
 use super::output;
@@ -33,13 +32,9 @@ enum Format {
 impl Graph {
     pub fn execute(self) -> Result<ExitCode> {
         let file = PlanFile::read(&self.plan)?;
-        let (diagnostics, graph) = match decode(&file.bytes) {
-            Ok(source) => {
-                let analysis = check(source);
-                (analysis.diagnostics, analysis.plan.map(|plan| graph::Graph::new(source, &plan)))
-            }
-            Err(error) => (vec![error], None),
-        };
+        let Analysis { diagnostics, plan, .. } = file.check();
+        let graph =
+            plan.map(|plan| graph::Graph::new(&String::from_utf8_lossy(&file.bytes), &plan));
         output::diagnostics(&file, &diagnostics);
         let Some(graph) = graph else {
             bail!("`{}` has {}", file.path.display(), output::tally(&diagnostics));

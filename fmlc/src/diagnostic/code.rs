@@ -43,6 +43,7 @@ codes! {
     NoSessions = "E0206",
     BadTool = "E0207",
     BadTransformer = "E0208",
+    BadLock = "E0209",
 
     UnknownType = "E0301",
     BadDefault = "E0302",
@@ -55,12 +56,14 @@ codes! {
     NotYetAvailable = "E0404",
     AmbiguousVar = "E0405",
     UnknownFunction = "E0406",
+    UnknownTool = "E0407",
 
     Mismatch = "E0501",
     ArgumentCount = "E0502",
     NotInEnum = "E0503",
     BadLiteral = "E0504",
     StructureAsText = "E0505",
+    ToolArgument = "E0506",
 
     UndeclaredParameter = "W0101",
     MaybeNull = "W0102",

@@ -3,6 +3,7 @@
 
 use super::cursor_context::{CursorContext, Language};
 use crate::check::{Symbol, SymbolKind, analyze};
+use crate::loader::Files;
 use crate::on_large_stack;
 use crate::syntax::Span;
 use crate::syntax::plan::blocks::{KEYWORDS, STATEMENTS};
@@ -27,8 +28,8 @@ pub struct Completion {
 }
 
 /// What could be written at the offset `at`.
-pub fn complete(source: &str, at: usize) -> Vec<Completion> {
-    on_large_stack(|| Cursor::new(source, source.floor_char_boundary(at)).completions())
+pub fn complete(source: &str, files: Files, at: usize) -> Vec<Completion> {
+    on_large_stack(|| Cursor::new(source, files, source.floor_char_boundary(at)).completions())
 }
 
 fn is_word(c: char) -> bool {
@@ -43,11 +44,13 @@ struct Cursor<'a> {
     /// The source after the block.
     later_blocks: &'a str,
     in_session: bool,
+    in_tool: bool,
+    files: Files<'a>,
     context: CursorContext,
 }
 
 impl<'a> Cursor<'a> {
-    fn new(source: &'a str, at: usize) -> Self {
+    fn new(source: &'a str, files: Files<'a>, at: usize) -> Self {
         // In a name between quotes, a dash is no operator.
         let dashed = |c| is_word(c) || c == '-';
         let is_quoted = source[..at].trim_end_matches(dashed).ends_with(['"', '\'', '`']);
@@ -69,6 +72,8 @@ impl<'a> Cursor<'a> {
             word: Span::new(before.len(), source.len() - after.len()),
             later_blocks: &after[after.len() - later..],
             in_session: before[start..].starts_with("session"),
+            in_tool: before[start..].starts_with("tool"),
+            files,
             context: CursorContext::new(&marked[start..before.len() + PLACEHOLDER.len()]),
         }
     }
@@ -96,6 +101,7 @@ impl<'a> Cursor<'a> {
             (Language::Template, _) if previous.ends_with("{{") || previous == "{{-" => &ACTIONS,
             (Language::Plan, "") if first_on_line => &KEYWORDS,
             (Language::Plan, "}") if first_on_line && self.in_session => &STATEMENTS,
+            (Language::Plan, "}") if first_on_line && self.in_tool => &["arguments", "schema"],
             (Language::Plan, "") if previous == "require" => &["mcp", "collection", "function"],
             (Language::Plan, "}") if previous == "use" => {
                 &["mcp", "collection", "function", "search"]
@@ -128,7 +134,7 @@ impl<'a> Cursor<'a> {
         let at = self.before.len() + PLACEHOLDER.len() / 2;
         let found = endings.iter().find_map(|ending| {
             let repaired = without_broken_blocks([self.before, probe, ending].concat(), at)?;
-            let mut unresolved = analyze(&repaired).index.unresolved.into_iter();
+            let mut unresolved = analyze(&repaired, self.files).index.unresolved.into_iter();
             unresolved.find(|(span, _)| (span.start..span.end).contains(&at))
         });
         found.map(|(_, symbols)| symbols).unwrap_or_default()

@@ -34,6 +34,15 @@ fn item(item: &Item) -> Option<Entry> {
         Item::Parameter(it) => leaf(&it.name, SymbolKind::Parameter, it.span),
         Item::Set(it) => leaf(&it.name, SymbolKind::Variable, it.value.span),
         Item::Call(it) => call(it),
+        Item::Tool(it) => {
+            let types = it.arguments.iter().chain(&it.schemas);
+            entry(
+                &it.name,
+                SymbolKind::Function,
+                it.span,
+                types.flat_map(|it| fields(&it.ty)).collect(),
+            )
+        }
         Item::Transformer(it) => leaf(&it.name, SymbolKind::Function, it.name.span),
         Item::Component(Component::Prompt { name, text }) => {
             leaf(name, SymbolKind::Component, text.span)
@@ -49,6 +58,7 @@ fn item(item: &Item) -> Option<Entry> {
         ),
         Item::Broken(it) => match it.keyword.as_str() {
             "session" => leaf(it.name.as_ref()?, SymbolKind::Session, it.span),
+            "tool" => leaf(it.name.as_ref()?, SymbolKind::Function, it.span),
             "parameter" => leaf(it.name.as_ref()?, SymbolKind::Parameter, it.span),
             _ => return None,
         },
@@ -56,9 +66,10 @@ fn item(item: &Item) -> Option<Entry> {
 }
 
 fn call(call: &Call) -> Entry {
+    let children = call.schemas.iter().flat_map(|it| fields(&it.ty)).collect();
     match &call.destination {
-        Some(destination) => entry(&destination.name, SymbolKind::Variable, call.span, Vec::new()),
-        None => entry(&call.name, SymbolKind::Function, call.span, Vec::new()),
+        Some(destination) => entry(&destination.name, SymbolKind::Variable, call.span, children),
+        None => entry(&call.name, SymbolKind::Function, call.span, children),
     }
 }
 

@@ -2,11 +2,13 @@
 
 use crate::check::{Analysis, analyze};
 use crate::diagnostic::Code;
+use crate::loader::Files;
 use crate::syntax::Span;
 
 /// The places to write `name`, for the thing named at the offset `at`; or why that cannot be done.
 pub fn rename(
     source: &str,
+    files: Files,
     analysis: &Analysis,
     at: usize,
     name: &str,
@@ -32,7 +34,7 @@ pub fn rename(
     }
     renamed += source.get(end..).unwrap_or_default();
 
-    let after = analyze(&renamed);
+    let after = analyze(&renamed, files);
     let errors =
         |analysis: &Analysis| analysis.diagnostics.iter().filter(|it| it.is_error()).count();
     if errors(&after) > errors(analysis) {

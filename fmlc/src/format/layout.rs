@@ -49,8 +49,10 @@ pub(super) enum Style {
 pub(super) fn file<'a>(source: &'a str, blocks: impl Iterator<Item = &'a Node>) -> Vec<Piece<'a>> {
     let mut pieces = Vec::new();
     for block in blocks {
-        let stands_apart =
-            matches!(block.rule, Rule::session | Rule::components | Rule::transformer);
+        let stands_apart = matches!(
+            block.rule,
+            Rule::session | Rule::components | Rule::transformer | Rule::tool_block
+        );
         let gap = if stands_apart { Gap::Blank } else { Gap::LineOrBlank };
         pieces.push(Piece::Gap(gap));
         Layout { source, in_parameter: block.rule == Rule::parameter }.node(block, &mut pieces);
@@ -103,7 +105,7 @@ impl<'a> Layout<'a> {
         let (style, max_per_line) = match holder.rule {
             _ if open.rule == Rule::open_paren => (Style::Arguments, usize::MAX),
             Rule::list | Rule::list_of | Rule::object => (Style::Value, usize::MAX),
-            Rule::statements | Rule::components => (Style::Block, 0),
+            Rule::statements | Rule::components | Rule::signature => (Style::Block, 0),
             _ if self.in_parameter => (Style::Block, usize::MAX),
             _ => (Style::Block, 1),
         };

@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 
 use super::types::{head, left_out_when_none, serde_options};
 use super::{Context, docs, names};
-use crate::typed::{Field, Keywords, Output, PARAMS, Parameter, Type};
+use crate::typed::{Destination, Field, Keywords, Output, PARAMS, Parameter, Type};
 
 /// One parameter, with its Rust name.
 struct Entry<'p> {
@@ -103,7 +103,10 @@ impl Context<'_> {
         let skippable = session.is_some_and(|session| session.skippable);
         let answering = session.filter(|_| !output.from_call);
         let answer = answering.and_then(|session| session.answer.as_ref());
-        let ty = answer.map_or(Type::Any, |answer| answer.output.clone());
+        let ty = match answer {
+            Some(answer) => answer.output.clone(),
+            None => self.kept_type(output.session, &Destination::output(&output.key)),
+        };
         let ty = self.rust_type(&ty.optional_if(skippable));
         let (doc, description) =
             docs::description(answering.and_then(|it| it.description.as_deref()));

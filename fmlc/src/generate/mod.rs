@@ -3,13 +3,17 @@
 //! Nothing here can fail: whatever the checker accepts, rustc must accept.
 
 mod body;
+mod call_sites;
 mod constants;
 mod docs;
 mod interface;
 pub mod names;
 mod outline;
+mod tools;
 mod types;
 mod wiring;
+
+use std::collections::HashMap;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
@@ -17,7 +21,7 @@ use quote::{format_ident, quote};
 use self::names::{Namespace, TypeNames};
 use crate::compile::Options;
 use crate::diagnostic::Lines;
-use crate::typed::Plan;
+use crate::typed::{Destination, Plan, ToolCall};
 
 /// What every part of the generator reads.
 struct Context<'p> {
@@ -27,6 +31,8 @@ struct Context<'p> {
     names: TypeNames,
     /// Parallel to the plan's outputs.
     output_fields: Vec<Ident>,
+    /// The calls whose results have slots, by session and key.
+    kept: HashMap<(Option<usize>, &'p Destination), &'p ToolCall>,
 }
 
 pub(crate) fn generate(plan: &Plan, source: &str, options: &Options) -> TokenStream {
@@ -35,11 +41,16 @@ pub(crate) fn generate(plan: &Plan, source: &str, options: &Options) -> TokenStr
         plan,
         options,
         lines: Lines::new(source),
-        names: TypeNames::new(&plan.types),
+        names: TypeNames::new(plan),
         output_fields: Namespace::values(&[]).add_all(keys),
+        kept: plan
+            .calls()
+            .filter_map(|(session, call)| Some(((session, call.kept.as_ref()?), call)))
+            .collect(),
     };
-    let (params, output, schemas) = (context.params(), context.output(), context.schema_types());
-    let (sessions, type_names) = (context.wiring(), context.names.all());
+    let (type_names, schemas) = context.schema_types();
+    let (params, output, sessions) = (context.params(), context.output(), context.wiring());
+    let (aliases, tools) = (context.argument_aliases(), context.tool_constructors());
     // Tools may all be Rust functions, so a missing back end is found at start-up instead.
     let features = plan.features.iter().filter(|&&it| it != "tools");
     let features = features.map(|feature| format_ident!("{feature}"));
@@ -55,9 +66,21 @@ pub(crate) fn generate(plan: &Plan, source: &str, options: &Options) -> TokenStr
         #[allow(missing_docs, missing_copy_implementations, nonstandard_style, rustdoc::all)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
     };
+    let tools = tools.map(|functions| {
+        quote! {
+            #[doc = " Turns Rust functions into the tools that the plan's `tool` blocks declare."]
+            #allow
+            pub mod tools {
+                #prelude
+                use super::types::*;
+
+                #functions
+            }
+        }
+    });
     quote! {
         #[allow(unused_imports, unreachable_pub)]
-        pub use self::{sessions::run, types::*};
+        pub use self::{sessions::{check, run}, types::*};
         #main
 
         #allow
@@ -75,6 +98,9 @@ pub(crate) fn generate(plan: &Plan, source: &str, options: &Options) -> TokenStr
             #params
             #output
             #schemas
+            #aliases
         }
+
+        #tools
     }
 }

@@ -10,7 +10,7 @@ use deunicode::deunicode;
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use proc_macro2::{Ident, Span};
 
-use crate::typed::{EnumId, Origin, StructId, Types};
+use crate::typed::{EnumId, Origin, Plan, StructId, Type};
 
 /// Of every edition, since the user's crate picks one.
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \
@@ -126,11 +126,14 @@ pub(super) struct TypeNames {
     enums: Vec<(Ident, Vec<Ident>)>,
     /// The private struct that holds the sessions' answers. It is named last, so the plan's names win.
     pub slots: Ident,
+    /// For each `tool` block, the name of its arguments' type if that must be an alias.
+    pub aliases: Vec<Option<Ident>>,
 }
 
 impl TypeNames {
-    /// Components are named first, then sessions, then what is nested in them.
-    pub fn new(types: &Types) -> Self {
+    /// Components are named first, then sessions, then what is nested in them. The types of tools
+    /// come last, so that adding a signature or a lock renames nothing.
+    pub fn new(Plan { types, tools, .. }: &Plan) -> Self {
         let structs = types.structs.iter().map(|it| &it.origin);
         let origins: Vec<&Origin> =
             structs.chain(types.enums.iter().map(|it| &it.origin)).collect();
@@ -149,14 +152,37 @@ impl TypeNames {
                 names[place] = name;
             }
         }
+        let mut of_tool = vec![false; origins.len()];
         for (place, origin) in origins.iter().enumerate() {
-            if let Origin::Field(parent, field) = origin {
-                let field = spell(field, Case::Pascal);
-                let name = format!("{}{}", names[parent.0], field.trim_start_matches('_'));
-                names[place] = namespace.claim(name);
+            of_tool[place] = match origin {
+                Origin::Field(parent, _) => of_tool[parent.0],
+                _ => matches!(origin, Origin::Signature(_) | Origin::Lock(_)),
+            };
+        }
+        let mut places: Vec<usize> = (0..origins.len()).collect();
+        places.sort_by_key(|&place| (of_tool[place], matches!(origins[place], Origin::Lock(_))));
+        let (own, locked) =
+            places.split_at(places.partition_point(|&it| !matches!(origins[it], Origin::Lock(_))));
+        for &place in own {
+            names[place] = match origins[place] {
+                Origin::Field(parent, field) => {
+                    let field = spell(field, Case::Pascal);
+                    namespace.claim(format!("{}{}", names[parent.0], field.trim_start_matches('_')))
+                }
+                Origin::Signature(words) => namespace.add(words),
+                _ => continue,
+            };
+        }
+        let aliases = tools.iter().map(|tool| {
+    let wanted = spell(&format!("{} arguments", tool.name), Case::Pascal);
+    let is_named = matches!(tool.arguments, Type::Struct(id) if of_tool[id.0] || names[id.0] == wanted);
+    (!is_named).then(|| namespace.claim(wanted))
+}).collect();
+        for &place in locked {
+            if let Origin::Lock(words) = origins[place] {
+                names[place] = namespace.add(words);
             }
         }
-
         let enum_names = names.split_off(types.structs.len());
         let fields = (types.structs.iter())
             .map(|it| Namespace::values(&[]).add_all(it.fields.iter().map(|field| &*field.name)));
@@ -167,6 +193,7 @@ impl TypeNames {
             structs: names.into_iter().zip(fields).collect(),
             enums: enum_names.into_iter().zip(members).collect(),
             slots: namespace.add("Slots"),
+            aliases,
         }
     }
 
@@ -184,10 +211,6 @@ impl TypeNames {
 
     pub fn members(&self, id: EnumId) -> &[Ident] {
         &self.enums[id.0].1
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &Ident> {
-        self.structs.iter().chain(&self.enums).map(|(name, _)| name)
     }
 }
 

@@ -9,28 +9,29 @@ use serde_json::{Map, Value};
 use super::{Context, constants};
 use crate::syntax::ast::ToolKind;
 use crate::typed::{
-    Answer, Output, PARAMS, Parameter, Parser, Session, Statement, ToolUse, Transformer, Trigger,
+    Answer, Keywords, Output, PARAMS, Parameter, Parser, Session, Statement, ToolUse, Transformer,
+    Trigger, Type,
 };
 
 /// A struct literal that leaves out what has its default value.
-struct Fields(Vec<TokenStream>);
+pub(super) struct Fields(Vec<TokenStream>);
 
 impl Fields {
-    fn named(field: &str, name: &str) -> Self {
+    pub(super) fn named(field: &str, name: &str) -> Self {
         Self(Vec::new()).with(field, Some(name))
     }
 
-    fn with(mut self, field: &str, value: Option<impl ToTokens>) -> Self {
+    pub(super) fn with(mut self, field: &str, value: Option<impl ToTokens>) -> Self {
         let field = Ident::new(field, Span::call_site());
         self.0.extend(value.map(|value| quote!(#field: #value)));
         self
     }
 
-    fn flag(self, field: &str, is_set: bool) -> Self {
+    pub(super) fn flag(self, field: &str, is_set: bool) -> Self {
         self.with(field, is_set.then_some(true))
     }
 
-    fn option(self, field: &str, value: Option<impl ToTokens>) -> Self {
+    pub(super) fn option(self, field: &str, value: Option<impl ToTokens>) -> Self {
         self.with(field, value.map(|value| quote!(Some(#value))))
     }
 
@@ -39,30 +40,38 @@ impl Fields {
         self.with(field, (!values.is_empty()).then(|| quote!(&[#(#values),*])))
     }
 
-    fn of(self, ty: TokenStream) -> TokenStream {
+    pub(super) fn of(self, ty: TokenStream) -> TokenStream {
         let fields = self.0;
         quote!(fml::#ty { #(#fields,)* ..fml::#ty::DEFAULT })
     }
 }
 
 impl Context<'_> {
-    pub(super) fn outline(&self, reads_clock: bool) -> TokenStream {
+    /// `constant` says of each session whether it reads no run-time data.
+    pub(super) fn outline(&self, reads_clock: bool, constant: &[bool]) -> TokenStream {
         let plan = self.plan;
         let names = plan.types[PARAMS].fields.iter().map(|field| field.name.as_str());
         let outline = Fields::named("name", self.options.name)
-            .with("file", Some(self.options.file))
+            .with("file", Some(self.options.files.plan))
             .slice("parameters", names.zip(&plan.parameters).map(parameter))
-            .slice("sessions", plan.sessions.iter().map(|it| self.session_outline(it)))
+            .slice(
+                "sessions",
+                plan.sessions
+                    .iter()
+                    .zip(constant)
+                    .map(|(it, &is_constant)| self.session_outline(it, is_constant)),
+            )
             .slice("outputs", plan.outputs.iter().map(output))
             .slice("requires", plan.requires.iter().filter_map(source))
             .slice("calls", distinct(plan.prelude.body.tools()))
+            .slice("call_sites", self.call_sites())
             .slice("transformers", plan.transformers.iter().map(transformer))
             .flag("reads_clock", reads_clock)
             .of(quote!(Outline));
         quote! { static OUTLINE: fml::Outline = #outline; }
     }
 
-    fn session_outline(&self, session: &Session) -> TokenStream {
+    fn session_outline(&self, session: &Session, is_constant: bool) -> TokenStream {
         let settings = &session.settings;
         let timeout = settings.timeout.map(|timeout| {
             let seconds = Literal::u64_unsuffixed(timeout.as_secs());
@@ -83,6 +92,7 @@ impl Context<'_> {
             .option("max_turns", settings.max_turns.map(Literal::u32_unsuffixed))
             .flag("skip_on_error", settings.skip_on_error)
             .flag("iterates", session.fan_out.is_some())
+            .flag("is_constant", is_constant && !session.uses.is_empty())
             .slice("uses", session.uses.iter().filter_map(usage))
             .flag("search", session.uses.iter().any(|it| it.kind == ToolKind::Search))
             .slice("calls", distinct(session.body.tools()))
@@ -93,14 +103,20 @@ impl Context<'_> {
     /// Nothing for text, which is the default.
     fn reply(&self, answer: Option<&Answer>) -> Option<TokenStream> {
         let Some(answer) = answer else { return Some(quote!(fml::Reply::Nothing)) };
-        let (keywords, ty) = (answer.schema.as_ref()?, self.rust_type(&answer.reply));
+        let schema = self.schema_function(&answer.reply, answer.schema.as_ref()?);
+        Some(quote!(fml::Reply::Json(#schema)))
+    }
+
+    /// An `fml::SchemaFn`.
+    pub(super) fn schema_function(&self, ty: &Type, keywords: &Keywords) -> TokenStream {
+        let ty = self.rust_type(ty);
         let mut own = keywords.own.clone();
         own.extend(keywords.description.clone().map(|text| ("description".into(), text.into())));
         if own.is_empty() && keywords.items.is_empty() {
-            return Some(quote!(fml::Reply::Json(fml::schema::<#ty>)));
+            return quote!(fml::schema::<#ty>);
         }
         let [own, items] = [&own, &keywords.items].map(pairs);
-        Some(quote!(fml::Reply::Json(|generator| fml::annotated::<#ty>(generator, #own, #items))))
+        quote!(|generator| fml::annotated::<#ty>(generator, #own, #items))
     }
 }
 

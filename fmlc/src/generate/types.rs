@@ -1,10 +1,12 @@
 //! A struct for each object in a schema, and an enum for each choice.
 
+use std::collections::HashSet;
+
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::{Context, constants, docs, names};
-use crate::typed::{EnumId, Field, Keywords, StructId, Type};
+use crate::typed::{EnumId, Field, Keywords, Origin, PARAMS, StructId, Type};
 
 impl Context<'_> {
     /// The Rust type of something that a schema declares.
@@ -35,11 +37,42 @@ impl Context<'_> {
         Some(quote!(#name::#member))
     }
 
-    /// Every type but `Params` and `Output`.
-    pub(super) fn schema_types(&self) -> TokenStream {
+    /// The names of the types but `Output`, and the definitions of all of those but `Params`.
+    pub(super) fn schema_types(&self) -> (Vec<&Ident>, TokenStream) {
         let types = &self.plan.types;
-        let structs = (1..types.structs.len()).map(|id| self.structure(StructId(id)));
-        structs.chain((0..types.enums.len()).map(|id| self.enumeration(EnumId(id)))).collect()
+        // The lock also gives types to arguments and unused fields, which need no Rust.
+        let (mut structs, mut enums) = (HashSet::new(), HashSet::new());
+        let mut pending: Vec<&Type> = self
+            .plan
+            .calls()
+            .filter_map(|(_, call)| Some(&call.result_type.as_ref()?.ty))
+            .collect();
+        while let Some(ty) = pending.pop() {
+            match ty.innermost() {
+                Type::Struct(id) if structs.insert(*id) => {
+                    pending.extend(types[*id].fields.iter().map(|field| &field.ty))
+                }
+                Type::Enum(id) => drop(enums.insert(*id)),
+                _ => {}
+            }
+        }
+        let is_written = |origin: &Origin| !matches!(origin, Origin::Lock(_));
+        let (mut names, mut definitions) = (vec![self.names.of_struct(PARAMS)], TokenStream::new());
+        for id in (1..types.structs.len())
+            .map(StructId)
+            .filter(|id| is_written(&types[*id].origin) || structs.contains(id))
+        {
+            names.push(self.names.of_struct(id));
+            definitions.extend(self.structure(id));
+        }
+        for id in (0..types.enums.len())
+            .map(EnumId)
+            .filter(|id| is_written(&types[*id].origin) || enums.contains(id))
+        {
+            names.push(self.names.of_enum(id));
+            definitions.extend(self.enumeration(id));
+        }
+        (names, definitions)
     }
 
     fn structure(&self, id: StructId) -> TokenStream {

@@ -1,8 +1,11 @@
 //! An open plan, and its positions as the protocol counts them: lines, and UTF-16 units.
 
 use std::cell::OnceCell;
+use std::path::PathBuf;
 
 use fmlc::check::{Analysis, analyze};
+use fmlc::loader::Files;
+use fmlc::plan_file::Disk;
 use fmlc::syntax::Span;
 use lsp_types::{Position, Range, Uri};
 
@@ -14,6 +17,8 @@ pub struct Document {
     /// For each character outside ASCII: where it ends, and how many more bytes than UTF-16 units
     /// the text has up to there.
     surplus: Vec<(usize, usize)>,
+    /// Absent for a document that is no file.
+    disk: Option<Disk>,
     analysis: OnceCell<Analysis>,
 }
 
@@ -28,11 +33,22 @@ impl Document {
             Some((at + c.len_utf8(), *total))
         });
         let surplus = surplus.collect();
-        Self { uri, version, text, line_starts, surplus, analysis: OnceCell::new() }
+        let disk = path_of(&uri).map(|path| Disk::around(&path));
+        Self { uri, version, text, line_starts, surplus, disk, analysis: OnceCell::new() }
+    }
+
+    pub fn files(&self) -> Files<'_> {
+        self.disk.as_ref().map_or(Files::NONE, Disk::files)
+    }
+
+    /// Forgets what was read from the files around it.
+    pub fn reload(&mut self) {
+        self.disk = path_of(&self.uri).map(|path| Disk::around(&path));
+        self.analysis.take();
     }
 
     pub fn analysis(&self) -> &Analysis {
-        self.analysis.get_or_init(|| analyze(&self.text))
+        self.analysis.get_or_init(|| analyze(&self.text, self.files()))
     }
 
     pub fn range(&self, span: Span) -> Range {
@@ -63,4 +79,8 @@ impl Document {
         let passed = &self.surplus[..self.surplus.partition_point(|&(end, _)| end <= offset)];
         offset - passed.last().map_or(0, |&(_, surplus)| surplus)
     }
+}
+
+fn path_of(uri: &Uri) -> Option<PathBuf> {
+    url::Url::parse(uri.as_str()).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
 }

@@ -57,8 +57,8 @@ pub fn diagnostic(document: &Document, diagnostic: &Diagnostic) -> lsp::Diagnost
 
 pub fn completion(document: &Document, params: CompletionParams) -> Reply<CompletionResponse> {
     let at = document.offset(params.text_document_position.position);
-    let items = editor::complete(&document.text, at).into_iter().enumerate().map(|(rank, it)| {
-        CompletionItem {
+    let items = editor::complete(&document.text, document.files(), at).into_iter().enumerate().map(
+        |(rank, it)| CompletionItem {
             label: it.symbol.name,
             kind: Some(symbols::completion_kind(it.symbol.kind)),
             detail: it.symbol.detail,
@@ -67,8 +67,8 @@ pub fn completion(document: &Document, params: CompletionParams) -> Reply<Comple
             sort_text: Some(format!("{rank:06}")),
             text_edit: Some(TextEdit::new(document.range(it.span), it.text).into()),
             ..CompletionItem::default()
-        }
-    });
+        },
+    );
     Ok(Some(CompletionResponse::Array(items.collect())))
 }
 
@@ -118,8 +118,9 @@ pub fn prepare_rename(
 
 pub fn rename(document: &Document, params: RenameParams) -> Reply<WorkspaceEdit> {
     let at = document.offset(params.text_document_position.position);
-    let places = editor::rename(&document.text, document.analysis(), at, &params.new_name)
-        .map_err(|reason| (ErrorCode::RequestFailed, reason))?;
+    let places =
+        editor::rename(&document.text, document.files(), document.analysis(), at, &params.new_name)
+            .map_err(|reason| (ErrorCode::RequestFailed, reason))?;
     Ok(Some(edit(document, places.into_iter().map(|span| (span, params.new_name.clone())))))
 }
 

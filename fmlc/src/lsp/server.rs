@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use lsp_types::notification::{
-    DidChangeTextDocument, DidCloseTextDocument, DidOpenTextDocument, Exit, Notification as _,
-    PublishDiagnostics,
+    DidChangeTextDocument, DidChangeWatchedFiles, DidCloseTextDocument, DidOpenTextDocument,
+    DidSaveTextDocument, Exit, Initialized, Notification as _, PublishDiagnostics,
 };
 use lsp_types::request::{self as method, Request as Method};
 use lsp_types::{
@@ -37,6 +37,8 @@ pub struct Server {
     documents: BTreeMap<String, Document>,
     /// The documents whose diagnostics the editor has not been sent yet.
     changed: BTreeSet<String>,
+    /// Whether the editor can be asked to watch files.
+    watches_files: bool,
 }
 
 impl Server {
@@ -94,6 +96,11 @@ impl Server {
                     self.store(Document::new(it.uri, it.version, change.text));
                 }
             }
+            Initialized::METHOD if self.watches_files => outbox.push(watch_locks()),
+            DidChangeWatchedFiles::METHOD | DidSaveTextDocument::METHOD => {
+                self.documents.values_mut().for_each(Document::reload);
+                self.changed.extend(self.documents.keys().cloned());
+            }
             DidCloseTextDocument::METHOD => {
                 let DidCloseTextDocumentParams { text_document: it } =
                     from_value(notification.params)?;
@@ -116,6 +123,9 @@ impl Server {
         match (&self.stage, request.method.as_str()) {
             (Stage::Starting, Initialize::METHOD) => {
                 self.stage = Stage::Running;
+                let watching =
+                    &request.params["capabilities"]["workspace"]["didChangeWatchedFiles"];
+                self.watches_files = watching["dynamicRegistration"] == true;
                 Ok(capabilities())
             }
             (Stage::Starting, _) => {
@@ -172,11 +182,20 @@ fn published(params: PublishDiagnosticsParams) -> Message {
     Notification::new(PublishDiagnostics::METHOD.to_owned(), params).into()
 }
 
+/// Asks the editor to say when a lock file changes.
+fn watch_locks() -> Message {
+    let options = json!({ "watchers": [{ "globPattern": "**/*.fml.lock" }] });
+    let watch = json!({ "id": "locks", "method": DidChangeWatchedFiles::METHOD, "registerOptions": options });
+    let params = json!({ "registrations": [watch] });
+    Request::new("locks".to_owned().into(), method::RegisterCapability::METHOD.to_owned(), params)
+        .into()
+}
+
 fn capabilities() -> Value {
     json!({
         "serverInfo": { "name": "fmlc", "version": env!("CARGO_PKG_VERSION") },
         "capabilities": {
-            "textDocumentSync": { "openClose": true, "change": lsp_types::TextDocumentSyncKind::FULL },
+            "textDocumentSync": { "openClose": true, "save": true, "change": lsp_types::TextDocumentSyncKind::FULL },
             "completionProvider": { "triggerCharacters": [".", "\"", "'", "$", "@"] },
             "hoverProvider": true,
             "definitionProvider": true,

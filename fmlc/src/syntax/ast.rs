@@ -11,6 +11,43 @@ pub struct File {
     pub items: Vec<Item>,
 }
 
+impl File {
+    /// Every call, in source order.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.items.iter().flat_map(|item| {
+            let own = if let Item::Call(call) = item { Some(call) } else { None };
+            own.into_iter().chain(item.statements().iter().filter_map(|it| match it {
+                Statement::Call(call) => Some(call),
+                _ => None,
+            }))
+        })
+    }
+
+    /// Every `require` and `use`, in source order.
+    pub fn tool_uses(&self) -> impl Iterator<Item = &ToolUse> {
+        self.items.iter().flat_map(|item| {
+            let own = if let Item::Require(usage) = item { Some(usage) } else { None };
+            own.into_iter().chain(item.statements().iter().filter_map(|it| match it {
+                Statement::Use(usage) => Some(usage),
+                _ => None,
+            }))
+        })
+    }
+
+    /// Every `tool` block, in source order.
+    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
+        self.items
+            .iter()
+            .filter_map(|item| if let Item::Tool(tool) = item { Some(tool) } else { None })
+    }
+}
+
+impl Item {
+    fn statements(&self) -> &[Statement] {
+        if let Self::Session(session) = self { &session.body } else { &[] }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Item {
     System(Text),
@@ -19,6 +56,7 @@ pub enum Item {
     Require(ToolUse),
     Call(Call),
     Transformer(Transformer),
+    Tool(Tool),
     /// One entry of a `components` block.
     Component(Component),
     Session(Session),
@@ -105,6 +143,18 @@ pub struct Call {
     pub name: Name,
     pub destination: Option<Destination>,
     pub body: Body,
+    /// The type of its result. More than one is an error.
+    pub schemas: Vec<Schema>,
+    pub span: Span,
+}
+
+/// A `tool` block. More than one `arguments` or `schema` is an error.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Tool {
+    pub name: Name,
+    pub notes: Notes,
+    pub arguments: Vec<Schema>,
+    pub schemas: Vec<Schema>,
     pub span: Span,
 }
 

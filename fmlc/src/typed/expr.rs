@@ -1,7 +1,8 @@
 //! The one expression form that templates, Expr and FML's own values all lower to.
 
-use super::Type;
+use super::{Destination, Type};
 use crate::syntax::Span;
+use crate::syntax::ast::Name;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Expr {
@@ -23,8 +24,8 @@ pub enum Input {
     Global(usize),
     /// The answer of the session of this number.
     Answer(usize),
-    /// A call result that the session of this number keeps under this key.
-    Kept(usize, String),
+    /// A call result that the session of this number keeps in this destination.
+    Kept(usize, Destination),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -89,6 +90,8 @@ pub struct Call {
     pub arguments: Vec<Argument>,
     /// Whether it gives a Rust `bool` rather than a dynamic value.
     pub is_test: bool,
+    /// The field that it reads from an `any`, its first argument. The run warns if that is missing.
+    pub expects_field: Option<Box<Name>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -175,7 +178,12 @@ impl Expr {
     /// A call of the runtime that gives a dynamic value.
     pub fn call(function: &str, arguments: Vec<Argument>, ty: Type, span: Span) -> Self {
         Self::new(
-            Kind::Call(Call { function: function.into(), arguments, is_test: false }),
+            Kind::Call(Call {
+                function: function.into(),
+                arguments,
+                is_test: false,
+                expects_field: None,
+            }),
             ty,
             span,
         )
@@ -183,13 +191,71 @@ impl Expr {
 
     /// A call of the runtime that gives a `bool`.
     pub fn call_test(function: &str, arguments: Vec<Argument>, span: Span) -> Self {
-        Self::test(Kind::Call(Call { function: function.into(), arguments, is_test: true }), span)
+        Self::test(
+            Kind::Call(Call {
+                function: function.into(),
+                arguments,
+                is_test: true,
+                expects_field: None,
+            }),
+            span,
+        )
     }
 
     #[must_use]
     pub fn negated(self) -> Self {
         let span = self.span;
         Self::test(Kind::Not(Box::new(self)), span)
+    }
+
+    /// Marks this call as a read of an `any` object's field.
+    #[must_use]
+    pub fn expecting_field(mut self, name: Option<&Name>) -> Self {
+        if let Kind::Call(call) = &mut self.kind {
+            call.expects_field = name.cloned().map(Box::new);
+        }
+        self
+    }
+
+    /// The same value where the plan only tests for it, so that a missing field is no surprise.
+    #[must_use]
+    pub fn tested(mut self) -> Self {
+        self.expect_no_fields();
+        self
+    }
+
+    fn expect_no_fields(&mut self) {
+        match &mut self.kind {
+            Kind::Call(call)
+                if matches!(&*call.function, "expr::field" | "expr::index" | "go::index") =>
+            {
+                call.expects_field = None;
+                if let Some(Argument::Required(of)) = call.arguments.first_mut() {
+                    of.expect_no_fields();
+                }
+            }
+            Kind::Coalesce(_, last) => last.expect_no_fields(),
+            Kind::First(_, values) => values.iter_mut().for_each(Self::expect_no_fields),
+            _ => {}
+        }
+    }
+
+    /// The value, if it is made of literals alone.
+    pub fn constant(&self) -> Option<serde_json::Value> {
+        Some(match &self.kind {
+            Kind::Null if self.ty != Type::Invalid => serde_json::Value::Null,
+            Kind::Bool(truth) => (*truth).into(),
+            Kind::Int(number) => (*number).into(),
+            Kind::Float(number) => (*number).into(),
+            Kind::String(text) => text.as_str().into(),
+            Kind::List(items) => items.iter().map(Self::constant).collect::<Option<_>>()?,
+            Kind::Object(fields) => {
+                let fields =
+                    fields.iter().map(|(key, value)| Some((key.clone(), value.constant()?)));
+                serde_json::Value::Object(fields.collect::<Option<_>>()?)
+            }
+            _ => return None,
+        })
     }
 
     /// The text, if this is a string literal.

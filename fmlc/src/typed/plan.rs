@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{Expr, Keywords, Local, Type, Types};
+use crate::syntax::Span;
 use crate::syntax::ast::ToolKind;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -17,6 +18,7 @@ pub struct Plan {
     /// In source order.
     pub outputs: Vec<Output>,
     pub requires: Vec<ToolUse>,
+    pub tools: Vec<ToolBlock>,
     pub transformers: Vec<Transformer>,
     /// The runtime's cargo features that the plan needs.
     pub features: BTreeSet<&'static str>,
@@ -66,10 +68,42 @@ pub struct ToolCall {
     /// JavaScript that runs in place of a tool.
     pub code: Option<String>,
     pub arguments: Expr,
+    /// Whether the arguments were checked against a signature.
+    pub has_typed_arguments: bool,
     pub result: Local,
+    /// Absent if the result is `any`.
+    pub result_type: Option<ResultType>,
     pub shown: bool,
-    /// The key under which later sessions and the output find the result.
-    pub kept: Option<String>,
+    /// Where its result goes, if a later session or the output reads it.
+    pub kept: Option<Destination>,
+    pub span: Span,
+}
+
+/// Where a value goes.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Destination {
+    /// A `set`, `-> name` or `-> vars:name`.
+    Var(String),
+    /// `-> context:name`.
+    Output(String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ResultType {
+    pub ty: Type,
+    /// What its schema says beyond its type.
+    pub keywords: Keywords,
+    /// Whether it comes from the lock file, and not from the plan's author.
+    pub is_locked: bool,
+}
+
+/// A `tool` block, for the Rust function that implements it. What it leaves out is `any`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolBlock {
+    pub name: String,
+    pub description: Option<String>,
+    pub arguments: Type,
+    pub result: Type,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -169,26 +203,61 @@ pub enum Parser {
 }
 
 impl Body {
-    /// The tools that its calls name.
-    pub fn tools(&self) -> impl Iterator<Item = &str> {
+    pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
         self.statements.iter().filter_map(|statement| match statement {
-            Statement::Call(call) if call.code.is_none() => Some(call.name.as_str()),
+            Statement::Call(call) => Some(call),
             _ => None,
         })
     }
+
+    /// The tools that its calls name.
+    pub fn tools(&self) -> impl Iterator<Item = &str> {
+        self.calls().filter(|call| call.code.is_none()).map(|call| call.name.as_str())
+    }
 }
 
-/// The key under which the result of `-> context:name` is kept.
-pub fn output_key(name: &str) -> String {
-    format!("context:{name}")
+impl ToolCall {
+    pub fn ty(&self) -> Type {
+        self.result_type.as_ref().map_or(Type::Any, |it| it.ty.clone())
+    }
+
+    /// The Rust type in which its result outlasts `session`. Untyped results stay one `any`, even as a list.
+    pub fn kept_type(&self, session: Option<&Session>) -> Type {
+        match session.filter(|it| it.fan_out.is_some() && self.result_type.is_some()) {
+            Some(session) => self.ty().optional_if(session.settings.skip_on_error).list(),
+            None => self.ty(),
+        }
+    }
 }
 
-/// The key under which the result of `-> name` or `-> vars:name` is kept.
-pub fn var_key(name: &str) -> String {
-    format!("vars:{name}")
+impl Plan {
+    /// The body of a session, or with `None` that of the top level.
+    pub fn body(&self, session: Option<usize>) -> &Body {
+        session.map_or(&self.prelude.body, |number| &self.sessions[number].body)
+    }
+
+    /// Every call, with the number of its session.
+    pub fn calls(&self) -> impl Iterator<Item = (Option<usize>, &ToolCall)> {
+        let owners = [None].into_iter().chain((0..self.sessions.len()).map(Some));
+        owners.flat_map(|owner| self.body(owner).calls().map(move |call| (owner, call)))
+    }
 }
 
-/// The name in a key that `output_key` made.
-pub fn output_name(key: &str) -> Option<&str> {
-    key.strip_prefix("context:")
+impl Destination {
+    pub fn var(name: &str) -> Self {
+        Self::Var(name.into())
+    }
+
+    pub fn output(name: &str) -> Self {
+        Self::Output(name.into())
+    }
+
+    pub fn name(&self) -> &str {
+        let (Self::Var(name) | Self::Output(name)) = self;
+        name
+    }
+
+    pub fn as_output(&self) -> Option<&str> {
+        matches!(self, Self::Output(_)).then(|| self.name())
+    }
 }

@@ -113,6 +113,10 @@ pub enum Origin {
     /// The session's output key.
     Session(String),
     Field(StructId, String),
+    /// In a `tool` block or a call's `schema`, with the words to name it by.
+    Signature(String),
+    /// Anywhere in a schema of the lock file, with the words to name it by.
+    Lock(String),
 }
 
 /// What a description and annotations add to a JSON Schema.

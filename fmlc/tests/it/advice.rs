@@ -1,6 +1,7 @@
 //! Help that can be followed.
 
 use fmlc::check::check;
+use fmlc::loader::Files;
 
 use crate::support::{Folder, fmlc};
 
@@ -28,12 +29,12 @@ fn advice_on_another_sessions_var_can_be_followed() {
              session(\"b\", after=\"a\"{header}) {{\n {second}\n - {{{{ .vars.x }}}}\n}}\n"
         )
     };
-    let help = |plan: String| check(&plan).diagnostics[0].help.clone().unwrap();
+    let help = |plan: String| check(&plan, Files::NONE).diagnostics[0].help.clone().unwrap();
     let (resource, set) = ("resource \"notes.md\" -> x", "set x = 1");
     assert!(help(plan(resource, "", "")).contains("`resource \"notes.md\" -> x`"));
-    assert_eq!(check(&plan(resource, "", resource)).diagnostics, []);
+    assert_eq!(check(&plan(resource, "", resource), Files::NONE).diagnostics, []);
     assert!(help(plan(set, "", "")).contains("repeat"));
-    assert_eq!(check(&plan(set, "", set)).diagnostics, []);
+    assert_eq!(check(&plan(set, "", set), Files::NONE).diagnostics, []);
 
     // `expect` comes before the session's own resources.
     let expect = ", expect=\"vars.x != nil\"";
@@ -41,5 +42,5 @@ fn advice_on_another_sessions_var_can_be_followed() {
         assert!(help(plan(resource, expect, second)).contains("`call(\"fs_read\") -> vars:x"));
     }
     let call = "call(\"fs_read\") -> vars:x { path = \"notes.md\" }";
-    assert_eq!(check(&plan(call, expect, "")).diagnostics, []);
+    assert_eq!(check(&plan(call, expect, ""), Files::NONE).diagnostics, []);
 }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use fmlc::check::check;
 use fmlc::compile::{Options, compile};
 use fmlc::diagnostic::Renderer;
+use fmlc::loader::Files;
 
 const EARLIER: &str = r#"parameter("topic", type=string)
 parameter("n", type=int, default=3)
@@ -47,7 +48,7 @@ fn report(plans: &[String]) -> String {
     let mut report = String::new();
     for plan in plans {
         let source = format!("{EARLIER}{plan}");
-        let diagnostics = check(&source).diagnostics;
+        let diagnostics = check(&source, Files::NONE).diagnostics;
         assert!(!diagnostics.is_empty(), "no diagnostic for:\n{plan}");
         let renderer = Renderer::new("plan.fml", &source);
         for diagnostic in &diagnostics {
@@ -91,7 +92,7 @@ fn a_guarded_null_gets_no_warning() {
         expect("{free: 1, pro: 5}[context.load.tier] * 2 > 3"),
     ];
     for plan in plans {
-        assert_eq!(check(&format!("{EARLIER}{plan}")).diagnostics, [], "{plan}");
+        assert_eq!(check(&format!("{EARLIER}{plan}"), Files::NONE).diagnostics, [], "{plan}");
     }
 }
 
@@ -157,7 +158,7 @@ fn one_mistake_gives_one_diagnostic() {
         "sesion(\"a\") {\n - Go.\n}\nsession(\"b\", after=\"a\") {\n - {{ .context.a }}\n}".into(),
     ];
     for plan in plans {
-        let diagnostics = check(&format!("{EARLIER}{plan}")).diagnostics;
+        let diagnostics = check(&format!("{EARLIER}{plan}"), Files::NONE).diagnostics;
         assert_eq!(diagnostics.len(), 1, "{plan}\n{diagnostics:#?}");
     }
 }
@@ -170,7 +171,7 @@ fn a_comment_after_an_annotation_is_no_part_of_it() {
              parameter(\"key\", type=string)\n# @model = ollama/x{remark}\n{}",
             prompt("Go.")
         );
-        let options = Options { name: "plan", file: "plan.fml", main: false };
+        let options = Options { name: "plan", files: Files::NONE, main: false };
         compile(format!("{EARLIER}{plan}").as_bytes(), &options).program.unwrap().pretty()
     };
     assert_eq!(rust("  # as agreed"), rust(""));

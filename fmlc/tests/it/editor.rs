@@ -2,6 +2,7 @@
 
 use fmlc::check::analyze;
 use fmlc::editor::{complete, highlight, rename};
+use fmlc::loader::Files;
 
 const SHOP: &str = include_str!("plans/shop.fml");
 
@@ -11,7 +12,7 @@ fn completed(typed: &str) -> Vec<String> {
     let at = source.find('‸').unwrap();
     let source = source.replace('‸', "");
     let line = source[..at].rfind('\n').unwrap() + 1;
-    let all = complete(&source, at).into_iter();
+    let all = complete(&source, Files::NONE, at).into_iter();
     all.map(|it| format!("{}{}", &source[line..it.span.start], it.text)).collect()
 }
 
@@ -61,7 +62,11 @@ fn completes_by_type_whether_or_not_the_rest_is_written() {
 
 fn renamed(source: &str, at: &str, name: &str) -> Result<String, String> {
     let mut text = source.to_owned();
-    for span in rename(source, &analyze(source), source.find(at).unwrap(), name)?.iter().rev() {
+    for span in
+        rename(source, Files::NONE, &analyze(source, Files::NONE), source.find(at).unwrap(), name)?
+            .iter()
+            .rev()
+    {
         text.replace_range(span.start..span.end, name);
     }
     Ok(text)
@@ -100,7 +105,7 @@ fn refuses_a_rename_that_would_break_or_change_the_plan() {
 fn colours_reach_into_prompts_and_expressions_and_survive_a_broken_block() {
     let source = "# @env = A\nparameter(\"p\")\nsession(\"s\", expect=\"len(params.p) > 1\") {\n\
                   - Hi {{ if .params.p }}é{{ end }}\nschema { set: a|b }\n}\nsession(\"t\" 5 # half";
-    let all = highlight(source, &analyze(source).index).into_iter();
+    let all = highlight(source, &analyze(source, Files::NONE).index).into_iter();
     let shown =
         all.map(|(span, colour)| format!("{:?} {colour:?}\n", &source[span.start..span.end]));
     insta::assert_snapshot!(shown.collect::<String>());

@@ -5,6 +5,7 @@ use std::fs::File;
 use fastrand::Rng;
 use fmlc::compile::{Options, compile};
 use fmlc::format::format;
+use fmlc::loader::Files;
 
 use crate::support::{Folder, command, fmlc};
 
@@ -44,7 +45,7 @@ fn leaves_a_file_that_does_not_parse_and_goes_on_to_one_that_only_fails_to_check
 
 /// Valid blocks. Any gap may stand at a space, `·` is a space that stays, `,` is optional, and
 /// `PROMPT` is a random one. `N` makes the names differ.
-const BLOCKS: [&str; 8] = [
+const BLOCKS: [&str; 10] = [
     r#"parameter ( "pN" , type = { a ? : low | "in·progress" , b : { c : int } [ ] , } )"#,
     r#"parameter ( `qN` , enum = a | b , default = a , title = "A·title·long·enough·to·push·this·block·past·the·width·of·a·line" )"#,
     "set sN = [ 1 , -2.5 , { k : null , \"j\" = [ ] } , `two\n··lines` , $(1·+\n·2) , ]",
@@ -54,6 +55,8 @@ const BLOCKS: [&str; 8] = [
     r#"components { schema ( "CN" ) { a : string , b ? : $CN } , prompt ( "cN" ) { "Hi" } schema ( "EN" ) a | b }"#,
     r#"session ( "aN" , expect = 1·>·0 && any([1],·#·>·0) ·, iterate = "1..2" , ) { use search , PROMPT set x = 1 , LAST schema ? { a : int , type : { x : any } [ ] , b : bool } [ ] }"#,
     r#"session ( "bN" ) { resource "r.txt" -> r , call ( "g" ) { } use mcp m { allowlist = [ "a" ] } context false LAST }"#,
+    r#"tool ( "hN" ) { arguments { id : int , b ? : bool } , schema ? { a : string } [ ] }"#,
+    r#"call ( "iN" ) -> context : iN { schema = 1 , schema { a : int , b : x | y } , tool = 2 }"#,
 ];
 
 struct Scrambler {
@@ -140,8 +143,9 @@ fn tree(plan: &str) -> String {
 /// The generated code, without the plan's line numbers.
 fn rust(plan: &str) -> Option<String> {
     let program =
-        compile(plan.as_bytes(), &Options { name: "a", file: "a.fml", main: true }).program;
-    Some(without(&program?.tokens.to_string(), ". at (", ')'))
+        compile(plan.as_bytes(), &Options { name: "a", files: Files::NONE, main: true }).program;
+    let code = without(&program?.tokens.to_string(), ". at (", ')');
+    Some(without(&without(&code, "line : ", ','), ", result , ", ')'))
 }
 
 fn notes(plan: &str) -> Vec<&str> {

@@ -2,11 +2,12 @@
 
 use fmlc::check::check;
 use fmlc::diagnostic::Diagnostic;
+use fmlc::loader::Files;
 
 const SESSION: &str = "session(\"s\") {\n - Go.\n}\n";
 
 fn errors(plan: &str) -> Vec<String> {
-    let errors = check(plan).diagnostics.into_iter().filter(Diagnostic::is_error);
+    let errors = check(plan, Files::NONE).diagnostics.into_iter().filter(Diagnostic::is_error);
     errors.map(|error| error.message).collect()
 }
 

@@ -184,3 +184,21 @@ fn serves_neovim_set_up_as_the_manual_says() {
     Outcome::from(neovim.output().unwrap()).exits(0);
     assert_eq!(folder.read("shop.fml"), SHOP.replace("tale", "body"));
 }
+
+#[test]
+fn reads_the_lock_beside_a_plan_and_again_when_it_changes() {
+    let folder = Folder::new();
+    let (mut editor, _) = Editor::open(&folder, "");
+    let uri = url::Url::from_file_path(folder.path().join("a b.fml")).unwrap().to_string();
+    let document =
+        json!({ "uri": uri, "languageId": "fml", "version": 0, "text": "call(\"fnd\")" });
+    editor.notify("textDocument/didOpen", json!({ "textDocument": document }));
+    assert_eq!(editor.receive()["params"]["diagnostics"], json!([]));
+
+    folder.write("a b.fml.lock", include_str!("plans/crm.fml.lock"));
+    editor.notify("workspace/didChangeWatchedFiles", json!({ "changes": [] }));
+    let published = [editor.receive(), editor.receive()];
+    let ours = published.iter().find(|it| it["params"]["uri"] == uri).unwrap();
+    assert_eq!(ours["params"]["diagnostics"][0]["code"], "E0407");
+    editor.exit();
+}

@@ -21,4 +21,5 @@ mod lsp;
 mod manual;
 mod real_model;
 mod report;
+mod signatures;
 mod syntax;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use fmlc::compile::{Options, compile};
 use fmlc::diagnostic::Code;
+use fmlc::loader::Files;
 
 use crate::support::{Folder, assert_golden, fmlc};
 
@@ -13,19 +14,41 @@ fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
-/// Each FML block of a page, with the codes that follow `fml` on its fence.
-fn blocks(page: &str) -> Vec<(Vec<&str>, String)> {
+/// An FML block of a page.
+struct Block<'a> {
+    /// What follows `fml` on its fence.
+    codes: Vec<&'a str>,
+    plan: String,
+    /// The last block fenced as `json plan.fml.lock` since the section began.
+    lock: Option<String>,
+}
+
+fn blocks(page: &str) -> Vec<Block<'_>> {
     let mut lines = page.lines();
-    let mut blocks = Vec::new();
-    while let Some(codes) = lines.find_map(|line| line.trim_start().strip_prefix("```fml")) {
-        let plan: Vec<_> = lines.by_ref().take_while(|line| line.trim() != "```").collect();
-        blocks.push((codes.split_whitespace().collect(), plan.join("\n")));
+    let (mut blocks, mut lock) = (Vec::new(), None);
+    while let Some(line) = lines.next() {
+        let mut text = || {
+            lines.by_ref().take_while(|line| line.trim() != "```").collect::<Vec<_>>().join("\n")
+        };
+        if let Some(codes) = line.trim_start().strip_prefix("```fml") {
+            blocks.push(Block {
+                codes: codes.split_whitespace().collect(),
+                plan: text(),
+                lock: lock.clone(),
+            });
+        } else if line == "```json plan.fml.lock" {
+            lock = Some(text());
+        } else if line.starts_with("## ") {
+            lock = None;
+        }
     }
     blocks
 }
 
-fn codes_of(plan: &[u8]) -> Vec<&'static str> {
-    let options = Options { name: "plan", file: "plan.fml", main: false };
+fn codes_of(plan: &[u8], lock: Option<&str>) -> Vec<&'static str> {
+    let loader = |path: &str| lock.filter(|_| path == "plan.fml.lock").map(Vec::from);
+    let options =
+        Options { name: "plan", files: Files { loader: &loader, ..Files::NONE }, main: false };
     compile(plan, &options).diagnostics.iter().map(|each| each.code.id()).collect()
 }
 
@@ -36,8 +59,8 @@ fn each_plan_in_the_manual_gives_exactly_the_codes_on_its_fence() {
         docs.chain([root().join("README.md")]).filter(|it| it.extension() == Some("md".as_ref()));
     let (mut count, mut failures) = (0, Vec::new());
     for path in pages {
-        for (expected, plan) in blocks(&fs::read_to_string(&path).unwrap()) {
-            let found = codes_of(plan.as_bytes());
+        for Block { codes: expected, plan, lock } in blocks(&fs::read_to_string(&path).unwrap()) {
+            let found = codes_of(plan.as_bytes(), lock.as_deref());
             if found != expected {
                 failures.push(format!("{}: {found:?}, not {expected:?}\n{plan}", path.display()));
             }
@@ -51,10 +74,10 @@ fn each_plan_in_the_manual_gives_exactly_the_codes_on_its_fence() {
 #[test]
 fn each_code_has_an_example() {
     for code in Code::ALL.iter().filter(|code| **code != Code::NotUtf8) {
-        assert_eq!(blocks(code.explanation())[0].0, [code.id()]);
+        assert_eq!(blocks(code.explanation())[0].codes, [code.id()]);
     }
     // No page can hold this one.
-    assert_eq!(codes_of(b"# caf\xe9"), [Code::NotUtf8.id()]);
+    assert_eq!(codes_of(b"# caf\xe9", None), [Code::NotUtf8.id()]);
 }
 
 #[test]

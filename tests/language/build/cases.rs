@@ -32,7 +32,8 @@ pub fn suite(is_typed: bool, seeds: Range<u64>) -> Result<Suite, Box<dyn Error>>
     let (mut sessions, mut shared) = (vec![Vec::new()], 0);
     for case in &mut cases {
         let value = value(case);
-        if let Err(errors) = program("case.fml", &format!("{scope}{}", session(0, &[&value]))) {
+        if let Err(errors) = program("case.fml", &format!("{scope}{}", session(0, &[&value])), None)
+        {
             case["refused"] = errors.into();
             continue;
         }

@@ -12,6 +12,7 @@ use std::{env, fs};
 
 use fmlc::compile::{Options, Program, compile};
 use fmlc::diagnostic::Renderer;
+use fmlc::loader::Files;
 use serde_json::{Value, json};
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -26,22 +27,24 @@ fn main() -> Result<(), Box<dyn Error>> {
     for (name, is_typed) in [("typed", true), ("untyped", false)] {
         let suite = cases::suite(is_typed, seeds.clone())?;
         manifest[name] = suite.manifest;
-        plans.push((name.to_owned(), suite.plan));
+        plans.push((name.to_owned(), suite.plan, Value::Null));
     }
     let mut random = Vec::new();
     for seed in seeds {
         let (name, (plan, mut entry)) = (format!("random_{seed}"), generator::plan(seed));
         entry["name"] = name.as_str().into();
+        plans.push((name, plan, entry["lock"].take()));
         random.push(entry);
-        plans.push((name, plan));
     }
     manifest["random"] = Value::Array(random);
 
     let (mut modules, mut entries) = (String::new(), String::new());
-    for (name, plan) in plans {
+    for (name, plan, lock) in plans {
         let (source, rust) = (out.join(format!("{name}.fml")), out.join(format!("{name}.rs")));
         fs::write(&source, &plan)?;
-        match program(&source.to_string_lossy(), &plan) {
+        let lock = (!lock.is_null()).then(|| format!("{lock:#}"));
+        lock.iter().try_for_each(|lock| fs::write(source.with_extension("fml.lock"), lock))?;
+        match program(&source.to_string_lossy(), &plan, lock.as_deref()) {
             Ok(program) => fs::write(&rust, program.pretty())?,
             Err(errors) => {
                 eprintln!("{errors}");
@@ -59,8 +62,12 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 /// The plan as Rust, or its errors as the command prints them.
-fn program(file: &str, plan: &str) -> Result<Program, String> {
-    let compilation = compile(plan.as_bytes(), &Options { name: "plan", file, main: false });
+fn program(file: &str, plan: &str, lock: Option<&str>) -> Result<Program, String> {
+    let loader = |_: &str| lock.map(Vec::from);
+    let compilation = compile(
+        plan.as_bytes(),
+        &Options { name: "plan", files: Files { plan: file, loader: &loader }, main: false },
+    );
     compilation.program.ok_or_else(|| {
         let renderer = Renderer::new(file, plan);
         let errors = compilation.diagnostics.iter().filter(|each| each.is_error());

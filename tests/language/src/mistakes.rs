@@ -2,6 +2,7 @@
 
 use fmlc::check::check;
 use fmlc::diagnostic::Renderer;
+use fmlc::loader::Files;
 use serde_json::Value;
 
 /// The plan as it is, and as an editor on Windows would save it.
@@ -26,7 +27,8 @@ fn each_mistake_is_reported_on_its_line_in_its_words() {
     for line in include_str!("../cases/mistakes.jsonl").lines() {
         let case: Value = serde_json::from_str(line).unwrap();
         for source in encodings(case["source"].as_str().unwrap()) {
-            let (analysis, renderer) = (check(&source), Renderer::new("plan.fml", &source));
+            let (analysis, renderer) =
+                (check(&source, Files::NONE), Renderer::new("plan.fml", &source));
             let found: Vec<String> =
                 analysis.diagnostics.iter().map(|it| renderer.json(it)).collect();
             let is_found = found.iter().any(|it| fits(&serde_json::from_str(it).unwrap(), &case));

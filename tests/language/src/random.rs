@@ -1,6 +1,6 @@
 //! The random plans. That this crate builds shows that rustc accepts what the checker does.
 
-use fml_runtime::Runtime;
+use fml_runtime::{EventKind, Runtime};
 use serde_json::{Value, json};
 
 use crate::plans;
@@ -33,7 +33,13 @@ fn fits(value: &Value, ty: &Value, components: &Value) -> bool {
 
 #[tokio::test]
 async fn each_random_plan_runs_dry_to_an_output_that_fits_its_schemas() {
-    let runtime = Runtime::builder().dry_run(true).build().unwrap();
+    // A dry run goes on past a failed expression that reads a call's result, but none here can fail.
+    let builder = Runtime::builder().dry_run(true).on_event(|event| {
+        if let EventKind::Warning { message, .. } = event.kind {
+            assert!(!message.contains("cannot show this value"), "{message}");
+        }
+    });
+    let runtime = builder.build().unwrap();
     let (all, mut failures) = (plans::manifest("random"), Vec::new());
     for plan in &all {
         let name = plan["name"].as_str().unwrap();

@@ -35,12 +35,21 @@ impl Body<'_, '_> {
             }
             _ => return self.no_fields(&of, name),
         };
+        let expected = self.expected_field(&of, name);
         Expr::call(
             "expr::field",
             vec![Argument::Required(of), Argument::Name(name.value.clone())],
             ty,
             span,
         )
+        .expecting_field(expected)
+    }
+
+    /// The name, if it is a field of an `any` that the plan counts on. `a.b?.c` does not count on `b`.
+    fn expected_field<'n>(&self, of: &Expr, name: &'n Name) -> Option<&'n Name> {
+        let is_optional =
+            self.checker.report.rest(name.span.end).trim_start_matches(']').starts_with("?.");
+        (*of.ty.non_null() == Type::Any && !is_optional).then_some(name)
     }
 
     pub(super) fn declared_field(&mut self, of: Expr, name: &Name, span: Span) -> Expr {
@@ -73,6 +82,7 @@ impl Body<'_, '_> {
             });
         };
         self.checker.report.mention(name, || symbol(types, field));
+        self.checker.used_fields.add_field(types, &of.ty, &name.value);
         let ty = field.ty.clone().optional_if(of.ty.is_optional());
         Expr::new(Kind::Field(Box::new(of), name.value.clone()), ty, span)
     }
@@ -163,6 +173,8 @@ impl Body<'_, '_> {
         };
         self.require(&key, takes, "this index");
         let ty = ty.optional_if(of.ty.is_optional());
+        let name = key.literal().map(|name| Name { value: name.into(), span: key.span });
+        let expected = name.as_ref().and_then(|name| self.expected_field(&of, name));
         let value = match self.in_template() {
             true => Expr::call(
                 "go::index",
@@ -177,7 +189,7 @@ impl Body<'_, '_> {
                 span,
             ),
         };
-        Operand::Value(self.narrowed(value))
+        Operand::Value(self.narrowed(value.expecting_field(expected)))
     }
 
     /// Whether the key is an enum, each member of which is a field that is never null.

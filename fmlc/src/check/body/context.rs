@@ -7,7 +7,7 @@ use crate::check::{Symbol, SymbolKind};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::Span;
 use crate::syntax::ast::Name;
-use crate::typed::{Expr, Input, Kind, Type, output_key};
+use crate::typed::{Destination, Expr, Input, Kind, Type};
 
 impl Body<'_, '_> {
     /// Whether this body comes after that session, directly or through others.
@@ -31,7 +31,7 @@ impl Body<'_, '_> {
         };
         let symbol = self.checker.report.index.is_some().then(|| self.output_symbol(output));
         symbol.into_iter().for_each(|symbol| self.checker.report.mention(name, || symbol));
-        if let Some(near) = self.own_or_global(&output_key(&name.value), name, span) {
+        if let Some(near) = self.own_or_global(&Destination::output(&name.value), name, span) {
             return near;
         }
         match output.typed.session {
@@ -49,27 +49,44 @@ impl Body<'_, '_> {
                 session.symbol(&self.checker.types, &session.key)
             }
             None => {
-                Symbol::new(SymbolKind::Variable, &output.typed.key).detailed("any").at(output.span)
+                let key = Destination::output(&output.typed.key);
+                let ty = match output.typed.session {
+                    Some(number) => self.kept_type(number, &key),
+                    None => self.earlier.globals.get(&key).map_or(Type::Any, |it| it.ty.clone()),
+                };
+                Symbol::new(SymbolKind::Variable, &output.typed.key)
+                    .detailed(self.show(&ty))
+                    .at(output.span)
             }
         }
     }
 
     /// What an earlier session put in the plan's output.
-    pub(super) fn output(&self, output: &Output, span: Span) -> Expr {
+    pub(super) fn output(&mut self, output: &Output, span: Span) -> Expr {
         let Some(number) = output.typed.session else { return Expr::invalid(span) };
         match &self.declared.sessions[number].answer {
             Some(answer) if !output.typed.from_call => {
                 self.result_of(number, Input::Answer(number), answer.output.clone(), span)
             }
-            _ => self.kept(number, output_key(&output.typed.key), span),
+            _ => self.kept(number, Destination::output(&output.typed.key), span),
         }
     }
 
     /// The result of one of an earlier session's calls.
-    pub(super) fn kept(&self, session: usize, key: String, span: Span) -> Expr {
-        let iterates = self.declared.sessions[session].parts.iterate.is_some();
-        let ty = if iterates { Type::Any.list() } else { Type::Any };
+    pub(super) fn kept(&mut self, session: usize, key: Destination, span: Span) -> Expr {
+        let ty = self.kept_type(session, &key);
+        self.earlier.read_results.insert((session, key.clone()));
         self.result_of(session, Input::Kept(session, key), ty, span)
+    }
+
+    fn kept_type(&self, number: usize, key: &Destination) -> Type {
+        let (declared, session) = (self.declared, &self.declared.sessions[number]);
+        let call = declared.kept_calls.get(&(number, key.clone()));
+        match call.map_or(Type::Any, |call| declared.signatures.result_of(call)) {
+            ty if session.parts.iterate.is_none() => ty,
+            Type::Any => Type::Any.list(),
+            ty => ty.optional_if(session.settings.skip_on_error).list(),
+        }
     }
 
     fn result_of(&self, session: usize, input: Input, ty: Type, span: Span) -> Expr {

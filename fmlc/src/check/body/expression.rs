@@ -37,7 +37,10 @@ impl Body<'_, '_> {
     pub(super) fn value_of(&mut self, operand: Operand) -> Expr {
         match operand {
             Operand::Scope(scope, span) => self.whole(scope, span),
-            Operand::Value(value) => value,
+            Operand::Value(value) => {
+                self.checker.used_fields.add_whole(&self.checker.types, &value.ty);
+                value
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The second pass: what the top level and each session do, in the order in which they do it.
 
 mod access;
+mod arguments;
 mod context;
 mod expression;
 mod functions;
@@ -15,7 +16,7 @@ mod template;
 mod values;
 mod vars;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use guards::Path;
 use scopes::Scope;
@@ -26,7 +27,7 @@ use super::{Checker, limits};
 use crate::diagnostic::Code;
 use crate::syntax::Span;
 use crate::syntax::ast::Name;
-use crate::typed::{self, Expr, Kind, Language, Local, Prelude, Statement, Type};
+use crate::typed::{self, Destination, Expr, Kind, Language, Local, Prelude, Statement, Type};
 
 pub(super) fn check<'a>(
     checker: &mut Checker<'a>,
@@ -44,16 +45,25 @@ pub(super) fn check<'a>(
     for (_, text) in &declared.prompts {
         checker.report.diagnostics.extend(crate::syntax::template(text).1);
     }
+    checker.used_fields.remove_unused(&mut checker.types);
+    let bodies = sessions.iter_mut().enumerate().map(|(number, it)| (Some(number), &mut it.body));
+    for (session, body) in bodies.chain([(None, &mut prelude.body)]) {
+        statements::drop_unread_results(&checker.types, body, |key| {
+            session.is_some_and(|it| earlier.read_results.contains(&(it, key.clone())))
+        });
+    }
     (prelude, sessions)
 }
 
 /// What later bodies need to know of those already checked.
 #[derive(Default)]
 struct Earlier {
-    /// By `var_key` or `output_key`.
-    globals: HashMap<String, Global>,
+    /// The top level's vars and outputs.
+    globals: HashMap<Destination, Global>,
     /// For each session, what is known not to be null if it ran.
     guarded: Vec<Vec<Path>>,
+    /// The call results that later sessions read, by session and key.
+    read_results: HashSet<(usize, Destination)>,
 }
 
 /// Checks one session, or the top level.
@@ -65,8 +75,8 @@ struct Body<'c, 'a> {
     phase: Phase,
     locals: Vec<Variable>,
     statements: Vec<Statement>,
-    /// Its own `set`s, resources and calls, by `var_key` or `output_key`.
-    vars: HashMap<String, Var<'a>>,
+    /// Its own `set`s, resources and calls.
+    vars: HashMap<Destination, Var<'a>>,
     /// `it` and `index`.
     item: Option<(Local, Local)>,
     frame: Frame,

@@ -52,7 +52,7 @@ impl Body<'_, '_> {
         let (function, takes) = match operator.value {
             Binary::Coalesce => {
                 let ty = unify(left.ty.non_null(), &right.ty);
-                let kind = Kind::Coalesce(Box::new(left), Box::new(right));
+                let kind = Kind::Coalesce(Box::new(left.tested()), Box::new(right));
                 return self.narrowed(Expr::new(kind, ty, span));
             }
             Binary::Equal => return self.equal(left, right, span),
@@ -136,6 +136,8 @@ impl Body<'_, '_> {
 
     pub(super) fn equal(&mut self, left: Expr, right: Expr, span: Span) -> Expr {
         self.check_comparable(&left, &right, span);
+        let tests_for_null = left.kind == Kind::Null || right.kind == Kind::Null;
+        let [left, right] = [left, right].map(|it| if tests_for_null { it.tested() } else { it });
         Expr::test(Kind::Equal(Box::new(left), Box::new(right)), span)
     }
 

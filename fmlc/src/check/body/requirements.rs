@@ -226,8 +226,11 @@ impl Body<'_, '_> {
         };
         let name = Name { value: text.clone(), span: literal.span };
         let members = &self.checker.types[id].members;
-        let symbol =
-            |(name, span): &(String, Span)| Symbol::new(SymbolKind::EnumMember, name).at(*span);
+        let symbol = |(name, span): &(String, Span)| {
+            // A member from the lock has no place in the plan.
+            Symbol::new(SymbolKind::EnumMember, name)
+                .at(Some(*span).filter(|it| *it != Span::default()))
+        };
         if let Some(member) = members.iter().find(|member| member.0 == *text) {
             return self.checker.report.mention(&name, || symbol(member));
         }
@@ -237,9 +240,10 @@ impl Body<'_, '_> {
             literal.span,
             format!("`{text}` is not one of {}", listing(names())),
         );
+        let declared = members.first().filter(|first| first.1 != Span::default());
         diagnostic
             .related
-            .extend(members.first().map(|first| (first.1, "the values are declared here".into())));
+            .extend(declared.map(|first| (first.1, "the values are declared here".into())));
         let report = &mut self.checker.report;
         report.unresolved(&name, || members.iter().map(symbol).collect());
         report.push(match nearest(text, names()) {

@@ -4,13 +4,13 @@ use super::guards::Step;
 use super::scopes::Scope;
 use super::vars::{Global, State};
 use super::{Body, Phase};
-use crate::check::declare::{Parts, is_output};
+use crate::check::declare::{Parts, key_of};
 use crate::diagnostic::Code;
 use crate::syntax::Text;
-use crate::syntax::ast::{self, Destination};
+use crate::syntax::ast;
 use crate::typed::{
-    self, Expr, Input, Kind, Prelude, Prompt, Statement, ToolCall, Trigger, Type, Write,
-    output_key, var_key,
+    self, Destination, Expr, Input, Kind, Prelude, Prompt, Statement, ToolCall, Trigger, Type,
+    Types, Write,
 };
 
 impl<'a> Body<'_, 'a> {
@@ -94,7 +94,11 @@ impl<'a> Body<'_, 'a> {
         calls: &[&'a ast::Call],
     ) {
         for set in sets {
-            self.declare_var(var_key(&set.name.value), &set.name, State::Unread(&set.value));
+            self.declare_var(
+                Destination::var(&set.name.value),
+                &set.name,
+                State::Unread(&set.value),
+            );
         }
         let fetched = resources
             .iter()
@@ -107,11 +111,11 @@ impl<'a> Body<'_, 'a> {
 
     fn evaluate_sets(&mut self, sets: &[&'a ast::Set]) {
         for ast::Set { name, .. } in sets {
-            self.own_or_global(&var_key(&name.value), name, name.span);
+            self.own_or_global(&Destination::var(&name.value), name, name.span);
         }
     }
 
-    fn check_destination(&mut self, destination: &Destination, owner: &str, scopes: &[&str]) {
+    fn check_destination(&mut self, destination: &ast::Destination, owner: &str, scopes: &[&str]) {
         match &destination.scope {
             Some(scope) if scope.value == "db" => {
                 let help = "keep the result with `-> vars:name`, or write it with the `postgres` collection";
@@ -153,6 +157,10 @@ impl<'a> Body<'_, 'a> {
 
     fn call(&mut self, call: &ast::Call) {
         let arguments = self.entries(&call.body.entries, call.span, true);
+        let signature = self.declared.signatures.of(call);
+        if let Some(expected) = &signature.arguments {
+            self.check_arguments(call, &arguments, expected);
+        }
         let code = self.checker.script(&call.body);
         if code.is_none() {
             self.checker.features.insert("tools");
@@ -166,8 +174,10 @@ impl<'a> Body<'_, 'a> {
             );
         }
         let destination = call.destination.as_ref();
-        let result =
-            self.local(destination.map_or(&call.name.value, |it| &it.name.value), Type::Any);
+        let result = self.local(
+            destination.map_or(&call.name.value, |it| &it.name.value),
+            self.declared.signatures.result_of(call),
+        );
         if let Some(destination) = destination {
             self.check_destination(destination, "a call's destination", &["vars", "context"]);
             self.provide(&key_of(destination), &destination.name, result);
@@ -180,9 +190,12 @@ impl<'a> Body<'_, 'a> {
             name,
             code,
             arguments,
+            has_typed_arguments: signature.arguments.is_some_and(|it| it != Type::Any),
             result,
+            result_type: signature.result,
             shown,
             kept: destination.map(key_of),
+            span: call.span,
         }));
     }
 
@@ -229,9 +242,20 @@ impl<'a> Body<'_, 'a> {
     }
 }
 
-fn key_of(destination: &Destination) -> String {
-    let name = &destination.name.value;
-    if is_output(destination) { output_key(name) } else { var_key(name) }
+/// Stops keeping the results that no later session reads, and checking locked ones that nothing does.
+pub(super) fn drop_unread_results(
+    types: &Types,
+    body: &mut typed::Body,
+    is_read: impl Fn(&Destination) -> bool,
+) {
+    for statement in &mut body.statements {
+        let Statement::Call(call) = statement else { continue };
+        let is_discarded = call.kept.is_none();
+        call.kept.take_if(|key| key.as_output().is_none() && !is_read(key));
+        call.result_type.take_if(|it| {
+            it.is_locked && (is_discarded || types.fields(&it.ty).is_some_and(<[_]>::is_empty))
+        });
+    }
 }
 
 /// Checks for the files that a session is sure to read, and whose paths are known at the start.

@@ -231,9 +231,21 @@ impl Body<'_, '_> {
         bound
     }
 
+    /// The subject of an `if` or a `with`.
+    fn tested_operand(&mut self, written: &syntax::Expr) -> Operand {
+        if let ExprKind::Bind(binding, value) = &written.value {
+            let value = self.tested_operand(value);
+            return self.bind(binding, value);
+        }
+        match self.operand(written) {
+            Operand::Value(value) => Operand::Value(value.tested()),
+            scope => scope,
+        }
+    }
+
     fn branch(&mut self, source: Source, branch: &Branch, moves_dot: bool) {
         let (condition, ends) = self.in_block(|body| {
-            let mut subject = body.operand(&branch.subject);
+            let mut subject = body.tested_operand(&branch.subject);
             let mut dot = body.frame.dot;
             if moves_dot {
                 let held = body.bind_temporary("dot", subject);
@@ -259,7 +271,11 @@ impl Body<'_, '_> {
     }
 
     fn range(&mut self, source: Source, bindings: &[Binding], branch: &Branch) {
-        let subject = self.expression(&branch.subject);
+        let subject = match self.operand(&branch.subject) {
+            // Looping over a list uses no field of its elements yet.
+            Operand::Value(list) if list.ty.element().is_some() => list,
+            other => self.value_of(other),
+        };
         let (key_type, element_type) = match subject.ty.non_null() {
             Type::List(element) => (Type::Int, Type::clone(element)),
             Type::Int if bindings.len() < 2 => (Type::Int, Type::Int),

@@ -7,7 +7,7 @@ use crate::check::{Symbol, SymbolKind};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::Span;
 use crate::syntax::ast::{self, Name};
-use crate::typed::{Expr, Input, Kind, Local, Statement, Type, var_key};
+use crate::typed::{Destination, Expr, Input, Kind, Local, Statement, Type};
 
 /// One of a body's own names.
 #[derive(Clone, Copy)]
@@ -35,10 +35,10 @@ pub(super) struct Global {
 }
 
 impl<'a> Body<'_, 'a> {
-    pub(super) fn declare_var(&mut self, key: String, name: &'a Name, state: State<'a>) {
+    pub(super) fn declare_var(&mut self, key: Destination, name: &'a Name, state: State<'a>) {
         match self.vars.get(&key) {
             // Two output keys of one name have been reported as such.
-            Some(_) if key != var_key(&name.value) => {}
+            Some(_) if key != Destination::var(&name.value) => {}
             Some(first) => {
                 let (first, second) =
                     (first.name.span.min(name.span), first.name.span.max(name.span));
@@ -54,7 +54,7 @@ impl<'a> Body<'_, 'a> {
     }
 
     /// Lets later statements read the result of a call or resource.
-    pub(super) fn provide(&mut self, key: &str, name: &Name, local: Local) {
+    pub(super) fn provide(&mut self, key: &Destination, name: &Name, local: Local) {
         self.mention_var(name, name.span, &self.locals[local.0].ty.clone());
         if let Some(var) = self.vars.get_mut(key) {
             var.state = State::Ready(local);
@@ -70,7 +70,7 @@ impl<'a> Body<'_, 'a> {
     }
 
     pub(super) fn var(&mut self, name: &Name, span: Span) -> Expr {
-        let key = var_key(&name.value);
+        let key = Destination::var(&name.value);
         let nearest = if self.vars.contains_key(&key) {
             Vec::new()
         } else {
@@ -110,7 +110,12 @@ impl<'a> Body<'_, 'a> {
         rival.into_iter().chain([last]).collect()
     }
 
-    pub(super) fn own_or_global(&mut self, key: &str, name: &Name, span: Span) -> Option<Expr> {
+    pub(super) fn own_or_global(
+        &mut self,
+        key: &Destination,
+        name: &Name,
+        span: Span,
+    ) -> Option<Expr> {
         let (value, declaration) = match self.vars.get(key) {
             Some(&var) => (self.own(key, var, name, span), var.name.span),
             None => {
@@ -127,7 +132,7 @@ impl<'a> Body<'_, 'a> {
         Some(value)
     }
 
-    fn own(&mut self, key: &str, var: Var<'a>, name: &Name, span: Span) -> Expr {
+    fn own(&mut self, key: &Destination, var: Var<'a>, name: &Name, span: Span) -> Expr {
         let word = &name.value;
         let (message, help): (_, &str) = match (var.state, self.phase) {
             (State::Ready(local), _) => return self.read(local, span),
@@ -153,8 +158,14 @@ impl<'a> Body<'_, 'a> {
     }
 
     /// Checks a `set` as if it stood alone, since it may be read again under other guards.
-    fn evaluate(&mut self, key: &str, var: Var<'a>, written: &'a ast::Value, span: Span) -> Expr {
-        self.vars.insert(key.into(), Var { state: State::Evaluating, ..var });
+    fn evaluate(
+        &mut self,
+        key: &Destination,
+        var: Var<'a>,
+        written: &'a ast::Value,
+        span: Span,
+    ) -> Expr {
+        self.vars.insert(key.clone(), Var { state: State::Evaluating, ..var });
         let in_header = matches!(self.phase, Phase::Header(_));
         let local_facts =
             self.facts.split_off(if in_header { self.facts.len() } else { self.body_facts });
@@ -167,7 +178,7 @@ impl<'a> Body<'_, 'a> {
         self.phase = phase;
         self.facts.extend(local_facts);
         if in_header {
-            self.vars.insert(key.into(), var);
+            self.vars.insert(key.clone(), var);
             return Expr { span, ..value };
         }
         let local = self.local_for(&var.name.value, &value);
@@ -177,7 +188,7 @@ impl<'a> Body<'_, 'a> {
     }
 
     pub(super) fn has_var(&self, name: &str) -> bool {
-        let key = var_key(name);
+        let key = Destination::var(name);
         self.vars.contains_key(&key)
             || self.earlier.globals.contains_key(&key)
             || self.declared.call_vars.contains_key(name)
@@ -185,16 +196,16 @@ impl<'a> Body<'_, 'a> {
 
     /// The vars that can be read here.
     pub(super) fn var_symbols(&self) -> Vec<Symbol> {
-        let prefix = var_key("");
         let keys = self.vars.keys().chain(self.earlier.globals.keys());
-        let mut names: BTreeSet<&str> = keys.filter_map(|key| key.strip_prefix(&prefix)).collect();
+        let mut names: BTreeSet<&str> =
+            keys.filter(|key| key.as_output().is_none()).map(Destination::name).collect();
         names.extend(self.declared.call_vars.keys());
-        let declaration = |name: &str| match self.vars.get(&var_key(name)) {
+        let declaration = |name: &str| match self.vars.get(&Destination::var(name)) {
             Some(var) => {
                 matches!(var.state, State::Unread(_) | State::Ready(_)).then_some(var.name.span)
             }
             None => match self.latest_providers(name).as_slice() {
-                [] => self.earlier.globals.get(&var_key(name)).map(|global| global.span),
+                [] => self.earlier.globals.get(&Destination::var(name)).map(|global| global.span),
                 [(_, span)] => Some(*span),
                 _ => None,
             },

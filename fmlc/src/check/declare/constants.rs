@@ -58,7 +58,7 @@ pub(super) fn check_default(
 }
 
 /// Why the value does not fit, if it does not.
-pub(super) fn validation_error(
+pub(in crate::check) fn validation_error(
     types: &Types,
     value: &Value,
     ty: &Type,

@@ -4,21 +4,28 @@ mod annotations;
 mod answers;
 mod constants;
 mod enums;
+mod locked_types;
 mod order;
 mod parameters;
 mod recursion;
 mod schemas;
 mod sessions;
 mod settings;
+mod signatures;
+mod tool_names;
 mod tools;
 
 use std::collections::HashMap;
 
+pub(super) use constants::validation_error;
+pub(super) use locked_types::OPEN;
 pub(super) use order::Ancestors;
 pub(super) use sessions::{Parts, Session};
+pub(super) use signatures::Signatures;
 
 use super::{Checker, limits};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::lock::Lock;
 use crate::syntax::ast::{self, Item, Name};
 use crate::syntax::{Span, Text};
 use crate::typed::{self, ToolUse, Transformer};
@@ -43,6 +50,9 @@ pub(super) struct Declared<'a> {
     pub call_vars: HashMap<&'a str, Vec<(usize, Span)>>,
     pub requires: Vec<ToolUse>,
     pub transformers: Vec<Transformer>,
+    pub signatures: Signatures,
+    /// The calls whose results outlast their session, by its number and the result's key.
+    pub kept_calls: HashMap<(usize, typed::Destination), &'a ast::Call>,
     /// Whether each `params.x` declares itself, because the plan declares no parameter.
     pub implicit_parameters: bool,
     pub broken: Broken,
@@ -61,6 +71,7 @@ pub(super) struct Broken {
     pub sessions: bool,
     pub vars: bool,
     pub requires: bool,
+    pub tools: bool,
 }
 
 impl Broken {
@@ -71,7 +82,8 @@ impl Broken {
             "components" | "schema" | "prompt" => self.components = true,
             "set" | "call" => self.vars = true,
             "require" => self.requires = true,
-            "system" | "transformer" => {}
+            "system" => {}
+            "tool" | "transformer" => self.tools = true,
             _ => {
                 *self = Self {
                     parameters: true,
@@ -79,13 +91,18 @@ impl Broken {
                     sessions: true,
                     vars: true,
                     requires: true,
+                    tools: true,
                 };
             }
         }
     }
 }
 
-pub(super) fn declare<'a>(checker: &mut Checker<'a>, file: &'a ast::File) -> Declared<'a> {
+pub(super) fn declare<'a>(
+    checker: &mut Checker<'a>,
+    file: &'a ast::File,
+    lock: Option<&Lock>,
+) -> Declared<'a> {
     let mut declared = Declared::default();
     for item in &file.items {
         declared.add(checker, item);
@@ -95,6 +112,7 @@ pub(super) fn declare<'a>(checker: &mut Checker<'a>, file: &'a ast::File) -> Dec
     declared.implicit_parameters =
         !parameters::declare(checker, &mut schemas, file) && !declared.broken.parameters;
     let mut sessions = sessions::declare(checker, &mut schemas, file, &declared);
+    declared.signatures = signatures::declare(checker, &mut schemas, file, &declared, lock);
     schemas.finish(checker);
 
     if let Some(excess) = sessions.get(limits::SESSIONS) {
@@ -144,7 +162,7 @@ impl<'a> Declared<'a> {
                 }
             }
             Item::Broken(block) => self.broken.note(block),
-            Item::Parameter(_) | Item::Component(_) | Item::Session(_) => {}
+            Item::Parameter(_) | Item::Component(_) | Item::Session(_) | Item::Tool(_) => {}
         }
     }
 
@@ -176,9 +194,9 @@ impl<'a> Declared<'a> {
             if session.answer.is_some() {
                 add(&session.key, Some(number), false);
             }
-            for destination in
-                session.parts.calls.iter().filter_map(|call| call.destination.as_ref())
-            {
+            for call in &session.parts.calls {
+                let Some(destination) = &call.destination else { continue };
+                self.kept_calls.entry((number, key_of(destination))).or_insert(call);
                 let name = &destination.name;
                 if is_output(destination) {
                     add(name, Some(number), true);
@@ -205,4 +223,14 @@ impl<'a> Declared<'a> {
 /// Whether this is `-> context:name`.
 pub(super) fn is_output(destination: &ast::Destination) -> bool {
     destination.scope.as_ref().is_some_and(|scope| scope.value == "context")
+}
+
+/// The key of a call's or a resource's result.
+pub(super) fn key_of(destination: &ast::Destination) -> typed::Destination {
+    let name = &destination.name.value;
+    if is_output(destination) {
+        typed::Destination::output(name)
+    } else {
+        typed::Destination::var(name)
+    }
 }

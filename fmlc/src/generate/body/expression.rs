@@ -27,6 +27,10 @@ impl Function<'_> {
     }
 
     pub(super) fn expression(&mut self, expr: &Expr) -> Code {
+        self.tracking(|this| this.by_kind(expr)).0
+    }
+
+    fn by_kind(&mut self, expr: &Expr) -> Code {
         let span = expr.span;
         match &expr.kind {
             Kind::Null => null(),
@@ -71,10 +75,11 @@ impl Function<'_> {
             }
             Kind::Json(value) => self.json(value, span),
             Kind::Matches(text, pattern) => {
-                let (text, or_fail) = (self.value(text), self.or_fail(span));
+                let text = self.value(text);
+                let matches = self.recoverable(Form::Bool, quote!(PATTERN.matches(#text)), span);
                 let tokens = quote!({
                     static PATTERN: fml::Pattern = fml::Pattern::new(#pattern);
-                    PATTERN.matches(#text) #or_fail
+                    #matches
                 });
                 Code::at(Precedence::Lowest, Form::Bool, tokens)
             }
@@ -86,7 +91,8 @@ impl Function<'_> {
                 Code::at(Precedence::Lowest, rest.form.clone(), quote!({ #binding #rest }))
             }
             Kind::Assign(local, value) => {
-                let (value, name) = (self.value(value), self.read(*local));
+                let value = self.flowing_into(*local, |this| this.value(value));
+                let name = self.read(*local);
                 Code::at(Precedence::Lowest, Form::Value, quote!({ #name = #value; #name.clone() }))
             }
             Kind::Call(call) => self.call(call, span),
@@ -188,9 +194,19 @@ impl Function<'_> {
 
     fn call(&mut self, call: &Call, span: Span) -> Code {
         let path = call.function.split("::").map(|segment| format_ident!("{segment}"));
-        let arguments: Vec<_> = call.arguments.iter().map(|it| self.argument(it)).collect();
+        let mut arguments: Vec<_> = call.arguments.iter().map(|it| self.argument(it)).collect();
+        if let (Some(field), Some(of)) = (&call.expects_field, arguments.first_mut()) {
+            let (warnings, name, line) = (self.warnings(), &field.value, self.line(field.span));
+            let column = constants::count(self.context.lines.column(field.span.start));
+            *of = quote!(#warnings.expect_field(#of, #name, (#line, #column)));
+        }
         let form = if call.is_test { Form::Bool } else { Form::Value };
-        self.fallible(form, quote!(fml #(::#path)* (#(#arguments),*)), span)
+        let tokens = quote!(fml #(::#path)* (#(#arguments),*));
+        match call.function.as_str() {
+            // A field of null is null.
+            "expr::field" => self.fallible(form, tokens, span),
+            _ => self.recoverable(form, tokens, span),
+        }
     }
 
     fn argument(&mut self, argument: &Argument) -> TokenStream {

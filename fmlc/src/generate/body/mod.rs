@@ -2,6 +2,7 @@
 
 mod code;
 mod conditions;
+mod dependence;
 mod expression;
 mod session;
 mod statements;
@@ -13,6 +14,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote};
 
 use self::code::{Code, Form};
+use self::dependence::Dependences;
 pub(super) use self::session::Signature;
 use super::Context;
 use super::names::Namespace;
@@ -24,6 +26,7 @@ const RESERVED: &[&str] = &[
     "arguments",
     "budget",
     "chat",
+    "check",
     "depth",
     "elements",
     "is_empty",
@@ -35,11 +38,13 @@ const RESERVED: &[&str] = &[
     "plan",
     "prompt",
     "ready",
+    "result",
     "run",
     "sessions",
     "slots",
     "step",
     "top",
+    "warnings",
 ];
 
 /// Macros within macros count towards rustc's recursion limit, so deeper code does without.
@@ -67,6 +72,9 @@ pub(super) struct Function<'f> {
     reply: Option<Type>,
     pub reads_clock: bool,
     macro_depth: usize,
+    dependences: Dependences,
+    /// Whether it needs the variable `warnings`.
+    warns: bool,
 }
 
 impl<'f> Function<'f> {
@@ -87,10 +95,13 @@ impl<'f> Function<'f> {
             reply: None,
             reads_clock: false,
             macro_depth: 0,
+            dependences: Dependences::default(),
+            warns: false,
         }
     }
 
     pub fn input(&mut self, input: &Input) -> Code {
+        self.dependences.read_input(input);
         if let Some(known) = self.inputs.get(input) {
             return known.clone();
         }
@@ -102,8 +113,13 @@ impl<'f> Function<'f> {
                 (top.body.locals[local.0].as_str(), top.code_of(local).form)
             }
             (Input::Params, _) => ("", Form::Ref(Type::Struct(PARAMS))),
-            (Input::Kept(_, key), _) => {
-                (key.split_once(':').map_or("", |(_, name)| name), Form::Ref(Type::Any))
+            (Input::Kept(number, key), _) => {
+                let ty = self.context.kept_type(Some(*number), key);
+                let form = match plan.sessions[*number].skippable {
+                    true => Form::OptionRef(ty.non_null().clone()),
+                    false => Form::Ref(ty),
+                };
+                (key.name(), form)
             }
             (Input::Answer(number), _) => {
                 let session = &plan.sessions[*number];
@@ -125,7 +141,8 @@ impl<'f> Function<'f> {
         self.locals.get(&local).cloned().unwrap_or_else(expression::null)
     }
 
-    fn read(&mut self, local: Local) -> Code {
+    pub fn read(&mut self, local: Local) -> Code {
+        self.dependences.read_local(local);
         self.used.insert(local);
         self.code_of(local)
     }
@@ -145,10 +162,10 @@ impl<'f> Function<'f> {
     /// A `let`, or nothing if the value has a name already. A `lasting` variable is `Copy`, so that
     /// closures can share it; any other owns its value, so that the value can outlive the block.
     fn bind(&mut self, local: Local, value: &Expr, lasting: bool) -> TokenStream {
-        let code = match &value.kind {
-            Kind::Template(template) if lasting => self.stored_template(template),
-            _ => self.expression(value),
-        };
+        let code = self.flowing_into(local, |this| match &value.kind {
+            Kind::Template(template) if lasting => this.stored_template(template),
+            _ => this.expression(value),
+        });
         let has_name = match &value.kind {
             Kind::Local(other) => !self.mutable.contains(other),
             other => matches!(other, Kind::Input(_)),
@@ -172,8 +189,18 @@ impl<'f> Function<'f> {
 
     /// What follows a call that can fail: the plan's line, and `?`.
     fn or_fail(&self, span: Span) -> TokenStream {
-        let line = Literal::usize_unsuffixed(self.context.lines.line(span.start));
+        let line = self.line(span);
         quote!(.at(#line)?)
+    }
+
+    fn line(&self, span: Span) -> Literal {
+        Literal::usize_unsuffixed(self.context.lines.line(span.start))
+    }
+
+    /// The run's `fml::Warnings`.
+    fn warnings(&mut self) -> TokenStream {
+        self.warns = true;
+        quote!(warnings)
     }
 
     /// When the run began, as a `SystemTime`.

@@ -1,49 +1,94 @@
 //! A session as an `async fn` whose arguments are the values that it reads.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::Function;
 use super::code::{Code, Form, Precedence};
-use crate::typed::{FanOut, Input, Session, Type};
+use super::dependence::Dependence;
+use crate::typed::{FanOut, Input, ToolCall, Type};
 
 /// The parts of a session's function.
 pub(in crate::generate) struct Signature {
     pub arguments: Vec<TokenStream>,
-    /// Parallel to `arguments`.
+    /// The first of `arguments`. The others are the slots of its kept results, in the calls' order.
     pub inputs: Vec<Input>,
     pub body: TokenStream,
     /// Whether it reads the clock.
     pub clock: bool,
+    /// Whether its body reads no run-time data from outside itself.
+    pub is_constant: bool,
 }
 
+/// A call whose result outlasts the session, and the argument that is its slot.
+type Kept<'p> = (&'p ToolCall, Ident);
+
 impl Function<'_> {
-    /// The session of this number, as called from the top level. `read` is what later ones read.
-    pub fn session(&self, number: usize, read: &HashSet<Input>) -> Signature {
+    /// The session of this number, as called from the top level. Its answer is added to `dependences`
+    /// if a call decides whether, or how often, it runs.
+    pub fn session(
+        &self,
+        number: usize,
+        dependences: &mut HashMap<Input, Dependence>,
+    ) -> Signature {
         let session = &self.context.plan.sessions[number];
         let mut function = Function::new(self.context, &session.body, Some(self));
         function.reply = session.answer.as_ref().map(|answer| answer.reply.clone());
-        let is_read = |key: &str| read.contains(&Input::Kept(number, key.into()));
-        let gates = session.gates.iter().map(|gate| {
-            let is_closed = function.test(gate, false).operand(Precedence::Or);
-            quote! { if #is_closed { return step.skip(); } }
-        });
-        let gates: TokenStream = gates.collect();
+        function.dependences.inputs = std::mem::take(dependences);
+        let kept = session.body.calls().filter(|call| call.kept.is_some());
+        let kept: Vec<Kept> = kept
+            .map(|call| {
+                (call, function.names.add(&format!("{} slot", session.body.locals[call.result.0])))
+            })
+            .collect();
+
+        let mut gates = TokenStream::new();
+        for gate in &session.gates {
+            let (is_closed, dependence) =
+                function.tracking(|it| it.test(gate, false).operand(Precedence::Or));
+            let is_from_call = dependence == Dependence::Call;
+            let note = is_from_call.then(|| function.not_shown(gate.span));
+            function
+                .dependences
+                .inputs
+                .extend(is_from_call.then_some((Input::Answer(number), dependence)));
+            gates.extend(quote! { if #is_closed { #note return step.skip(); } });
+        }
+        // A gate puts nothing into a request.
+        function.dependences.of_inputs = Dependence::Constant;
         let work = match &session.fan_out {
-            Some(fan_out) => function.fan_out(session, fan_out, is_read),
+            Some(fan_out) => function.fan_out(number, fan_out, &kept),
             None => {
-                let run = function.one_run(session.skippable, is_read);
+                let run = function.one_run(
+                    session.skippable,
+                    &kept,
+                    |_, slot, result| quote! { #slot.fill(#result); },
+                );
                 quote! { let mut chat = step.chat(); #run }
             }
         };
+        *dependences = std::mem::take(&mut function.dependences.inputs);
+
         let now = function.reads_clock.then(|| quote! { let now = step.now(); });
+        let warnings = function.warns.then(|| quote! { let warnings = step.warnings(); });
+        let slots = kept.iter().map(|(call, slot)| {
+            let ty = self.context.rust_type(&call.kept_type(Some(session)));
+            quote!(#slot: &fml::Slot<#ty>)
+        });
         Signature {
-            arguments: function.inputs.values().map(|input| self.argument_for(input)).collect(),
+            arguments: function
+                .inputs
+                .values()
+                .map(|input| self.argument_for(input))
+                .chain(slots)
+                .collect(),
             inputs: function.inputs.into_keys().collect(),
-            body: quote! { #now #gates #work },
+            body: quote! { #now #warnings #gates #work },
             clock: function.reads_clock,
+            is_constant: session.fan_out.is_none()
+                && function.dependences.of_inputs == Dependence::Constant,
         }
     }
 
@@ -68,23 +113,34 @@ impl Function<'_> {
     }
 
     /// One run of the body. If it can be skipped, it gives an `Option`, but never one in another.
-    fn one_run(&mut self, skippable: bool, is_read: impl Fn(&str) -> bool) -> TokenStream {
-        let statements = self.statements(is_read);
+    /// `keep` writes the statement that stores a result once the run has succeeded.
+    fn one_run(
+        &mut self,
+        skippable: bool,
+        kept: &[Kept],
+        keep: impl Fn(&ToolCall, &Ident, TokenStream) -> TokenStream,
+    ) -> TokenStream {
+        let statements = self.statements();
+        let keeps = kept.iter().map(|(call, place)| {
+            let result = self.read(call.result);
+            keep(call, place, quote!(#result.clone()))
+        });
+        let keeps: TokenStream = keeps.collect();
+        let on_answer = (!kept.is_empty()).then(|| quote!(.inspect(|_| { #keeps })));
         match &self.reply {
-            Some(reply) if skippable && !reply.is_optional() => quote! { #statements.map(Some) },
-            Some(_) => statements,
-            None if skippable => quote! { #statements Ok(Some(())) },
-            None => quote! { #statements Ok(()) },
+            Some(reply) if skippable && !reply.is_optional() => {
+                quote! { #statements #on_answer.map(Some) }
+            }
+            Some(_) => quote! { #statements #on_answer },
+            None if skippable => quote! { #statements #keeps Ok(Some(())) },
+            None => quote! { #statements #keeps Ok(()) },
         }
     }
 
-    fn fan_out(
-        &mut self,
-        session: &Session,
-        fan_out: &FanOut,
-        is_read: impl Fn(&str) -> bool,
-    ) -> TokenStream {
-        let list = self.expression(&fan_out.items).unwrapped().borrowed();
+    fn fan_out(&mut self, number: usize, fan_out: &FanOut, kept: &[Kept]) -> TokenStream {
+        let session = &self.context.plan.sessions[number];
+        let (list, dependence) =
+            self.tracking(|this| this.expression(&fan_out.items).unwrapped().borrowed());
         let (binding, items, form) = match &list.form {
             Form::Ref(Type::List(element)) => {
                 (None, quote!(#list), Form::Ref(Type::clone(element)))
@@ -109,16 +165,44 @@ impl Function<'_> {
         self.declare(fan_out.element, form);
         let index = self.declare(fan_out.index, Form::Int);
         let skips_items = session.settings.skip_on_error;
-        let run = self.one_run(skips_items, is_read);
+        self.dependences.raise(fan_out.element, dependence.max(Dependence::Data));
+        self.dependences.raise(fan_out.index, Dependence::Data);
+        let note = (dependence == Dependence::Call).then(|| {
+            self.dependences.inputs.insert(Input::Answer(number), dependence);
+            let note = self.not_shown(fan_out.items.span);
+            quote! { if <[_]>::is_empty(#items) { #note } }
+        });
+        let per_item: Vec<Kept> = kept
+            .iter()
+            .map(|(call, _)| {
+                (*call, self.names.add(&format!("each {}", session.body.locals[call.result.0])))
+            })
+            .collect();
+        let run = self.one_run(skips_items, &per_item, |call, list, result| {
+            match skips_items && call.result_type.as_ref().is_some_and(|it| !it.ty.is_optional()) {
+                true => quote! { #list.put(&chat, Some(#result)); },
+                false => quote! { #list.put(&chat, #result); },
+            }
+        });
         let index =
             self.used.contains(&fan_out.index).then(|| quote! { let #index = chat.index(); });
         let element = self.pattern(fan_out.element);
         let each = if skips_items { quote!(each_or_skip) } else { quote!(each) };
+        let lists = per_item.iter().map(|(_, list)| list);
+        let fills = kept.iter().zip(lists.clone()).map(|((call, slot), list)| {
+            let take =
+                if skips_items { quote!(take_padded(results.len())) } else { quote!(take()) };
+            let into_any = call.result_type.is_none().then(|| quote!(.into()));
+            quote! { #slot.fill(#list.#take #into_any); }
+        });
+        let on_results = (!kept.is_empty()).then(|| quote!(.inspect(|results| { #(#fills)* })));
         let some = session.skippable.then(|| quote!(.map(Some)));
         quote! {
             #binding
+            #note
+            #(let #lists = &fml::PerItem::default();)*
             let results = step.#each(#items, |mut chat, #element| async move { #index #run });
-            results.await #some
+            results.await #on_results #some
         }
     }
 }

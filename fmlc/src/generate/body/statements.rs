@@ -1,31 +1,32 @@
 //! The statements of a body, as calls of the runtime.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 
 use super::Function;
 use super::code::{Form, Precedence};
+use super::dependence::Dependence;
 use crate::generate::constants::count;
-use crate::typed::{Expr, Prompt, Statement, ToolCall, Type, output_name};
+use crate::typed::{Destination, Expr, Prompt, ResultType, Statement, ToolCall, Type};
 
 impl Function<'_> {
     /// What runs before the sessions.
     pub fn prelude(&mut self) -> TokenStream {
-        let statements = self.statements(|_| false);
+        let statements = self.statements();
         let has_effects = self.body.statements.iter().any(|it| !matches!(it, Statement::Set(..)));
         let top = has_effects.then(|| quote! { let mut top = run.top(); });
         let now = self.reads_clock.then(|| quote! { let now = run.now(); });
-        quote! { #top #now #statements }
+        let warnings = self.warns.then(|| quote! { let warnings = run.warnings(); });
+        quote! { #top #now #warnings #statements }
     }
 
-    /// `is_read` tells whether a later session reads the call result of this key. A `-` prompt,
-    /// which comes last, is left as an expression.
-    pub(super) fn statements(&mut self, is_read: impl Fn(&str) -> bool) -> TokenStream {
+    /// A `-` prompt, which comes last, is left as an expression.
+    pub(super) fn statements(&mut self) -> TokenStream {
         let body = self.body;
-        body.statements.iter().map(|statement| self.statement(statement, &is_read)).collect()
+        body.statements.iter().map(|statement| self.statement(statement)).collect()
     }
 
-    fn statement(&mut self, statement: &Statement, is_read: &impl Fn(&str) -> bool) -> TokenStream {
+    fn statement(&mut self, statement: &Statement) -> TokenStream {
         match statement {
             Statement::Set(local, value) => self.bind(*local, value, true),
             Statement::System(text) => {
@@ -33,19 +34,24 @@ impl Function<'_> {
                 quote! { top.system(#text); }
             }
             Statement::CheckResource(session, path) => {
-                let (session, (binding, path)) = (count(*session), self.path(path));
-                quote! { #binding top.check_resource(#session, #path).await?; }
+                let session = count(*session);
+                let (binding, check) =
+                    self.on_file(path, |path| quote!(top.check_resource(#session, #path)));
+                quote! { #binding #check?; }
             }
             Statement::Resource(path, None) => {
-                let (binding, path) = self.path(path);
-                quote! { #binding chat.resource(#path).await?; }
+                let (binding, show) = self.on_file(path, |path| quote!(chat.resource(#path)));
+                quote! { #binding #show?; }
             }
             Statement::Resource(path, Some(local)) => {
-                let (binding, path) = self.path(path);
+                let (binding, read) = self.flowing_into(*local, |this| {
+                    this.on_file(path, |path| quote!(chat.read(#path)))
+                });
+                self.dependences.raise(*local, Dependence::Data);
                 let name = self.declare(*local, Form::Ref(Type::Any));
-                quote! { #binding let #name = &chat.read(#path).await?; }
+                quote! { #binding let #name = &#read?; }
             }
-            Statement::Call(call) => self.tool_call(call, is_read),
+            Statement::Call(call) => self.tool_call(call),
             Statement::Context(text) => {
                 let text = self.expression(text).text();
                 quote! { chat.context(#text); }
@@ -67,35 +73,57 @@ impl Function<'_> {
         }
     }
 
-    fn path(&mut self, path: &Expr) -> (Option<TokenStream>, TokenStream) {
-        match (path.literal(), self.expression(path).text_ref()) {
-            (Some(_), literal) => (None, literal.tokens()),
-            (None, path) => (Some(quote! { let path = #path; }), quote!(path)),
-        }
+    /// The `let` that must come first, if any, and the `Result` of `effect` on the file at `path`.
+    fn on_file(
+        &mut self,
+        path: &Expr,
+        effect: impl Fn(TokenStream) -> TokenStream,
+    ) -> (Option<TokenStream>, TokenStream) {
+        let (text, dependence) = self.tracking(|this| this.expression(path).text_ref());
+        let (binding, effect) = match path.literal() {
+            Some(_) => (None, effect(text.tokens())),
+            None => (Some(quote! { let path = #text; }), effect(quote!(path))),
+        };
+        (binding, self.recovering(dependence, quote!(#effect.await), path.span))
     }
 
-    fn tool_call(&mut self, call: &ToolCall, is_read: &impl Fn(&str) -> bool) -> TokenStream {
+    fn tool_call(&mut self, call: &ToolCall) -> TokenStream {
         let caller = if self.top.is_some() { quote!(chat) } else { quote!(top) };
         let or_fail = self.or_fail(call.arguments.span);
-        let arguments = self.value(&call.arguments).then(Form::Value, quote!(.to_any() #or_fail));
-        let tool = &call.name;
-        let mut result = match &call.code {
-            Some(code) => quote!(#caller.script(#tool, #code, arguments).await?),
-            None => quote!(#caller.call(#tool, arguments).await?),
+        let (arguments, dependence) = self.tracking(|this| this.value(&call.arguments));
+        let mut arguments = arguments.then(Form::Value, quote!(.to_any() #or_fail)).tokens();
+        if dependence == Dependence::Constant {
+            arguments = quote!(fml::constant(#arguments));
+        }
+        let (tool, schema) = (&call.name, format_ident!("RESULT_{}", call.result.0));
+        let mut result = match (&call.code, &call.result_type) {
+            (Some(code), None) => quote!(#caller.script(#tool, #code, arguments).await?),
+            (Some(code), Some(_)) => {
+                quote!(#caller.typed_script(#tool, #code, arguments, &#schema).await?)
+            }
+            (None, None) => quote!(#caller.call(#tool, arguments).await?),
+            (None, Some(_)) => quote!(#caller.typed_call(#tool, arguments, &#schema).await?),
         };
-        let output = call.kept.as_deref().and_then(output_name);
-        if let Some(key) = output.filter(|_| self.top.is_none()) {
+        if let Some(key) =
+            call.kept.as_ref().and_then(Destination::as_output).filter(|_| self.top.is_none())
+        {
             result = quote!(match top.given(#key) { Some(given) => given, None => #result });
         }
-        let name = self.declare(call.result, Form::Ref(Type::Any));
-        let show = call.shown.then(|| quote! { chat.show(#tool, #name); });
-        let kept = call.kept.as_ref().filter(|key| output.is_some() || is_read(key));
-        let keep = kept.map(|key| quote! { #caller.keep(#key, #name); });
+        let name = self.declare(call.result, Form::Ref(call.ty()));
+        self.dependences.raise(call.result, Dependence::Call);
+        let Some(ResultType { ty, keywords, .. }) = &call.result_type else {
+            let show = call.shown.then(|| quote! { chat.show(#tool, #name); });
+            return quote! { let arguments = #arguments; let #name = &#result; #show };
+        };
+        let (make, ty) = (self.context.schema_function(ty, keywords), self.context.rust_type(ty));
+        let show = call.shown.then(|| quote! { chat.show(#tool, &result); });
+        let line = self.line(call.span);
         quote! {
+            static #schema: fml::ResultSchema = fml::ResultSchema::new(#make);
             let arguments = #arguments;
-            let #name = &#result;
+            let result = #result;
             #show
-            #keep
+            let #name = &#schema.decode::<#ty>(#tool, result, #line)?;
         }
     }
 

@@ -102,13 +102,14 @@ impl Function<'_> {
             }
             Write::Let(local, value) => self.bind(*local, value, false),
             Write::LetMutable(local, value) => {
-                let value = self.value(value);
+                let value = self.flowing_into(*local, |this| this.value(value));
                 let name = self.declare(*local, Form::ValueVar);
                 self.mutable.insert(*local);
                 quote! { let mut #name = #value; }
             }
             Write::Assign(local, value) => {
-                let (value, name) = (self.value(value), self.read(*local));
+                let value = self.flowing_into(*local, |this| this.value(value));
+                let name = self.read(*local);
                 quote! { #name = #value; }
             }
             Write::If(condition, then, otherwise) => {
@@ -150,7 +151,10 @@ impl Function<'_> {
     }
 
     fn range(&mut self, writer: &mut Writer, range: &Range) -> TokenStream {
-        let subject = self.expression(&range.subject).unwrapped().borrowed();
+        let subject = self
+            .flowing_into(range.element, |this| this.expression(&range.subject))
+            .unwrapped()
+            .borrowed();
         let or_fail = self.or_fail(range.subject.span);
         let (elements, typed) = match &subject.form {
             Form::Ref(Type::List(element)) => (subject.clone().tokens(), Some(element.clone())),
@@ -202,11 +206,13 @@ impl Function<'_> {
             name
         });
         writer.has_budget = true;
-        let argument = self.value(argument);
+        let argument =
+            self.flowing_into(writer.defines[place].argument, |this| this.value(argument));
+        let warnings = self.warnings();
         let now = self.defines_take_clock().then(|| self.now()).into_iter();
         match writer.in_define {
-            true => quote! { #name(out, budget, depth + 1, #(#now,)* #argument)?; },
-            false => quote! { #name(&mut out, budget, 1, #(#now,)* #argument)?; },
+            true => quote! { #name(out, budget, #warnings, depth + 1, #(#now,)* #argument)?; },
+            false => quote! { #name(&mut out, budget, #warnings, 1, #(#now,)* #argument)?; },
         }
     }
 
@@ -219,6 +225,7 @@ impl Function<'_> {
             fn #name(
                 out: &mut String,
                 budget: &fml::Budget,
+                warnings: fml::Warnings<'_>,
                 depth: usize,
                 #now
                 #dot: fml::Value<'_>,

@@ -10,8 +10,17 @@ use crate::syntax::concrete::{self, Failure};
 use crate::syntax::{MAX_FILE_BYTES, Span, Spanned, limits};
 
 /// The words that start a block.
-pub(crate) const KEYWORDS: [&str; 8] =
-    ["session", "parameter", "set", "require", "call", "system", "transformer", "components"];
+pub(crate) const KEYWORDS: [&str; 9] = [
+    "session",
+    "parameter",
+    "set",
+    "require",
+    "call",
+    "system",
+    "transformer",
+    "components",
+    "tool",
+];
 
 /// The words that start a statement in a session.
 pub(crate) const STATEMENTS: [&str; 6] = ["schema", "context", "use", "call", "set", "resource"];

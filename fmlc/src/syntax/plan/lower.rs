@@ -5,8 +5,8 @@ use super::{Node, Rule, prompt};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::{
     Body, Call, Component, Context, Destination, Item, Name, Parameter, ParameterArgument,
-    ParameterValue, Resource, Schema, Session, SessionArgument, Set, Statement, ToolKind, ToolUse,
-    Transformer,
+    ParameterValue, Resource, Schema, Session, SessionArgument, Set, Statement, Tool, ToolKind,
+    ToolUse, Transformer,
 };
 use crate::syntax::{Span, Spanned, Text};
 
@@ -35,6 +35,7 @@ impl<'a> Lowering<'a> {
                 Item::Transformer(Transformer { name, body: self.body(node, BareWords::Strings) })
             }),
             Rule::session => self.session(node).map(Item::Session),
+            Rule::tool_block => self.tool(node).map(Item::Tool),
             _ => {
                 let components = node.children.iter().filter_map(|child| self.component(child));
                 return items.extend(components.map(Item::Component));
@@ -89,7 +90,36 @@ impl<'a> Lowering<'a> {
             name: self.label(node)?,
             destination: self.destination(node),
             body: self.body(node, BareWords::Errors),
+            schemas: node
+                .child(Rule::call_body)
+                .map(|it| self.schemas(it, Rule::schema))
+                .unwrap_or_default(),
             span: node.span,
+        })
+    }
+
+    fn tool(&mut self, node: &Node) -> Option<Tool> {
+        let signature = node.child(Rule::signature)?;
+        Some(Tool {
+            name: self.label(node)?,
+            notes: self.notes(node),
+            arguments: self.schemas(signature, Rule::arguments),
+            schemas: self.schemas(signature, Rule::schema),
+            span: node.span,
+        })
+    }
+
+    fn schemas(&mut self, holder: &Node, rule: Rule) -> Vec<Schema> {
+        holder.all(rule).filter_map(|node| self.schema(node)).collect()
+    }
+
+    /// A `schema`, or a tool's `arguments`.
+    fn schema(&mut self, node: &Node) -> Option<Schema> {
+        Some(Schema {
+            nullable: node.child(Rule::question).is_some(),
+            notes: self.notes(node),
+            ty: self.type_of(node.child(Rule::type_of)?, 0),
+            span: node.children.first()?.span,
         })
     }
 
@@ -100,7 +130,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn body(&mut self, holder: &Node, words: BareWords) -> Body {
-        let Some(body) = holder.child(Rule::body) else { return Body::default() };
+        let Some(body) = holder.child(Rule::body).or(holder.child(Rule::call_body)) else {
+            return Body::default();
+        };
         let scripts = body.all(Rule::code).filter_map(|code| code.child(Rule::script));
         let code = scripts.map(|script| verbatim(self.source, script.span, 1)).collect();
         Body { entries: self.entries(body, words), code }
@@ -148,12 +180,7 @@ impl<'a> Lowering<'a> {
                 let value = self.string(node).map_or(Context::All(all), Context::Template);
                 Statement::Context(Spanned { value, span: node.span })
             }
-            Rule::schema => Statement::Schema(Schema {
-                nullable: node.child(Rule::question).is_some(),
-                notes: self.notes(node),
-                ty: self.type_of(node.child(Rule::type_of)?, 0),
-                span: first.span,
-            }),
+            Rule::schema => Statement::Schema(self.schema(node)?),
             _ if first.text(self.source) == "+" => {
                 Statement::PrePrompt(prompt::text(node, self.source))
             }

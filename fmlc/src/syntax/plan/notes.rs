@@ -23,7 +23,7 @@ impl<'a> Lowering<'a> {
         let leading = self.read(direct..above.end, &mut notes);
 
         let braces = node.child(Rule::type_of).and_then(|ty| ty.child(Rule::fields));
-        let braces = braces.or(node.child(Rule::statements));
+        let braces = braces.or(node.child(Rule::statements)).or(node.child(Rule::signature));
         let opening = braces.and_then(|braces| self.trailing(braces.span.start + 1));
         let closing = self.trailing(node.span.end).filter(|_| node.rule != Rule::session);
         let [opening, closing] = [opening, closing]

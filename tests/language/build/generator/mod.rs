@@ -3,6 +3,7 @@
 //! Nothing that is made here can fail at run time, whatever the data: there is no bare index, no
 //! unguarded null and no arithmetic that grows.
 
+mod calls;
 mod expressions;
 mod plan;
 mod templates;
@@ -35,6 +36,9 @@ struct Generator {
     variables: usize,
     /// The fields that the plan's output must have.
     outputs: Map<String, Value>,
+    tools: calls::Tools,
+    /// The vars that the calls of the current session give, with their types and whether they may be null.
+    results: Vec<(String, Type, bool)>,
 }
 
 impl Generator {
@@ -45,6 +49,8 @@ impl Generator {
             components: Vec::new(),
             variables: 0,
             outputs: Map::new(),
+            tools: calls::Tools::default(),
+            results: Vec::new(),
         }
     }
 

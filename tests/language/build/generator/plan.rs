@@ -5,9 +5,10 @@ use serde_json::{Map, Value, json};
 use super::types::{SCALARS, Type};
 use super::{Generator, Place, words};
 
-/// A plan, and for the manifest the values of its `params` and the type of its `output`.
+/// A plan, and for the manifest its `lock`, the values of its `params` and the type of its `output`.
 pub fn plan(seed: u64) -> (String, Value) {
     let mut generator = Generator::new(seed);
+    generator.tools.locked = (seed % 2 == 1).then(Map::new);
     let mut plan = generator.components();
     let params = generator.parameters(&mut plan);
     let mut vars = generator.names(12, words::is_identifier);
@@ -17,6 +18,7 @@ pub fn plan(seed: u64) -> (String, Value) {
     plan += &format!("system({})\n", json!(generator.template(1)));
     let voice = json!(generator.template(1));
     plan += &format!("components {{ prompt(\"voice\") {{ {voice} }} }}\n");
+    plan += &generator.output_call(|ty, may_be_null| (ty, may_be_null));
     let mut after = String::new();
     for name in generator.names(3, |_| true) {
         plan += &generator.session(&name, &after, vars.split_off(vars.len() - 3));
@@ -24,7 +26,10 @@ pub fn plan(seed: u64) -> (String, Value) {
     }
     let components: Vec<Value> = generator.components.iter().map(|it| it.1.describe()).collect();
     let output = json!({ "fields": generator.outputs });
-    (plan, json!({ "params": params, "components": components, "output": output }))
+    (
+        plan + &generator.tools.blocks,
+        json!({ "lock": generator.tools.lock(), "params": params, "components": components, "output": output }),
+    )
 }
 
 fn scope(name: &str) -> Place {
@@ -73,17 +78,30 @@ impl Generator {
             }
             (3, _) => (format!("set {name} = $({})", self.expression(&scalar, 2)), scalar, false),
             _ => {
-                let (value, text) = (self.any_expression(2), json!(self.template(1) + "."));
-                let arguments = format!("{{ a = $({value}), \"b c\" = [{{ k: {text} }}] }}");
-                (format!("call({}) {arrow}{name} {arguments}", json!(name)), Type::Any, true)
+                let (call, ty, may_be_null) = self.call(name, &format!("{arrow}{name}"));
+                self.results.push((name.into(), ty.clone(), may_be_null));
+                (call, ty, may_be_null)
             }
         };
         self.add_to_scope(scope("vars").field(name, ty, may_be_null), 1);
         statement + "\n"
     }
 
+    /// Sometimes a call whose result is a key of the output.
+    fn output_call(&mut self, outside: impl Fn(Type, bool) -> (Type, bool)) -> String {
+        if self.rng.bool() {
+            return String::new();
+        }
+        let key = format!("fetched {}", self.outputs.len());
+        let (call, ty, may_be_null) = self.call(&key, &format!("-> context:{}", json!(key)));
+        let (ty, optional) = outside(ty, may_be_null);
+        self.outputs.insert(key, json!({ "type": ty.describe(), "optional": optional }));
+        call + "\n"
+    }
+
     fn session(&mut self, name: &str, after: &str, vars: Vec<String>) -> String {
         let before = self.places.len();
+        self.results.clear();
         let (mut arguments, mut notes) = (after.to_owned(), self.notes(&Type::Any));
         let is_gated = self.one_in(3);
         if is_gated {
@@ -116,12 +134,18 @@ impl Generator {
         }
         notes += if skips { "# @on_error = skip\n" } else { "" };
 
-        let kept = self.places.split_off(before).into_iter();
-        let is_call = |it: &Place| {
-            it.ty == Type::Any
-                && body.contains(&format!("{arrow}{} {{", it.expr.trim_start_matches("vars.")))
+        // How later sessions see the result of a call. `Type` cannot say that an element may be null.
+        let outside = |ty: Type, may_be_null: bool| match &list {
+            Some(_) if skips || may_be_null => (Type::Any, is_gated),
+            Some(_) => (ty.list(), is_gated),
+            None => (ty, may_be_null || is_gated || skips),
         };
-        self.places.extend(kept.filter(is_call));
+        body += &self.output_call(outside);
+        self.places.truncate(before);
+        for (name, ty, may_be_null) in std::mem::take(&mut self.results) {
+            let (ty, may_be_null) = outside(ty, may_be_null);
+            self.add_to_scope(scope("vars").field(&name, ty, may_be_null), 1);
+        }
         // A dry run has no failure for `@on_error = skip` to skip.
         let expected = json!({ "type": output.describe(), "optional": is_gated || is_nullable });
         self.outputs.insert(name.into(), expected);

@@ -143,6 +143,12 @@ impl Body<'_, '_> {
             .enumerate()
             .map(|(place, it)| if sought && !is_last(place) { it.ty.non_null() } else { &it.ty });
         let ty = unify_all(types);
+        let last = values.len().saturating_sub(1);
+        let values = values
+            .into_iter()
+            .enumerate()
+            .map(|(place, it)| if place < last { it.tested() } else { it })
+            .collect();
         self.narrowed(Expr::new(Kind::First(sought, values), ty, span))
     }
 
@@ -174,7 +180,7 @@ pub(in crate::check::body) fn truthy(value: Expr) -> Expr {
     let kind = match value.kind {
         Kind::First(true, values) => Kind::Or(values.into_iter().map(truthy).collect()),
         Kind::First(false, values) => Kind::And(values.into_iter().map(truthy).collect()),
-        _ => Kind::Truthy(Box::new(value)),
+        _ => Kind::Truthy(Box::new(value.tested())),
     };
     Expr::test(kind, span)
 }

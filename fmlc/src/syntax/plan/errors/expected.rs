@@ -61,6 +61,7 @@ impl ParseFailure<'_> {
             "set" => "write `set name = value`",
             "require" => "write `require mcp name`",
             "transformer" => "write `transformer(\"name\") { onFunctionOutput = \"tool\" … }`",
+            "tool" => "write `tool(\"name\") { arguments { id: int }  schema { total: float } }`",
             "components" => {
                 "write `components { schema(\"Name\") { … }  prompt(\"name\") { \"…\" } }`"
             }
@@ -86,6 +87,8 @@ fn describe(rule: Rule) -> &'static [&'static str] {
         system | system_word => &["`system`"],
         transformer | transformer_word => &["`transformer`"],
         components | components_word => &["`components`"],
+        tool_block | tool_word => &["`tool`"],
+        arguments | arguments_word => &["`arguments`"],
         schema | schema_word | schema_component => &["`schema`"],
         prompt_word | prompt_component => &["`prompt`"],
         use_tool | use_word => &["`use`"],
@@ -104,7 +107,7 @@ fn describe(rule: Rule) -> &'static [&'static str] {
         close_paren => &["`)`"],
         close_brace => &["`}`"],
         close_bracket => &["`]`"],
-        open_brace | statements => &["`{`"],
+        open_brace | statements | signature => &["`{`"],
         colon => &["`:`"],
         equals => &["`=`"],
         _ => &[],
