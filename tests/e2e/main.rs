@@ -1,7 +1,9 @@
 //! The end-to-end tests: one binary, with a module for each topic.
 
+mod journal;
 mod models;
 mod run;
+mod scopes;
 mod serve;
 mod support;
 mod tools;
