@@ -38,7 +38,10 @@ async fn ask(
     })
 }
 
-async fn activity(State(tenants): State<Tenants>, headers: HeaderMap) -> Result<Json<Value>, Refusal> {
+async fn activity(
+    State(tenants): State<Tenants>,
+    headers: HeaderMap,
+) -> Result<Json<Value>, Refusal> {
     let tenant = caller(&tenants, &headers)?;
     Ok(Json(json!({ "tokens": tenant.scope.usage().total(), "events": tenant.events() })))
 }

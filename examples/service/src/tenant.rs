@@ -31,10 +31,15 @@ pub struct Tenant {
 
 /// Tools are added once, and learn from their context whose call it is.
 pub fn with_tools(builder: Builder) -> Builder {
-    builder.tool_with("account", "The caller's account", |context: ToolContext, (): ()| async move {
-        let account = context.get::<Account>().ok_or_else(|| Abort::new("nobody is signed in"))?;
-        Ok(json!({ "name": account.name, "seats": account.seats }))
-    })
+    builder.tool_with(
+        "account",
+        "The caller's account",
+        |context: ToolContext, (): ()| async move {
+            let account =
+                context.get::<Account>().ok_or_else(|| Abort::new("nobody is signed in"))?;
+            Ok(json!({ "name": account.name, "seats": account.seats }))
+        },
+    )
 }
 
 impl Tenant {

@@ -49,7 +49,12 @@ async fn respond(
     }))
 }
 
-async fn send(service: Router, tenant: &str, path: &str, question: Option<String>) -> (u16, String) {
+async fn send(
+    service: Router,
+    tenant: &str,
+    path: &str,
+    question: Option<String>,
+) -> (u16, String) {
     let request = Request::builder()
         .method(if question.is_some() { "POST" } else { "GET" })
         .uri(path)
@@ -114,7 +119,10 @@ async fn tenants_share_connections_and_a_limit_and_nothing_else() {
         let bodies: Vec<_> = all.into_iter().filter(|it| it.0 == key).map(|it| it.1).collect();
         assert_eq!(bodies.len(), requests);
         for text in bodies.into_iter().chain([activity, journal.unwrap()]) {
-            assert!(text.contains(tenant) && !text.contains(other) && !text.contains("key-of"), "{text}");
+            assert!(
+                text.contains(tenant) && !text.contains(other) && !text.contains("key-of"),
+                "{text}"
+            );
         }
     }
 }

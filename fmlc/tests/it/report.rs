@@ -58,3 +58,13 @@ fn a_bad_journal_is_named_and_nothing_is_written() {
     }
     fmlc(&folder, &["report", "j", "-o", "j"]).fails(1).says("would overwrite");
 }
+
+#[test]
+fn text_that_entries_share_is_put_back() {
+    let (_, words) = report(include_str!("../../../tests/journals/shared.v2.jsonl"));
+    for expected in
+        ["Question 2 is about A long text.", "A long text. and ends with 1.", "A line of the"]
+    {
+        assert!(words.contains(expected), "no {expected:?} in {words}");
+    }
+}

@@ -147,7 +147,8 @@ async fn a_replay_answers_what_is_left_and_fails_only_what_is_new() {
 
     let more = ["Z", "A", "B", "C"].map(str::to_owned);
     let outcome = paying(&world, Shape::File, &more, "--replay=j").0.finish().await;
-    let failed: Vec<_> = outcome.exits(1).stdout.lines().map(|it| it.contains("\"error\"")).collect();
+    let failed: Vec<_> =
+        outcome.exits(1).stdout.lines().map(|it| it.contains("\"error\"")).collect();
     assert_eq!(failed, [true, false, false, false]);
 }
 
@@ -159,7 +160,11 @@ async fn lines_keep_their_answers_when_a_parameter_of_all_of_them_changes() {
         let mut command = paying(&world, Shape::File, &invoices, "--journal=j").0;
         let outcome = command.arg(format!("--url={}other", world.url)).finish().await;
         let second = answers(&outcome.exits(0).stdout, &invoices);
-        assert!(first.iter().all(|(key, [paid, motto])| second[key][0] != *paid && second[key][1] == *motto));
+        assert!(
+            first
+                .iter()
+                .all(|(key, [paid, motto])| second[key][0] != *paid && second[key][1] == *motto)
+        );
         assert_eq!(world.count(), 50 * (2 * EFFECTS_PER_INVOICE - 1));
     }
 }

@@ -29,7 +29,11 @@ fn desk(user: &Arc<Mutex<&'static str>>) -> Builder {
     };
     let user = Arc::clone(user);
     let who = move |_: Value| std::future::ready(Ok(*user.lock().unwrap()));
-    Runtime::builder().isolated().model(model).tool("whoami", "", who.clone()).tool("look_up", "", who)
+    Runtime::builder()
+        .isolated()
+        .model(model)
+        .tool("whoami", "", who.clone())
+        .tool("look_up", "", who)
 }
 
 async fn ask(runtime: &Runtime, topic: &str, depth: f64) -> Output {
@@ -63,7 +67,8 @@ async fn a_run_with_other_parameters_gets_its_own_clock_and_constant_calls() {
 #[tokio::test]
 async fn the_command_line_continues_the_last_run_and_a_line_of_a_batch_does_not() {
     let (world, user) = (World::new().await, Arc::new(Mutex::new("Ada")));
-    let first = ask(&desk(&user).journal(world.folder.path().join("j")).build().unwrap(), "tea", 1.0).await;
+    let first =
+        ask(&desk(&user).journal(world.folder.path().join("j")).build().unwrap(), "tea", 1.0).await;
     let replay = |flags: &[&str]| {
         let mut command = world.program("whoami");
         command.arg("--replay=j").args(flags);
@@ -74,7 +79,9 @@ async fn the_command_line_continues_the_last_run_and_a_line_of_a_batch_does_not(
     // The first leaves out a default that `Params` spelt out.
     let lines = "{\"topic\": \"tea\"}\n{\"topic\": \"tea\", \"depth\": 3}\n";
     let outcome = replay(&["--batch=-"]).finish_with(lines).await;
-    let [same, other] = outcome.stdout.lines().collect::<Vec<_>>()[..] else { panic!("{outcome:?}") };
+    let [same, other] = outcome.stdout.lines().collect::<Vec<_>>()[..] else {
+        panic!("{outcome:?}")
+    };
     assert_eq!(serde_json::from_str::<Value>(same).unwrap()["output"], json!(first));
     assert!(other.contains("reading of the clock"), "{other}");
 }

@@ -9,7 +9,12 @@ use crate::support::Finish;
 async fn refresh_makes_read_only_and_idempotent_calls_again_and_no_others() {
     let world = World::new().await;
     let run = async |flags: &[&str]| {
-        world.program("refresh").args(["--url", &world.url, "--journal=j"]).args(flags).finish().await
+        world
+            .program("refresh")
+            .args(["--url", &world.url, "--journal=j"])
+            .args(flags)
+            .finish()
+            .await
     };
     world.folder.write("data/a", "");
     let first = run(&[]).await;
@@ -25,7 +30,10 @@ async fn refresh_makes_read_only_and_idempotent_calls_again_and_no_others() {
     assert_eq!(new["listed"].as_array().unwrap().len(), 2);
     assert!(world.folder.has("out.txt"));
     let made = world.since(count);
-    assert!(matches!(&made[..], [a, b, sum] if a == "GET " && b == a && sum.starts_with("Sum")), "{made:?}");
+    assert!(
+        matches!(&made[..], [a, b, sum] if a == "GET " && b == a && sum.starts_with("Sum")),
+        "{made:?}"
+    );
     let unchanged = |it: &Value| json!([it["posted"], it["scripted"][1], it["dice"]]);
     assert_eq!(unchanged(&new), unchanged(&old));
     assert_ne!(new["scripted"][0], old["scripted"][0]);
@@ -40,7 +48,8 @@ async fn refresh_needs_a_journal_and_takes_no_flag_from_a_parameter() {
     }
     let list = async |flags: &[&str]| {
         let mut command = world.program("named_refresh");
-        let listed = command.args(["--refresh=data", "--journal=j"]).args(flags).finish().await.json();
+        let listed =
+            command.args(["--refresh=data", "--journal=j"]).args(flags).finish().await.json();
         listed["listed"].as_array().unwrap().len()
     };
     world.folder.write("data/a", "");

@@ -9,7 +9,8 @@ use crate::support::Finish;
 #[tokio::test]
 async fn text_that_items_share_is_stored_once() {
     let mut random = fastrand::Rng::with_seed(1);
-    let prose: String = (0..90_000).map(|_| random.choice(['a', 'é', ' ', '"', 'z']).unwrap()).collect();
+    let prose: String =
+        (0..90_000).map(|_| random.choice(['a', 'é', ' ', '"', 'z']).unwrap()).collect();
     for document in [prose, "One line, over and over.\n".repeat(4_000)] {
         let world = World::new().await;
         world.folder.write("document.txt", &document);
@@ -35,7 +36,14 @@ async fn deleting_the_line_of_a_text_loses_only_the_results_that_hold_it() {
     let journal = world.folder.read("j");
     let kept: Vec<_> = journal.lines().filter(|it| !it.starts_with(r#"{"type":"text""#)).collect();
     world.folder.write("j", kept.join("\n"));
-    world.program("shared").args(flags).arg("--replay=j").finish().await.fails(1).says("document.txt");
+    world
+        .program("shared")
+        .args(flags)
+        .arg("--replay=j")
+        .finish()
+        .await
+        .fails(1)
+        .says("document.txt");
     for flag in ["--journal=j", "--replay=j"] {
         assert_eq!(world.program("shared").args(flags).arg(flag).finish().await.json(), first);
     }
@@ -48,7 +56,11 @@ async fn a_finished_batch_hardly_grows() {
     let mut sizes = Vec::new();
     for _ in 0..3 {
         let mut command = world.program("pay");
-        command.args(["--url", &world.url, "--batch=-", "--journal=j"]).finish_with(&lines).await.exits(0);
+        command
+            .args(["--url", &world.url, "--batch=-", "--journal=j"])
+            .finish_with(&lines)
+            .await
+            .exits(0);
         sizes.push(world.journal_size());
     }
     assert!(sizes[2] < sizes[0] + 500, "{sizes:?}");

@@ -27,7 +27,8 @@ impl std::error::Error for Forbidden {}
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 async fn fail(builder: Builder, way: &str, cause: fn(Value) -> Cause) -> Error {
-    let builder = builder.tool("open", "", move |arguments| async move { Err::<(), _>(cause(arguments)) });
+    let builder =
+        builder.tool("open", "", move |arguments| async move { Err::<(), _>(cause(arguments)) });
     guarded::run(&builder.build().unwrap(), guarded::Params::new(way)).await.unwrap_err()
 }
 

@@ -43,7 +43,9 @@ impl Model for Gate {
 
 fn spawn(runtime: &Runtime, items: usize) -> tokio::task::JoinHandle<Result<(), ErrorKind>> {
     let (runtime, params) = (runtime.clone(), fan_out::Params::new(vec!["a".to_owned(); items]));
-    tokio::spawn(async move { fan_out::run(&runtime, params).await.map(drop).map_err(|it| it.kind()) })
+    tokio::spawn(
+        async move { fan_out::run(&runtime, params).await.map(drop).map_err(|it| it.kind()) },
+    )
 }
 
 #[tokio::test]
@@ -67,10 +69,14 @@ async fn a_scope_is_held_to_its_own_limit_and_to_its_parents() {
 async fn a_budget_stops_its_own_scope_and_those_within_it() {
     let server = ModelServer::replying([Reply::text("hi")]).await;
     let runtime = on(&server).token_budget(40).build().unwrap();
-    let [poor, rich] = [10, 1_000].map(|tokens| runtime.scope().token_budget(tokens).build().unwrap());
+    let [poor, rich] =
+        [10, 1_000].map(|tokens| runtime.scope().token_budget(tokens).build().unwrap());
     say(&poor).await.unwrap();
     let error = say(&poor).await.unwrap_err();
-    assert_eq!((error.kind(), error.hint()), (ErrorKind::Budget, Some("raise `Builder::token_budget`")));
+    assert_eq!(
+        (error.kind(), error.hint()),
+        (ErrorKind::Budget, Some("raise `Builder::token_budget`"))
+    );
     say(&rich).await.unwrap();
     say(&rich).await.unwrap();
     assert_eq!(say(&rich).await.unwrap_err().kind(), ErrorKind::Budget);
@@ -93,7 +99,8 @@ async fn a_rate_limit_pauses_one_key() {
     }
     let same_key = spawn(&under("key-of-one").build().unwrap(), 1);
     say(&under("key-of-two").build().unwrap()).await.unwrap();
-    let keys: Vec<_> = server.requests().iter().map(|it| it.header("authorization").to_owned()).collect();
+    let keys: Vec<_> =
+        server.requests().iter().map(|it| it.header("authorization").to_owned()).collect();
     assert_eq!(keys, ["Bearer key-of-one", "Bearer key-of-two"]);
     runtime.stop();
     assert_eq!([first.await.unwrap(), same_key.await.unwrap()], [Err(ErrorKind::Interrupted); 2]);

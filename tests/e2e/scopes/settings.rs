@@ -18,7 +18,9 @@ async fn a_key_is_not_inherited_for_another_address() {
     let own = ModelServer::replying([Reply::text("own")]).await;
     let other = ModelServer::replying([Reply::text("other")]).await;
     let runtime = on(&own).build().unwrap();
-    let at = |variable: &str, server: &ModelServer| runtime.scope().env(variable, format!("{}/v1", server.url()));
+    let at = |variable: &str, server: &ModelServer| {
+        runtime.scope().env(variable, format!("{}/v1", server.url()))
+    };
 
     assert_eq!(say(&at("FML_BASE_URL", &other).build().unwrap()).await.unwrap(), "other");
     assert!(!other.requests()[0].headers.contains_key("authorization"));
@@ -40,7 +42,12 @@ async fn a_scope_has_no_journal_but_its_own_and_its_parent_hears_it() {
     for runtime in [&runtime, &runtime, &scope, &scope] {
         say(runtime).await.unwrap();
     }
-    let runs = |events| of_kind(events, "reply").iter().map(|it| it["run"].as_u64().unwrap()).collect::<HashSet<_>>();
+    let runs = |events| {
+        of_kind(events, "reply")
+            .iter()
+            .map(|it| it["run"].as_u64().unwrap())
+            .collect::<HashSet<_>>()
+    };
     assert_eq!((server.count(), runs(&all).len(), runs(&own).len()), (3, 4, 2));
 }
 
@@ -50,7 +57,8 @@ async fn scopes_share_a_tool_server_unless_they_set_one_of_its_variables() {
     let (log, command) = (folder.path().join("shop.log"), env!("CARGO_BIN_EXE_shop"));
     let entry = json!({ "command": command, "args": [log], "env": { "WHO": "${WHO}" } });
     let file = folder.write("tools.json", json!({ "mcpServers": { "shop": entry } }).to_string());
-    let runtime = Runtime::builder().isolated().tools_file(file).env("WHO", "everyone").build().unwrap();
+    let runtime =
+        Runtime::builder().isolated().tools_file(file).env("WHO", "everyone").build().unwrap();
     let who = async |scope: &Runtime| {
         let params = json!({ "calls": [["shop:variable", { "name": "WHO" }]] });
         let output = calls::run(scope, serde_json::from_value(params).unwrap()).await.unwrap();
@@ -68,7 +76,8 @@ async fn scopes_share_a_tool_server_unless_they_set_one_of_its_variables() {
 #[tokio::test]
 async fn an_isolated_runtime_sees_no_variable_of_the_process() {
     let folder = Folder::new();
-    let entry = json!({ "collections": { "fs": { "params": { "root": "${CARGO_MANIFEST_DIR}" } } } });
+    let entry =
+        json!({ "collections": { "fs": { "params": { "root": "${CARGO_MANIFEST_DIR}" } } } });
     let builder = || Runtime::builder().tools_file(folder.write("tools.json", entry.to_string()));
     let list = async |runtime: Runtime| -> Value {
         let params = json!({ "calls": [["fs_ls", { "path": "src" }]] });
@@ -87,7 +96,10 @@ async fn check_finds_what_a_run_would_and_sends_nothing() {
     let server = ModelServer::replying([Reply::never()]).await;
     fan_out::check(&on(&server).build().unwrap()).await.unwrap();
     let error = shop_plan::check(&on(&server).build().unwrap()).await.unwrap_err();
-    assert!(error.kind() == ErrorKind::Configuration && error.message().contains("no tool"), "{error}");
+    assert!(
+        error.kind() == ErrorKind::Configuration && error.message().contains("no tool"),
+        "{error}"
+    );
     let error = fan_out::check(&Runtime::builder().isolated().build().unwrap()).await.unwrap_err();
     assert!(error.hint().unwrap().starts_with("call `Builder::model_name`"), "{error}");
     assert_eq!(server.count(), 0);
