@@ -1,6 +1,7 @@
 //! Scripted servers and helpers for the end-to-end tests.
 
 pub mod model_server;
+pub mod parrot;
 
 mod folder;
 mod shop;

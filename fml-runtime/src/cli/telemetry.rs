@@ -13,6 +13,7 @@ use tracing_subscriber::layer::{Layer, SubscriberExt};
 
 use crate::env::Env;
 use crate::error::{Error, Result};
+use crate::net::Network;
 
 /// The first that is set counts.
 const ENDPOINTS: [&str; 2] = ["OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"];
@@ -84,8 +85,9 @@ fn is_off() -> bool {
 
 fn exporter(url: &Url) -> Result<SpanExporter> {
     let unusable = |cause: String| Error::configuration(format!("cannot export traces: {cause}"));
-    let client =
-        reqwest::blocking::ClientBuilder::from(crate::net::client_builder(url.scheme() == "https"));
+    let env = Env::with_file(Path::new(".env")).map_err(unusable)?;
+    let client = Network::new(&env, url.scheme() == "https").client_builder().map_err(unusable)?;
+    let client = reqwest::blocking::ClientBuilder::from(client);
     let client = client.build().map_err(|error| unusable(error.to_string()))?;
     let exporter = SpanExporter::builder().with_http().with_http_client(client).build();
     exporter.map_err(|error| unusable(error.to_string()))

@@ -43,10 +43,11 @@ impl RunContext {
         scope: &Arc<Scope>,
         setup: &Arc<Setup>,
         (schema, params): (&Value, &Value),
-        secrets: Secrets,
+        mut secrets: Secrets,
         options: RunOptions,
     ) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        secrets.extend(&scope.keys);
         let open = |it| Ledger::open(it, fingerprint::of_params(schema, params), &options.origin);
         let mut run = Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),

@@ -10,11 +10,14 @@ use crate::env::Env;
 use crate::error::Audience;
 use crate::journal::{Journal, Mode};
 use crate::model::{Client, ModelNames};
+use crate::secret::Secrets;
 use crate::tool::Toolbox;
 
 pub(crate) struct Scope {
     pub settings: Settings,
     pub env: Env,
+    /// Those in `env`, which every run masks as it does its secrets.
+    pub keys: Secrets,
     pub client: Client,
     pub toolbox: Toolbox,
     pub responder: Responder,

@@ -37,12 +37,12 @@ pub(super) fn run<'a>(
                 let call =
                     Call { callee, name: &name, arguments, step, expected: None, deadline: None };
                 match call.perform(site).await {
-                    // The run is ending. A script that caught this would give a wrong result.
+                    // The run is ending, or a server is down. A script that caught this would give a wrong result.
                     Err(error) if !error.is_for_model() => {
                         drop(ending.set(error));
                         pending().await
                     }
-                    result => result.map_err(|error| to_throw(&error)),
+                    result => result.map(|output| output.value).map_err(|error| to_throw(&error)),
                 }
             }
             .boxed()

@@ -12,6 +12,7 @@ use super::tool::{Arguments, Call, Callee};
 use super::{Receipt, SessionSetup, Site, perform};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Part, Request, ToolCall};
+use crate::tool::Output;
 
 pub(crate) struct Effects<'a> {
     site: Site<'a>,
@@ -80,7 +81,7 @@ impl<'a> Effects<'a> {
         name: &'static str,
         arguments: Arguments,
         expected: Option<&'static Value>,
-    ) -> BoxFuture<'a, Result<Value>> {
+    ) -> BoxFuture<'a, Result<Output>> {
         let (step, deadline) = (self.calls.next(), self.deadline);
         Box::pin(
             Call { callee: Callee::Tool, name, arguments, expected, step, deadline }
@@ -94,7 +95,7 @@ impl<'a> Effects<'a> {
         code: &'static str,
         arguments: Arguments,
         expected: Option<&'static Value>,
-    ) -> BoxFuture<'a, Result<Value>> {
+    ) -> BoxFuture<'a, Result<Output>> {
         let (callee, step) = (Callee::Script(code), self.scripts.next());
         Box::pin(
             Call { callee, name, arguments, expected, step, deadline: self.deadline }
@@ -103,7 +104,7 @@ impl<'a> Effects<'a> {
     }
 
     /// Runs a model's calls side by side. An inner error is for the model to read.
-    pub(crate) async fn run_calls(&mut self, calls: &[ToolCall]) -> Result<Vec<Result<Value>>> {
+    pub(crate) async fn run_calls(&mut self, calls: &[ToolCall]) -> Result<Vec<Result<Output>>> {
         let (site, deadline) = (self.site, self.deadline);
         let mut running = Vec::with_capacity(calls.len());
         for call in calls {
@@ -117,7 +118,7 @@ impl<'a> Effects<'a> {
                 Call { callee, name, arguments, expected: None, step, deadline }.perform(site).await
             });
         }
-        let sort = |result: Result<Value>| match result {
+        let sort = |result: Result<Output>| match result {
             Err(error) if !error.is_for_model() => Err(error),
             result => Ok(result),
         };

@@ -57,6 +57,7 @@ impl Setup {
             true => Toolset::resolve(&scope.toolbox, needs(outline, &sessions, runs)).await?,
             false => Toolset::offline(&scope.toolbox, outline.transformers),
         };
+        tools.warnings.iter().for_each(|message| warn(scope, outline, message));
         for call in calls {
             let session = call.session.and_then(|number| outline.sessions.get(number));
             let warnings = call_check::check(call, &tools).await.map_err(|error| {

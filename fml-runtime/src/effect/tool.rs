@@ -14,7 +14,7 @@ use crate::outline::{Parser, Transformer, Trigger};
 use crate::record::payload::CallRequest;
 use crate::record::{self, EffectKind};
 use crate::schema::placeholder;
-use crate::tool::MAX_NAME;
+use crate::tool::{MAX_NAME, Output};
 
 /// The arguments of a call.
 pub struct Arguments {
@@ -63,7 +63,7 @@ pub(super) enum Callee {
 }
 
 impl Call<'_> {
-    pub(super) async fn perform(self, site: Site<'_>) -> Result<Value> {
+    pub(super) async fn perform(self, site: Site<'_>) -> Result<Output> {
         let (name, tells) = (self.name, site.tells_content());
         if tells {
             site.emit(EventKind::ToolCall { name, arguments: &self.arguments.value.to_string() });
@@ -74,7 +74,9 @@ impl Call<'_> {
             site.emit(EventKind::CallReused { name });
         }
         if tells {
-            let text = &result.as_ref().map_or_else(|it| it.message().to_owned(), Value::to_string);
+            let text = &result
+                .as_ref()
+                .map_or_else(|it| it.message().to_owned(), |it| it.value.to_string());
             site.emit(EventKind::ToolResult { name, text, failed: result.is_err() });
         }
         result
@@ -92,13 +94,14 @@ impl Call<'_> {
         let words = |name| str::split(name, |c: char| !c.is_ascii_alphanumeric());
         let last_word = words(subject).next_back();
         matches!(self.callee, Callee::Script(_))
+            || subject.contains('*')
             || self.name.len() >= MAX_NAME
             || words(self.name).any(|word| Some(word) == last_word)
     }
 }
 
 impl Effect for Call<'_> {
-    type Outcome = Value;
+    type Outcome = Output;
 
     fn kind(&self) -> EffectKind {
         match self.callee {
@@ -134,21 +137,18 @@ impl Effect for Call<'_> {
         site.tools().is_repeatable(offer, self.name, &self.arguments.value).await
     }
 
-    async fn happen(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Value> {
+    async fn happen(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Output> {
         site.run.scope.client.check_budget()?;
         let Self { callee, name, arguments, step, deadline, .. } = self;
         let calling = Box::pin(async move {
             match (callee, site.session) {
                 (Callee::Script(code), _) => {
-                    script::run(site, step, name, code, arguments, &mut receipt.repeatable).await
+                    script::run(site, step, name, code, arguments, &mut receipt.repeatable)
+                        .await
+                        .map(Output::from)
                 }
                 (Callee::Offered, Some(session)) => {
-                    let result = site.tools().call_offered(session, name, arguments.value).await;
-                    // The model reads the failure and goes on, so nobody else would hear of it.
-                    if let Some(outage) = result.as_ref().err().filter(|it| it.is_outage()) {
-                        site.emit(EventKind::Warning { message: &outage.to_string() });
-                    }
-                    Ok(result?)
+                    Ok(site.tools().call_offered(session, name, arguments.value).await?)
                 }
                 _ => Ok(site.tools().call(name, arguments.value).await?),
             }
@@ -158,8 +158,8 @@ impl Effect for Call<'_> {
         result.inspect_err(|error| spans::failed(&span, error))
     }
 
-    fn pretend(&self) -> Option<Value> {
-        Some(self.expected.map_or(Value::Null, |schema| placeholder(schema, self.name)))
+    fn pretend(&self) -> Option<Output> {
+        Some(self.expected.map_or(Value::Null, |schema| placeholder(schema, self.name)).into())
     }
 }
 

@@ -18,7 +18,7 @@ const FEW_CREDENTIALS: usize = 64;
 pub(super) struct Pool {
     pub(super) concurrency: usize,
     pub(super) in_flight: Semaphore,
-    connections: Arc<Connections>,
+    connections: Connections,
     credentials: Mutex<HashMap<Credential, Connected>>,
 }
 
@@ -47,7 +47,7 @@ impl Pool {
         let mut connected = match credentials.remove(&credential) {
             Some(known) => known,
             None => {
-                let endpoint = Endpoint::new(provider, &credential, Arc::clone(&self.connections));
+                let endpoint = Endpoint::new(provider, &credential, &self.connections);
                 let endpoint = Arc::new(endpoint.map_err(|error| error.with_model(name))?);
                 forget_idle(&mut credentials);
                 let pace = Arc::new(Pace::new(self.concurrency));

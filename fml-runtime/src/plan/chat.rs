@@ -5,7 +5,7 @@ use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::block::{block, caption, result_text};
+use super::block::{block, caption};
 use super::conversation::{Check, Conversation};
 use super::{ResultSchema, Step, decode};
 use crate::effect::{Arguments, Site};
@@ -58,7 +58,8 @@ impl<'a> Chat<'a> {
         name: &'static str,
         arguments: impl Into<Arguments>,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.conversation.effects.call(name, arguments.into(), None)
+        let calling = self.conversation.effects.call(name, arguments.into(), None);
+        self.conversation.await_call(calling)
     }
 
     /// Runs the JavaScript of a `code(…)`.
@@ -68,7 +69,8 @@ impl<'a> Chat<'a> {
         code: &'static str,
         arguments: impl Into<Arguments>,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.conversation.effects.script(label, code, arguments.into(), None)
+        let calling = self.conversation.effects.script(label, code, arguments.into(), None);
+        self.conversation.await_call(calling)
     }
 
     /// [`call`](Self::call), for a result that the caller will decode with `result`.
@@ -78,7 +80,9 @@ impl<'a> Chat<'a> {
         arguments: impl Into<Arguments>,
         result: &'static ResultSchema,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.conversation.effects.call(name, arguments.into(), Some(result.document()))
+        let calling =
+            self.conversation.effects.call(name, arguments.into(), Some(result.document()));
+        self.conversation.await_call(calling)
     }
 
     /// The same for a script.
@@ -89,12 +93,18 @@ impl<'a> Chat<'a> {
         arguments: impl Into<Arguments>,
         result: &'static ResultSchema,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.conversation.effects.script(label, code, arguments.into(), Some(result.document()))
+        let calling = self.conversation.effects.script(
+            label,
+            code,
+            arguments.into(),
+            Some(result.document()),
+        );
+        self.conversation.await_call(calling)
     }
 
-    /// Shows a call's result to the model.
+    /// Shows the latest call's result to the model.
     pub fn show(&mut self, name: &str, result: &Value) {
-        self.conversation.show(Part::Text(block("result", Some(name), result_text(result))));
+        self.conversation.show_result(name, result);
     }
 
     /// Shows the session's `context` to the model.

@@ -6,11 +6,12 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::Step;
-use super::block::result_text;
+use super::block::{block, result_text};
 use crate::effect::{Answer, Effects, EventKind, SessionSetup, Site};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Message, Part, ReplySchema, Request, ToolCall, ToolResult, read_json};
 use crate::outline::Session;
+use crate::tool::{Output, Shown};
 use crate::value::Fault;
 
 const DEFAULT_MAX_TURNS: u32 = 20;
@@ -28,6 +29,8 @@ pub(super) struct Conversation<'a> {
     request: Request,
     /// What goes ahead of the next prompt.
     shown: Vec<Part>,
+    /// What the plan's latest call has for a model, if that is not just its value.
+    latest_call: Option<Shown>,
 }
 
 impl<'a> Conversation<'a> {
@@ -43,11 +46,38 @@ impl<'a> Conversation<'a> {
         request.session = session.name;
         let (effects, schema) =
             (Effects::new(site, session.timeout), run.plan.reply_schema(number));
-        Self { effects, site, session, setup, schema, request, shown: Vec::new() }
+        Self {
+            effects,
+            site,
+            session,
+            setup,
+            schema,
+            request,
+            shown: Vec::new(),
+            latest_call: None,
+        }
     }
 
     pub(super) fn show(&mut self, part: Part) {
         self.shown.push(part);
+    }
+
+    /// The value of one of the plan's calls.
+    pub(super) fn await_call(
+        &mut self,
+        calling: BoxFuture<'a, Result<Output>>,
+    ) -> BoxFuture<'_, Result<Value>> {
+        Box::pin(async move {
+            let Output { value, shown } = calling.await?;
+            self.latest_call = shown;
+            Ok(value)
+        })
+    }
+
+    pub(super) fn show_result(&mut self, name: &str, value: &Value) {
+        let Shown { text, images } = self.latest_call.take().unwrap_or_else(|| plainly(value));
+        self.show(Part::Text(block("result", Some(name), text)));
+        self.shown.extend(images.into_iter().map(Part::Image));
     }
 
     pub(super) fn prepare(&mut self, prompt: String) -> BoxFuture<'_, Result<()>> {
@@ -171,15 +201,17 @@ impl<'a> Conversation<'a> {
     }
 }
 
-fn tool_result((call, result): (&ToolCall, Result<Value>)) -> ToolResult {
-    let content = result.as_ref().map_or_else(Error::for_model, result_text);
-    ToolResult {
-        id: call.id.clone(),
-        name: call.name.clone(),
-        content,
-        is_error: result.is_err(),
-        images: Vec::new(),
-    }
+fn tool_result((call, result): (&ToolCall, Result<Output>)) -> ToolResult {
+    let is_error = result.is_err();
+    let Shown { text: content, images } = match result {
+        Ok(Output { value, shown }) => shown.unwrap_or_else(|| plainly(&value)),
+        Err(error) => Shown { text: error.for_model(), images: Vec::new() },
+    };
+    ToolResult { id: call.id.clone(), name: call.name.clone(), content, images, is_error }
+}
+
+fn plainly(value: &Value) -> Shown {
+    Shown { text: result_text(value), images: Vec::new() }
 }
 
 fn invalid_reply(problem: &str, attempts: u32, answer: &Answer) -> Error {

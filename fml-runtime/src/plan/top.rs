@@ -1,11 +1,13 @@
 //! What a plan does before its sessions.
 
 use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, TryFutureExt};
 use serde_json::Value;
 
 use super::{ResultSchema, Run};
 use crate::effect::{Arguments, Effects, Site};
 use crate::error::Result;
+use crate::tool::Output;
 
 /// Makes a plan's top-level calls.
 pub struct Top<'a> {
@@ -32,7 +34,7 @@ impl Top<'_> {
         name: &'static str,
         arguments: impl Into<Arguments>,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.effects.call(name, arguments.into(), None)
+        value_of(self.effects.call(name, arguments.into(), None))
     }
 
     /// Runs the JavaScript of a `code(…)`.
@@ -42,7 +44,7 @@ impl Top<'_> {
         code: &'static str,
         arguments: impl Into<Arguments>,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.effects.script(label, code, arguments.into(), None)
+        value_of(self.effects.script(label, code, arguments.into(), None))
     }
 
     /// [`call`](Self::call), for a result that the caller will decode with `result`.
@@ -52,7 +54,7 @@ impl Top<'_> {
         arguments: impl Into<Arguments>,
         result: &'static ResultSchema,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.effects.call(name, arguments.into(), Some(result.document()))
+        value_of(self.effects.call(name, arguments.into(), Some(result.document())))
     }
 
     /// The same for a script.
@@ -63,7 +65,7 @@ impl Top<'_> {
         arguments: impl Into<Arguments>,
         result: &'static ResultSchema,
     ) -> BoxFuture<'_, Result<Value>> {
-        self.effects.script(label, code, arguments.into(), Some(result.document()))
+        value_of(self.effects.script(label, code, arguments.into(), Some(result.document())))
     }
 
     /// Sets the text that is sent with every request.
@@ -90,4 +92,9 @@ impl Top<'_> {
             site.check_resource(path).await.map_err(|error| site.publish(error))
         })
     }
+}
+
+/// No model is shown a top-level call.
+fn value_of(calling: BoxFuture<'_, Result<Output>>) -> BoxFuture<'_, Result<Value>> {
+    calling.map_ok(|output| output.value).boxed()
 }

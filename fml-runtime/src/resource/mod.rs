@@ -1,12 +1,17 @@
 //! The files that a plan's `resource` lines name.
 
 mod content;
+mod pattern;
+mod private;
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 pub(crate) use self::content::Content;
+pub(crate) use self::pattern::{matches_name, matches_path};
+pub(crate) use self::private::{Access, PrivateFile};
+use crate::env::Env;
 use crate::tool::ToolError;
 
 /// The largest resource. No provider takes a request much larger.
@@ -21,18 +26,18 @@ pub(crate) struct Resource {
     path: String,
     /// Whether the path came from run-time data, and so must stay in the folder.
     computed: bool,
+    dotenv: Option<PrivateFile>,
 }
 
 impl Resource {
-    pub(crate) fn new(folder: &Path, path: &str, computed: bool) -> Self {
+    pub(crate) fn new(folder: &Path, path: &str, computed: bool, env: &Env) -> Self {
         let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-        Self { folder: folder.to_owned(), path: path.to_owned(), computed }
-    }
-
-    /// Whether two paths differ only by `./` and doubled slashes.
-    pub(crate) fn same_path(one: &str, other: &str) -> bool {
-        let parts = |path| Path::new(path).components().filter(|it| *it != Component::CurDir);
-        parts(one).eq(parts(other))
+        Self {
+            folder: folder.to_owned(),
+            path: path.to_owned(),
+            computed,
+            dotenv: PrivateFile::dotenv(env),
+        }
     }
 
     /// Finds now what would make [`Self::load`] fail later.
@@ -70,7 +75,9 @@ impl Resource {
         if !fs::metadata(path)?.is_file() {
             return Err(io::Error::other("it is not a file"));
         }
-        read_limited(File::open(path)?)
+        let file = File::open(path)?;
+        self.dotenv.iter().try_for_each(|dotenv| dotenv.refuse(&file, Access::Read))?;
+        read_limited(file)
     }
 
     fn unreadable(&self, error: &io::Error) -> ToolError {

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use super::builder::Own;
 use super::{Builder, Runtime, Shared};
 use crate::effect::{Responder, Scope};
-use crate::env::Env;
+use crate::env::{Env, SERVE_TOKEN_VARIABLE};
 use crate::error::{Error, Result};
 use crate::journal::{Journal, Mode};
 use crate::model::{self, Client, credential_variables};
+use crate::secret::Secrets;
 use crate::tool::{ToolSettings, Toolbox};
 
 pub(super) fn build(Builder { inherited, mut own, parent }: Builder) -> Result<Runtime> {
@@ -36,6 +37,7 @@ pub(super) fn build(Builder { inherited, mut own, parent }: Builder) -> Result<R
         client: Client::new(limits, env.clone(), models, parent.map(|it| &it.client)),
         toolbox: Toolbox::new(tools, parent.map(|it| &it.toolbox)),
         stop: parent.map(|it| it.stop.child_token()).unwrap_or_default(),
+        keys: keys(&env),
         env,
         responder,
     });
@@ -57,6 +59,19 @@ fn env(parent: Option<&Scope>, is_isolated: bool, mut own: HashMap<String, Strin
         }
     }
     Ok(outer.with_overrides(own))
+}
+
+/// A stand-in such as `not-needed` is left out: an entry that holds a marker opens only with its value.
+fn keys(env: &Env) -> Secrets {
+    let is_real =
+        |key: &String| key.len() >= 20 || key.len() >= 8 && key.contains(char::is_numeric);
+    let mut keys = Secrets::default();
+    for name in credential_variables().map(|(_, key)| key).chain([SERVE_TOKEN_VARIABLE]) {
+        if let Some(key) = env.get(name).filter(is_real) {
+            keys.add(name, &key.trim().into());
+        }
+    }
+    keys
 }
 
 fn responder(dry_run: bool, Own { journal, refresh, .. }: &Own) -> Result<Responder> {

@@ -11,10 +11,11 @@ use serde_json::Value;
 use super::declaration::{Transformer, Trigger};
 use super::error::with_causes;
 use super::function::Failure;
+use super::outage::Outage;
 use super::source::Tool;
-use super::{Abort, MAX_RESULT_BYTES, ToolError, Toolset, too_large, transform};
+use super::{Abort, MAX_RESULT_BYTES, Output, ToolError, Toolset, too_large, transform};
 use crate::model::Part;
-use crate::resource::{Content, Resource};
+use crate::resource::{Content, Resource, matches_path};
 use crate::schema::{Rules, conform};
 
 /// Scripts within one another: a transformer's script may call the tool that set it off.
@@ -41,7 +42,7 @@ impl<'a> Caller<'a> {
     }
 
     /// Runs a `call` of the plan.
-    pub(crate) async fn call(self, name: &str, arguments: Value) -> Result<Value, ToolError> {
+    pub(crate) async fn call(self, name: &str, arguments: Value) -> Result<Output, ToolError> {
         self.invoke(&*self.tools.find(name).await?, name, arguments).await
     }
 
@@ -51,7 +52,7 @@ impl<'a> Caller<'a> {
         offer: usize,
         name: &str,
         arguments: Value,
-    ) -> Result<Value, ToolError> {
+    ) -> Result<Output, ToolError> {
         let none = || ToolError::failed(format!("there is no tool `{name}`"));
         let tool = self.tools.offers.get(offer).ok_or_else(none)?.get(name)?;
         self.invoke(tool, name, arguments).await
@@ -76,7 +77,7 @@ impl<'a> Caller<'a> {
             else {
                 continue;
             };
-            if tool.fit(subject).is_none() {
+            if !tool.sets_off(subject) {
                 continue;
             }
             // The calls that a transformer makes would be repeated with this one.
@@ -129,7 +130,8 @@ impl<'a> Caller<'a> {
     }
 
     fn locate(self, path: &str, computed: bool) -> Resource {
-        Resource::new(&self.tools.toolbox.settings().resources, path, computed)
+        let settings = self.tools.toolbox.settings();
+        Resource::new(&settings.resources, path, computed, &settings.env)
     }
 
     async fn transform_resource(self, path: &str, content: Content) -> Result<Value, ToolError> {
@@ -144,8 +146,8 @@ impl<'a> Caller<'a> {
         result.map_err(|error| error.within(format_args!("the resource `{path}`")))
     }
 
-    async fn invoke(self, tool: &Tool, name: &str, arguments: Value) -> Result<Value, ToolError> {
-        let is_this = |name| tool.fit(name).is_some();
+    async fn invoke(self, tool: &Tool, name: &str, arguments: Value) -> Result<Output, ToolError> {
+        let is_this = |subject| tool.sets_off(subject);
         let on_input = |trigger| matches!(trigger, Trigger::FunctionInput(name) if is_this(name));
         let on_output = |trigger| matches!(trigger, Trigger::FunctionOutput(name) if is_this(name));
         let within = |error: ToolError| error.within(format_args!("the tool `{name}`"));
@@ -153,11 +155,15 @@ impl<'a> Caller<'a> {
         let mut arguments = self.transform(on_input, arguments).await.map_err(within)?;
         let refuse = |fault| ToolError::failed(format!("bad arguments for `{name}`: {fault}"));
         conform(&tool.function.schema, &mut arguments, Rules::Arguments).map_err(refuse)?;
-        let result = self.send(tool, name, arguments).await?;
-        self.transform(on_output, result).await.map_err(within)
+        let output = self.send(tool, name, arguments).await?;
+        if !self.tools.transformers.iter().any(|it| on_output(it.trigger)) {
+            return Ok(output);
+        }
+        // A transformer may be there to keep something from the model, which so sees only its result.
+        self.transform(on_output, output.value).await.map(Output::from).map_err(within)
     }
 
-    async fn send(self, tool: &Tool, name: &str, arguments: Value) -> Result<Value, ToolError> {
+    async fn send(self, tool: &Tool, name: &str, arguments: Value) -> Result<Output, ToolError> {
         let (settings, source) = (self.tools.toolbox.settings(), tool.source.as_deref());
         let failure = |cause: String| {
             let cause = source.map_or(cause.clone(), |it| it.secrets.hide(&cause));
@@ -166,14 +172,14 @@ impl<'a> Caller<'a> {
         let (timeout, link) = (settings.timeout, source.and_then(|source| source.link.as_ref()));
         let calling = tool.function.call(settings.context.clone(), arguments);
         match tokio::time::timeout(timeout, calling).await {
-            Ok(Ok(result)) => within_limit(result).map_err(failure),
+            Ok(Ok(Output { value, shown })) => {
+                Ok(Output { value: within_limit(value).map_err(failure)?, shown })
+            }
             Ok(Err(cause)) => {
                 let error = failure(with_causes(&*cause));
                 Err(match source {
                     None => with_own_cause(error, cause),
-                    Some(_) if link.is_some_and(|link| link.has_newly_ended()) => {
-                        error.into_outage()
-                    }
+                    Some(_) if cause.is::<Outage>() => error.into_outage(),
                     Some(_) => error,
                 })
             }
@@ -221,8 +227,9 @@ impl<'a> Caller<'a> {
                     "scripts call one another more than {MAX_NESTED_SCRIPTS} deep"
                 )));
             }
-            let call =
-                |name: String, arguments| async move { inner.call(&name, arguments).await }.boxed();
+            let call = |name: String, arguments| {
+                async move { Ok(inner.call(&name, arguments).await?.value) }.boxed()
+            };
             inner.run_script(source, input, &call).await
         }
         .boxed()
@@ -260,7 +267,7 @@ fn with_own_cause(error: ToolError, cause: Failure) -> ToolError {
 }
 
 fn fires_on_resource(trigger: Trigger, path: &str) -> bool {
-    matches!(trigger, Trigger::Resource(subject) if Resource::same_path(subject, path))
+    matches!(trigger, Trigger::Resource(subject) if matches_path(subject, path))
 }
 
 fn within_limit(result: Value) -> Result<Value, String> {

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::future::{join_all, try_join_all};
+use tokio::time::Instant;
 
 use super::error::listing;
+use super::outage::MAX_WAIT;
 use super::source::{Fit, Kind, SourceId, Tool};
 use super::{ToolError, Toolbox, collection};
+use crate::resource::matches_name;
 use crate::suggest::nearest;
 
 /// The tools that one plan can see.
@@ -18,13 +21,16 @@ pub(super) struct Catalog {
     connected: Vec<SourceId>,
     /// What a search tried in vain. That matters only if the tool is nowhere else.
     unreachable: Vec<(SourceId, ToolError)>,
+    /// When those are worth another try.
+    retry_at: Instant,
 }
 
 impl Catalog {
     /// The Rust functions.
     pub(super) fn new(toolbox: &Toolbox, may_grow: bool) -> Self {
         let (toolbox, tools) = (toolbox.clone(), toolbox.functions().to_vec());
-        Self { toolbox, may_grow, tools, connected: Vec::new(), unreachable: Vec::new() }
+        let (connected, unreachable) = Default::default();
+        Self { toolbox, may_grow, tools, connected, unreachable, retry_at: Instant::now() }
     }
 
     /// The tools of one source, or with `None` the Rust functions.
@@ -50,6 +56,9 @@ impl Catalog {
     /// Tries the sources that the names point to, and only then the other servers.
     pub(super) async fn search_anywhere(&mut self, names: &[&str]) -> Result<(), ToolError> {
         let toolbox = self.toolbox.clone();
+        if self.retry_at <= Instant::now() {
+            self.unreachable.clear();
+        }
         for every_server in [false, true] {
             let is_missing = |name: &&str| self.tools.iter().all(|tool| tool.fit(name).is_none());
             let missing: Vec<&str> = names.iter().copied().filter(is_missing).collect();
@@ -79,7 +88,10 @@ impl Catalog {
                         self.tools.extend(tools);
                         self.connected.push(id);
                     }
-                    Err(error) => self.unreachable.push((id, error)),
+                    Err(error) => {
+                        self.unreachable.push((id, error));
+                        self.retry_at = Instant::now() + MAX_WAIT;
+                    }
                 }
             }
         }
@@ -103,6 +115,22 @@ impl Catalog {
             Some(tool) => Ok(tool),
             None => Err(self.missing(name).await),
         }
+    }
+
+    /// Whether a trigger is for one of the tools, or for one that a script could yet come upon.
+    pub(super) async fn may_set_off(&self, subject: &str) -> bool {
+        if self.tools.iter().any(|tool| tool.sets_off(subject)) {
+            return true;
+        }
+        let (true, Ok(config)) = (self.may_grow, self.toolbox.config().await) else { return false };
+        let is_named = |id: &SourceId| prefixes(id, subject, ':') || prefixes(id, subject, '_');
+        config.sources().filter(|id| !self.connected.contains(id)).any(|id| match id.kind {
+            _ if is_named(&id) => true,
+            Kind::Mcp => !subject.contains(':'),
+            Kind::Collection => config.entry(&id).is_ok_and(|entry| {
+                collection::functions(&id, &entry).iter().any(|it| matches_name(subject, it))
+            }),
+        })
     }
 
     /// The tool that `name` nearly names, if it names none.

@@ -20,9 +20,13 @@ pub(crate) struct ToolError {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Blame {
     Call,
-    /// The tool's server died or hangs.
+    /// The tool's server died, hangs or is out of reach.
     Outage,
+    /// The same, but found while connecting, when the settings are the likelier cause.
+    Unreachable,
     Configuration,
+    /// The file of tools cannot be used at all.
+    File,
     /// The tool asks for the run to end.
     Abort,
 }
@@ -31,6 +35,11 @@ impl ToolError {
     /// A fault in the set-up, which every run would meet.
     pub(crate) fn configuration(message: impl Into<String>) -> Self {
         Self { blame: Blame::Configuration, message: message.into(), hint: None, source: None }
+    }
+
+    #[cfg(any(feature = "mcp", feature = "postgres"))]
+    pub(super) fn unreachable(message: String) -> Self {
+        Self { blame: Blame::Unreachable, ..Self::configuration(message) }
     }
 
     /// A fault of one call.
@@ -72,6 +81,15 @@ impl ToolError {
         Self { blame: Blame::Outage, ..self }
     }
 
+    /// For a server that is first needed when the run is under way.
+    pub(super) fn midway(self) -> Self {
+        if self.blame == Blame::Unreachable { self.into_outage() } else { self }
+    }
+
+    pub(super) fn of_the_file(self) -> Self {
+        Self { blame: Blame::File, ..self }
+    }
+
     pub(super) fn into_abort(self) -> Self {
         Self { blame: Blame::Abort, ..self }
     }
@@ -87,11 +105,11 @@ impl ToolError {
 
     /// How much it ends, if no model may be told of it and no script may catch it.
     pub(super) fn severity(&self) -> Option<Severity> {
-        (self.blame == Blame::Abort).then_some(Severity::Run)
-    }
-
-    pub(crate) fn is_outage(&self) -> bool {
-        self.blame == Blame::Outage
+        match self.blame {
+            Blame::Outage => Some(Severity::Item),
+            Blame::File | Blame::Abort => Some(Severity::Run),
+            Blame::Call | Blame::Unreachable | Blame::Configuration => None,
+        }
     }
 
     #[cfg(feature = "js")]
@@ -111,7 +129,7 @@ impl std::error::Error for ToolError {}
 impl From<ToolError> for Error {
     fn from(cause: ToolError) -> Self {
         let kind = match cause.blame {
-            Blame::Configuration => ErrorKind::Configuration,
+            Blame::Unreachable | Blame::Configuration | Blame::File => ErrorKind::Configuration,
             Blame::Call | Blame::Outage | Blame::Abort => ErrorKind::Tool,
         };
         let severity = cause.severity();

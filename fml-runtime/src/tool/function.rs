@@ -12,14 +12,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::ToolContext;
+use super::{Output, ToolContext};
 use crate::schema::document;
 
 /// What a failed function gives.
 pub(super) type Failure = Box<dyn Error + Send + Sync>;
 
 type Handler =
-    dyn Fn(ToolContext, Value) -> BoxFuture<'static, Result<Value, Failure>> + Send + Sync;
+    dyn Fn(ToolContext, Value) -> BoxFuture<'static, Result<Output, Failure>> + Send + Sync;
 
 /// A Rust function, a function of a collection, or a tool of an MCP server.
 #[derive(Clone)]
@@ -28,6 +28,8 @@ pub(crate) struct Function {
     pub(super) description: String,
     /// The JSON Schema of its arguments.
     pub(super) schema: Value,
+    /// That of its result, if its server gives one.
+    pub(super) result_schema: Option<Value>,
     /// Whether a second call with these arguments, which may be unknown, does no harm.
     pub(super) is_repeatable: fn(Option<&Value>) -> bool,
     handler: Arc<Handler>,
@@ -64,7 +66,7 @@ impl Function {
         let handler = move |context, arguments| {
             let arguments = if is_unit { Value::Null } else { arguments };
             let running = serde_json::from_value(arguments).map(|it| function(context, it));
-            async move { Ok(serde_json::to_value(running?.await?)?) }.boxed()
+            async move { Ok(serde_json::to_value(running?.await?)?.into()) }.boxed()
         };
         let schema = if is_unit { json!({}) } else { schema };
         Self::untyped(name.into(), description.into(), schema, Arc::new(handler))
@@ -81,7 +83,7 @@ impl Function {
             keywords.entry("type").or_insert(json!("object"));
             keywords.entry("properties").or_insert(json!({}));
         }
-        Self { name, description, schema, is_repeatable: |_| false, handler }
+        Self { name, description, schema, result_schema: None, is_repeatable: |_| false, handler }
     }
 
     #[cfg(any(feature = "fs", feature = "http", feature = "mcp", feature = "postgres"))]
@@ -94,7 +96,7 @@ impl Function {
         &self,
         context: ToolContext,
         arguments: Value,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Output, Failure> {
         let calling = AssertUnwindSafe(async { (self.handler)(context, arguments).await });
         calling.catch_unwind().await.unwrap_or_else(|_| Err("it panicked".into()))
     }

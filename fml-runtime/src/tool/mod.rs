@@ -11,9 +11,13 @@ mod context;
 pub(crate) mod declaration;
 mod error;
 mod function;
+mod json;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod offer;
+#[cfg_attr(not(feature = "tools"), allow(dead_code))]
+mod outage;
+mod output;
 #[cfg(feature = "js")]
 mod script;
 mod signature;
@@ -28,6 +32,7 @@ pub use self::context::{Abort, ToolContext};
 pub(crate) use self::error::ToolError;
 pub(crate) use self::function::Function;
 pub(crate) use self::offer::MAX_NAME;
+pub(crate) use self::output::{Output, Shown};
 pub(crate) use self::signature::Signature;
 pub(crate) use self::toolbox::{ToolSettings, Toolbox};
 pub(crate) use self::toolset::{Needs, OfferNeeds, Toolset};

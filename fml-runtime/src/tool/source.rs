@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 
 use super::Function;
 use super::config::Secrets;
+use crate::resource::matches_name;
 
 /// The two kinds of entry in `tools.json`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -98,10 +99,9 @@ pub(super) trait Link: Send + Sync {
         String::new()
     }
 
-    /// Whether the other end is gone for good. It is true once, so that this is reported once.
-    fn has_newly_ended(&self) -> bool {
-        false
-    }
+    /// Whether calls cannot reach the other end now.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
+    fn is_down(&self) -> BoxFuture<'_, bool>;
 
     /// Ends the connection, and any process behind it.
     fn close(&self) -> BoxFuture<'_, ()>;
@@ -128,6 +128,13 @@ impl Tool {
             Some(source) => source.id.qualify(&self.function.name),
             None => self.function.name.clone(),
         }
+    }
+
+    /// Whether a trigger is for this tool. It may have a `*` in any of the tool's names.
+    pub(super) fn sets_off(&self, subject: &str) -> bool {
+        let names = || [self.to_string(), self.full_name(), self.function.name.clone()];
+        self.fit(subject).is_some()
+            || subject.contains('*') && names().iter().any(|name| matches_name(subject, name))
     }
 
     pub(super) fn fit(&self, written: &str) -> Option<Fit> {

@@ -13,7 +13,7 @@ use super::config::Config;
 use super::source::{Connection, Kind, Link, Source, SourceId, Tool};
 use super::{Function, ToolContext, ToolError, collection};
 use crate::env::Env;
-use crate::lock;
+use crate::{lock, net};
 
 /// How long a server may take to start and list its tools. `npx` may have to fetch it first.
 const MAX_START: Duration = Duration::from_secs(60);
@@ -77,6 +77,18 @@ impl Toolbox {
         join_all(cells.iter().filter_map(|cell| Some(cell.get()?.link.as_ref()?.close()))).await;
     }
 
+    /// The names of its servers and databases that cannot be reached now.
+    #[cfg(feature = "serve")]
+    pub(crate) async fn down(&self) -> Vec<String> {
+        let cells: Vec<_> = lock(&self.0.connections).clone().into_iter().collect();
+        let checks = cells.into_iter().map(|(id, cell)| async move {
+            cell.get()?.link.as_ref()?.is_down().await.then_some(id.name)
+        });
+        let mut names: Vec<_> = join_all(checks).await.into_iter().flatten().collect();
+        names.sort();
+        names
+    }
+
     pub(super) fn settings(&self) -> &ToolSettings {
         &self.0.settings
     }
@@ -91,7 +103,7 @@ impl Toolbox {
         let load = || async {
             match &self.0.parent {
                 Some(parent) => Ok(parent.config_boxed().await?.with_env(env.clone())),
-                None => Config::load(file.as_deref(), env.clone()),
+                None => Config::load(file.as_deref(), env.clone()).map_err(ToolError::of_the_file),
             }
         };
         self.0.config.get_or_try_init(load).await
@@ -109,12 +121,16 @@ impl Toolbox {
     }
 
     /// The outermost scope whose connection is as good as one's own. A scope that gives one of the
-    /// entry's variables another value, such as a token, does not share it.
+    /// entry's variables another value, such as a token, does not share it, nor does one that
+    /// sets its own proxy or certificates.
     async fn owner_of(&self, id: &SourceId) -> Result<&Self, ToolError> {
         let (variables, mut owner) = (self.config().await?.variables(id), self);
-        let value = |toolbox: &Self, name: &String| toolbox.settings().env.get(name);
+        let value = |toolbox: &Self, name: &str| toolbox.settings().env.get(name);
         while let Some(parent) = &owner.0.parent
             && variables.iter().all(|name| value(self, name) == value(parent, name))
+            && net::variables()
+                .chain(collection::VARIABLES)
+                .all(|name| value(self, name).is_none_or(|own| Some(own) == value(parent, name)))
         {
             owner = parent;
         }
@@ -122,11 +138,12 @@ impl Toolbox {
     }
 
     async fn connect(&self, id: &SourceId) -> Result<Connected, ToolError> {
-        let entry = self.config().await?.entry(id)?;
+        let config = self.config().await?;
+        let entry = config.entry(id)?;
         let patience = self.settings().timeout.min(MAX_START);
         let Connection { functions, link } = match id.kind {
             Kind::Mcp => connect_mcp(id, &entry, patience).await?,
-            Kind::Collection => collection::connect(id, &entry, patience).await?,
+            Kind::Collection => collection::connect(id, &entry, config, patience).await?,
         };
         let source =
             Arc::new(Source { id: id.clone(), link: link.clone(), secrets: entry.secrets });

@@ -42,13 +42,15 @@ pub(crate) struct Toolset {
     pub(super) offers: Vec<Offer>,
     /// For the names that scripts come up with as they run; `None` if no tool may be called.
     catalog: Option<Mutex<Catalog>>,
+    /// What is probably not as the plan's author meant it.
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Toolset {
     /// For reading resources, with no tool to call.
     pub(crate) fn offline(toolbox: &Toolbox, transformers: &'static [Transformer]) -> Self {
-        let (calls, offers, catalog) = Default::default();
-        Self { toolbox: toolbox.clone(), transformers, calls, offers, catalog }
+        let (calls, offers, catalog, warnings) = Default::default();
+        Self { toolbox: toolbox.clone(), transformers, calls, offers, catalog, warnings }
     }
 
     /// Connects what is needed, and finds every tool that is named.
@@ -84,13 +86,14 @@ impl Toolset {
             }
             offers.push(Offer::new(tools));
         }
+        let mut warnings = Vec::new();
         if needs.is_complete {
             for transformer in transformers {
-                check_trigger(&mut catalog, transformer).await?;
+                warnings.extend(check_trigger(&mut catalog, transformer).await?);
             }
         }
         let catalog = Some(Mutex::new(catalog));
-        Ok(Self { toolbox: toolbox.clone(), transformers, calls, offers, catalog })
+        Ok(Self { toolbox: toolbox.clone(), transformers, calls, offers, catalog, warnings })
     }
 
     /// What a model is shown for the offer of this number.
@@ -112,23 +115,30 @@ impl Toolset {
             || ToolError::failed(format!("`{name}` is not called: this run has no tools"));
         let mut catalog = self.catalog.as_ref().ok_or_else(offline)?.lock().await;
         catalog.search(&[name]).await?;
-        catalog.find(name).await
+        catalog.find(name).await.map_err(ToolError::midway)
     }
 }
 
-/// A transformer for a tool that the plan never calls is harmless, but a misspelt one would let
-/// through what it was meant to change.
-async fn check_trigger(catalog: &mut Catalog, transformer: &Transformer) -> Result<(), ToolError> {
+/// A transformer that cannot fire gets a warning. One that is misspelt is an error, since it would
+/// let through what it was meant to change.
+async fn check_trigger(
+    catalog: &mut Catalog,
+    transformer: &Transformer,
+) -> Result<Option<String>, ToolError> {
     let (Trigger::FunctionInput(name) | Trigger::FunctionOutput(name)) = transformer.trigger else {
-        return Ok(());
+        return Ok(None);
     };
-    if catalog.near_miss(name).is_some() {
+    let near_miss = |catalog: &Catalog| catalog.near_miss(name).filter(|_| !name.contains('*'));
+    if near_miss(catalog).is_some() {
         catalog.search(&[name]).await?;
     }
-    let Some(near) = catalog.near_miss(name) else { return Ok(()) };
-    let message =
-        format!("the transformer `{}` waits for `{name}`, which is no tool", transformer.name);
-    Err(ToolError::configuration(message).with_hint(format!("did you mean `{near}`?")))
+    let waits = format!("the transformer `{}` waits for `{name}`", transformer.name);
+    match near_miss(catalog) {
+        Some(near) => Err(ToolError::configuration(format!("{waits}, which is no tool"))
+            .with_hint(format!("did you mean `{near}`?"))),
+        None if catalog.may_set_off(name).await => Ok(None),
+        None => Ok(Some(format!("{waits}, which is none of the plan's tools, so it never runs"))),
+    }
 }
 
 fn source_id(source: &ToolSource) -> Option<SourceId> {

@@ -23,3 +23,4 @@ mod real_model;
 mod report;
 mod signatures;
 mod syntax;
+mod triggers;

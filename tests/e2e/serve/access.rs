@@ -1,8 +1,13 @@
 //! Who may start a run.
 
-use fml_tests::Folder;
+use std::time::Duration;
 
-use super::{Service, answer, params};
+use fml_tests::Folder;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use super::{Service, answer, params, release};
 use crate::support::{Finish, plan};
 
 #[tokio::test]
@@ -16,7 +21,7 @@ async fn an_address_that_cannot_be_served_is_refused() {
         (&taken.local_addr().unwrap().port().to_string(), "in use"),
     ] {
         let mut command = plan(&folder, "serve/greet");
-        command.args(["--dry-run", "--serve", address]).env("FML_SERVE_TOKEN", " ");
+        command.args(["--dry-run", "--serve", address]);
         command.finish().await.fails(2).says(message);
     }
 }
@@ -47,4 +52,45 @@ async fn a_page_from_another_origin_cannot_start_a_run() {
     }
     assert_eq!(service.model.count(), 0);
     assert_eq!(answer(from(&service.url)).await.0, 200);
+}
+
+#[tokio::test]
+async fn a_token_that_is_empty_or_misnamed_is_refused() {
+    let folder = Folder::new();
+    for (dotenv, message) in [
+        ("FML_SERVE_TOKEN=", "FML_SERVE_TOKEN is empty"),
+        ("FML_SERVE_TOKEN=' '", "FML_SERVE_TOKEN is empty"),
+        ("FML_SERVE_TOKEN=${ABSENT}", "FML_SERVE_TOKEN is empty"),
+        ("FML_SERVER_TOKEN=open-sesame", "did you mean FML_SERVE_TOKEN?"),
+        ("fml_serve_token=open-sesame", "did you mean FML_SERVE_TOKEN?"),
+        ("FML_SERVE_TOKEN: open-sesame", ".env:1"),
+        ("FML_SERVE_TOKEN:open-sesame", ".env:1"),
+    ] {
+        folder.write(".env", dotenv);
+        let mut command = plan(&folder, "serve/greet");
+        let finishing = command.args(["--dry-run", "--serve", "127.0.0.1:0"]).finish();
+        let outcome = timeout(Duration::from_secs(30), finishing).await.expect(dotenv);
+        assert!(!outcome.fails(2).says(message).stderr.contains("sesame"));
+    }
+}
+
+#[tokio::test]
+async fn connections_that_are_idle_or_half_sent_are_closed() {
+    let service = Service::start(&[]).await;
+    let sent = ["", "POST /run HTTP/1.1\r\nHo", "GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"];
+    let mut sockets = Vec::new();
+    for text in sent {
+        let mut socket = TcpStream::connect(&service.url["http://".len()..]).await.unwrap();
+        socket.write_all(text.as_bytes()).await.unwrap();
+        sockets.push(socket);
+    }
+    // A run that takes longer than that is not cut off.
+    let held = tokio::spawn(answer(service.post(params("Held"))));
+    for (mut socket, text) in sockets.into_iter().zip(sent) {
+        let closed = timeout(Duration::from_secs(40), socket.read_to_end(&mut Vec::new())).await;
+        closed.expect(text).unwrap();
+    }
+    tokio::time::sleep(Duration::from_millis(500)).await;
+    release(&service.model).await;
+    assert_eq!(held.await.unwrap().0, 200);
 }

@@ -10,7 +10,7 @@ use crate::support::{Finish, plan};
 async fn a_file_saved_on_windows_with_variables_and_other_programs_keys_works() {
     let folder = Folder::new();
     let mut entry = shop(&folder, &[]);
-    entry["env"] = json!({ "GREETING": "${WORD}, ${ABSENT:-world} ${}" });
+    entry["env"] = json!({ "GREETING": "${WORD}, ${ABSENT:-world} ${env:WORD} $WORD" });
     entry["type"] = json!("stdio");
     let unused = json!({ "command": "${ABSENT}", "disabled": true });
     let tools = json!({ "mcpServers": { "shop": entry, "unused": unused }, "globalShortcut": "" });
@@ -18,7 +18,7 @@ async fn a_file_saved_on_windows_with_variables_and_other_programs_keys_works() 
     folder.write(".env", "WORD=hello\r\n");
     let mut command = calling(&folder, &json!([["variable", { "name": "GREETING" }]]));
     let output = command.args(["--tools", "elsewhere.json"]).finish().await.json();
-    assert_eq!(output["results"], json!(["hello, world ${}"]));
+    assert_eq!(output["results"], json!(["hello, world hello $WORD"]));
 }
 
 #[tokio::test]
@@ -49,6 +49,14 @@ async fn a_server_that_cannot_be_had_is_named_with_the_cause() {
         (json!({ "command": "x", "args": "-v" }), "`mcpServers.shop.args` must be a list"),
         (json!({ "command": "./absent" }), "the command \"./absent\" failed"),
         (json!({ "command": "${SHOP}" }), "needs the variable SHOP, which is not set"),
+        (json!({ "command": "${env:SHOP}" }), "needs the variable SHOP, which is not set"),
+        (
+            json!({ "command": "x", "env": { "A": "${input:a}" } }),
+            "`mcpServers.shop.env.A` has a `${`",
+        ),
+        (json!({ "command": "x", "args": ["${}"] }), "`mcpServers.shop.args` has a `${`"),
+        (json!({ "command": "x", "args": ["${A"] }), "has a `${`"),
+        (json!({ "command": "x", "args": ["${A:-${B}}"] }), "has a `${`"),
         (json!({ "url": "localhost/mcp" }), "must be an http:// or https:// URL"),
         (json!({ "url": "http://127.0.0.1/sse", "type": "sse" }), "the old HTTP+SSE transport"),
         (crash.clone(), "exit status: 3"),

@@ -57,3 +57,50 @@ async fn it_stays_under_its_root() {
     }
     assert!(!folder.has("made.txt"));
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn the_file_that_keys_are_read_from_is_refused_by_any_name() {
+    let folder = with_tools(&json!({ "collections": { "fs": {} } }));
+    let dotenv = folder.write(".env", "OPENAI_API_KEY=sk-12345678\n");
+    std::os::unix::fs::symlink(".env", folder.path().join("link")).unwrap();
+    std::fs::hard_link(&dotenv, folder.path().join("twin")).unwrap();
+    folder.write("app/.env", "PORT=1");
+    let read = |path: &str| json!(["fs_read", { "path": path }]);
+    let calls = json!([
+        read("app/.env"),
+        read(".env"),
+        read("app/.././.env"),
+        read(dotenv.to_str().unwrap()),
+        read("link"),
+        read("twin"),
+        ["fs_write", { "path": "link", "contents": "" }],
+        ["fs_write", { "path": "new/../.env", "contents": "" }],
+    ]);
+    let found = results(&folder, calls).await;
+    assert_eq!(found[0]["content"], "PORT=1");
+    for result in &found.as_array().unwrap()[1..] {
+        assert_failed(result, "keys are read from it");
+    }
+    assert_eq!(folder.read(".env"), "OPENAI_API_KEY=sk-12345678\n");
+}
+
+#[tokio::test]
+async fn the_tools_file_is_never_written_nor_read_if_it_holds_a_key() {
+    let calls = json!([
+        ["fs_read", { "path": "tools.json" }],
+        ["fs_write", { "path": "tools.json", "contents": "{}" }],
+    ]);
+    for (entry, holds_a_key) in [
+        (json!({ "headers": { "Authorization": "Bearer ${TOKEN}" } }), false),
+        (json!({ "token": "open-sesame" }), true),
+        (json!({ "env": { "CRM_KEY": "open-sesame" } }), true),
+        (json!({ "args": ["postgres://me:open-sesame@db/crm"] }), true),
+        (json!({ "args": ["--api-key", "open-sesame"] }), true),
+    ] {
+        let tools = json!({ "collections": { "fs": {} }, "mcpServers": { "crm": entry } });
+        let found = results(&with_tools(&tools), calls.clone()).await;
+        assert_eq!(found[0]["content"].is_null(), holds_a_key, "{found}");
+        assert_failed(&found[1], "tools are set up from it");
+    }
+}

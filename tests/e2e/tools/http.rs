@@ -1,5 +1,6 @@
 //! The `http` collection.
 
+use std::io::Read;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -8,6 +9,8 @@ use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::Redirect;
 use axum::routing::{any, get};
 use axum::{Json, Router};
+use flate2::Compression;
+use flate2::read::{GzEncoder, ZlibEncoder};
 use fml_tests::Folder;
 use serde_json::{Value, json};
 
@@ -89,4 +92,64 @@ async fn allow_hosts_holds_on_every_redirect() {
     assert_failed(&found[2], "it was redirected, and");
     assert_failed(&results(&allowing(json!("")), calls).await[0], "`allow_hosts`");
     assert_eq!(visits.load(Ordering::SeqCst), 0);
+}
+
+#[tokio::test]
+async fn a_request_says_how_long_its_body_is() {
+    let length = |headers: HeaderMap| async move {
+        Json(headers.get("content-length").map(|value| value.to_str().unwrap().to_owned()))
+    };
+    let site = listen(Router::new().fallback(length)).await;
+    let cases = [
+        (json!({ "method": "POST" }), json!("0")),
+        (json!({ "method": "PUT", "body": "" }), json!("0")),
+        (json!({ "method": "PATCH", "body": null }), json!("0")),
+        (json!({ "method": "POST", "body": "é", "headers": { "Content-Length": 1 } }), json!("2")),
+        (json!({ "method": "GET" }), json!(null)),
+    ];
+    let (calls, expected): (Vec<_>, Vec<_>) = (cases.into_iter())
+        .map(|(mut arguments, length)| {
+            arguments["url"] = format!("http://{site}").into();
+            (json!(["http_fetch", arguments]), length)
+        })
+        .unzip();
+    assert_eq!(results(&allowing(Value::Null), json!(calls)).await, json!(expected));
+}
+
+#[tokio::test]
+async fn a_compressed_response_is_unpacked_up_to_the_limit() {
+    fn bytes(mut reader: impl Read) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes).unwrap();
+        bytes
+    }
+    let gzip = |text: &[u8]| bytes(GzEncoder::new(text, Compression::fast()));
+    let cases = [
+        ("gzip", gzip(b"[1]"), Ok(json!([1]))),
+        ("X-Gzip", [gzip(b"[1"), gzip(b"]")].concat(), Ok(json!([1]))),
+        ("deflate", bytes(ZlibEncoder::new(&b"[1]"[..], Compression::fast())), Ok(json!([1]))),
+        ("gzip, identity, gzip", gzip(&gzip(b"[1]")), Ok(json!([1]))),
+        // Each is one block that is stored as it is.
+        ("br", b"\x0b\x01\x80[1]\x03".to_vec(), Ok(json!([1]))),
+        ("zstd", b"\x28\xb5\x2f\xfd\x20\x03\x19\0\0[1]".to_vec(), Ok(json!([1]))),
+        ("gzip", Vec::new(), Ok(json!({ "data": "" }))),
+        ("utf-8", br#"["\ud83d"]"#.to_vec(), Ok(json!(["\u{fffd}"]))),
+        ("gzip", gzip(b"[1]")[..12].to_vec(), Err("cannot be unpacked")),
+        ("gzip", gzip(&[b' '; 1 << 20]).repeat(33), Err("limit of 32 MiB")),
+    ];
+    let (mut router, mut paths) = (Router::new(), Vec::new());
+    for (encoding, body, _) in cases.clone() {
+        paths.push(format!("/{}", paths.len()));
+        let answer = move || async move { ([("content-encoding", encoding)], body) };
+        router = router.route(&paths[paths.len() - 1], get(answer));
+    }
+    let site = listen(router).await;
+    let calls = paths.iter().map(|path| fetch(&site, path)).collect();
+    let found = results(&allowing(Value::Null), calls).await;
+    for (index, (encoding, _, expected)) in cases.into_iter().enumerate() {
+        match expected {
+            Ok(value) => assert_eq!(found[index], value, "{encoding}"),
+            Err(message) => assert_failed(&found[index], message),
+        }
+    }
 }

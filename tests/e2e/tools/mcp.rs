@@ -3,7 +3,6 @@
 use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn};
-use fml_tests::model_server::{ModelServer, Reply};
 use fml_tests::{Folder, Shop};
 use serde_json::json;
 
@@ -69,7 +68,7 @@ async fn both_eras_work_over_http_with_a_token_and_headers() {
         assert_eq!(output["results"][1][0]["sku"], "A");
 
         let refused = command.env("TOKEN", "open-barley").finish().await;
-        assert_failed(&refused.json()["results"][0], "HTTP 401");
+        refused.fails(1).says("HTTP 401");
         assert!(!format!("{refused:?}").contains("open-barley"));
     }
 }
@@ -109,29 +108,6 @@ async fn bad_arguments_are_never_sent() {
     assert_failed(&found[0], "`b`");
     assert_failed(&found[1], "`b`");
     assert!(!folder.read("shop.log").contains("add"));
-}
-
-#[tokio::test]
-async fn a_server_that_dies_says_how_and_is_not_started_again() {
-    let folder = with_shop(&[]);
-    let found = results(&folder, json!([["die"], ["era"]])).await;
-    assert_failed(&found[0], "exit status: 7");
-    assert_failed(&found[0], "the ledger is corrupt");
-    assert_failed(&found[1], "is not restarted");
-    assert_eq!(started(&folder).len(), 1);
-}
-
-#[tokio::test]
-async fn the_user_is_told_once_of_a_death_that_only_the_model_would_see() {
-    let server = ModelServer::start(|seen| match seen.turns {
-        0 => Reply::call("shop_die", json!({})),
-        1 => Reply::call("shop_era", json!({})),
-        _ => Reply::text("nothing"),
-    })
-    .await;
-    let outcome = plan(&with_shop(&[]), "tools/fragile").envs(server.env()).finish().await;
-    outcome.exits(0).says("exit status: 7").says("the ledger is corrupt");
-    assert_eq!(outcome.stderr.matches("warning").count(), 1, "{}", outcome.stderr);
 }
 
 #[tokio::test]

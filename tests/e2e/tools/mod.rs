@@ -1,13 +1,21 @@
 //! Tools and resources.
 
 mod config;
+mod content;
+mod dotenv;
 mod files;
+mod guards;
 mod http;
 mod mcp;
+mod messages;
 mod model;
+mod network;
+mod outages;
 mod postgres;
 mod reference;
 mod resources;
+mod secrets;
+mod triggers;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -16,6 +24,7 @@ use axum::Router;
 use fml_runtime::model::{Request, Response};
 use fml_runtime::{Builder, Runtime};
 use fml_tests::Folder;
+use fml_tests::model_server::{ModelServer, Reply};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::process::Command;
@@ -53,6 +62,35 @@ fn calling(folder: &Folder, calls: &Value) -> Command {
 /// What each call gives.
 async fn results(folder: &Folder, calls: Value) -> Value {
     calling(folder, &calls).finish().await.json()["results"].take()
+}
+
+/// The call that has the parrot send this result.
+fn saying(result: impl std::fmt::Display) -> Value {
+    json!(["say", { "line": format!(r#"{{"jsonrpc":"2.0","id":ID,"result":{result}}}"#) }])
+}
+
+/// A model for `tools/asks` and `tools/asks_db`. It makes the call that its prompt holds, and
+/// answers with what it was told.
+async fn relay() -> ModelServer {
+    ModelServer::start(|seen| match (seen.turns, serde_json::from_str::<Value>(&seen.user[0])) {
+        (0, Ok(call)) => Reply::call(call[0].as_str().unwrap(), call[1].clone()),
+        _ if let Some(result) = seen.results.first() => Reply::text(&result.content),
+        _ => Reply::text("done"),
+    })
+    .await
+}
+
+/// The program whose `model` makes one call. It offers the server `shop`, or else the collection `db`.
+fn asking(folder: &Folder, model: &ModelServer, tool: &str, arguments: Value) -> Command {
+    let name = if tool.starts_with("shop_") { "tools/asks" } else { "tools/asks_db" };
+    let mut command = plan(folder, name);
+    command.envs(model.env()).arg("--call").arg(json!([tool, arguments]).to_string());
+    command
+}
+
+/// A folder whose `tools.json` has one collection, `db`.
+fn with_collection(tool_type: &str, params: Value) -> Folder {
+    with_tools(&json!({ "collections": { "db": { "tool_type": tool_type, "params": params } } }))
 }
 
 #[track_caller]

@@ -1,14 +1,17 @@
-//! The `postgres` collection. All but the first test need the server that `.ci/services` starts.
+//! The `postgres` collection. All but the first test need the servers that `.ci/services` starts.
+//! It runs them twice: directly, and through PgBouncer in transaction mode.
 
 use std::time::Duration;
 
 use fml_runtime::model::{Response, ToolCall};
 use fml_tests::Folder;
 use fml_tests::plans::examples::ask_database;
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::{assert_failed, calling, results, scripted, service, with_tools};
-use crate::support::Finish;
+use super::outages::{Gate, Served};
+use super::{asking, assert_failed, calling, relay, results, scripted, service, with_tools};
+use crate::support::{Finish, plan};
 
 fn database_at(url: &str) -> Folder {
     let entry = json!({ "tool_type": "postgres", "params": { "postgres_url": url } });
@@ -45,6 +48,7 @@ async fn a_bad_address_is_named_without_its_password() {
             ),
             "unknown `sslmode`",
         ),
+        (format!("postgres://me:hunter22@{address}/db?sslcert=a.pem"), "needs `sslkey` too"),
         (format!("postgres://me:hunter22@{address}/db?schema=x"), "unknown option `schema`"),
     ] {
         let found = results(&database_at(&url), json!([query("SELECT 1")])).await;
@@ -126,7 +130,6 @@ async fn a_fault_is_named_and_spoils_no_later_call() {
         query("SELECT $1::int"),
         query("SELECT repeat('x', 1000000) FROM generate_series(1, 1000000)"),
         statement("BEGIN; CREATE TABLE lost ()"),
-        query("SELECT pg_terminate_backend(pg_backend_pid())"),
         query("SELECT to_regclass('lost') AS lost"),
         query("SELECT n::numeric FROM generate_series(1, 2500) n"),
     ]);
@@ -136,9 +139,8 @@ async fn a_fault_is_named_and_spoils_no_later_call() {
     assert_failed(&found[2], "expected 1 parameters but got 0");
     assert_failed(&found[3], "limit of 32 MiB");
     assert_failed(&found[4], "left a transaction open");
-    assert_failed(&found[5], "terminating connection");
-    assert_eq!(found[6], json!([{ "lost": null }]));
-    assert_eq!(found[7], (1..=2500).map(|n| json!({ "n": n })).collect::<Value>());
+    assert_eq!(found[5], json!([{ "lost": null }]));
+    assert_eq!(found[6], (1..=2500).map(|n| json!({ "n": n })).collect::<Value>());
 }
 
 #[tokio::test]
@@ -170,12 +172,107 @@ async fn sslmode_means_what_it_does_to_libpq() {
         (url.replace('@', "x@"), Err("password authentication failed")),
     ] {
         let calls = json!([query("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")]);
-        let found = results(&database_at(&url), calls).await;
+        let outcome = calling(&database_at(&url), &calls).finish().await;
         match expected {
-            Ok(ssl) => assert_eq!(found[0], json!([{ "ssl": ssl }]), "{url}"),
-            Err(message) => assert_failed(&found[0], message),
+            Ok(ssl) => assert_eq!(outcome.json()["results"][0], json!([{ "ssl": ssl }]), "{url}"),
+            Err(message) => _ = outcome.fails(1).says(message),
         }
     }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn tls_settings_also_come_from_variables() {
+    let url = service("FML_TEST_POSTGRES").replace("127.0.0.1", "localhost");
+    let (folder, calls) = (database_at(&url), json!([query("SELECT 1 AS one")]));
+    let strict = "PGSSLMODE=verify-full\n";
+    folder.write(".env", strict);
+    calling(&folder, &calls).finish().await.fails(1).says("invalid peer certificate");
+    for name in ["PGSSLROOTCERT", "SSL_CERT_FILE"] {
+        folder.write(".env", format!("{strict}{name}={}", service("FML_TEST_POSTGRES_CERT")));
+        assert_eq!(results(&folder, calls.clone()).await, json!([[{ "one": 1 }]]), "{name}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PgBouncer"]
+async fn a_version_1_certificate_encrypts_but_cannot_be_verified() {
+    let (calls, issuer) = (json!([query("SELECT 1 AS one")]), service("FML_TEST_POSTGRES_CERT"));
+    for url in ["FML_TEST_POSTGRES_V1_TLS12", "FML_TEST_POSTGRES_V1_TLS13"].map(service) {
+        for mode in ["prefer", "require"] {
+            let found =
+                results(&database_at(&format!("{url}?sslmode={mode}")), calls.clone()).await;
+            assert_eq!(found, json!([[{ "one": 1 }]]), "{mode}");
+        }
+        let folder = database_at(&format!("{url}?sslmode=verify-ca&sslrootcert={issuer}"));
+        calling(&folder, &calls).finish().await.fails(1).says("version 1").says("subjectAltName");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PgBouncer"]
+async fn prefer_goes_without_tls_where_that_cannot_be_agreed() {
+    let (url, calls) = (service("FML_TEST_POSTGRES_OLD_TLS"), json!([query("SELECT 1 AS one")]));
+    assert_eq!(results(&database_at(&url), calls.clone()).await, json!([[{ "one": 1 }]]));
+    let required = database_at(&format!("{url}?sslmode=require"));
+    calling(&required, &calls).finish().await.fails(1).says("TLS");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn processes_side_by_side_meet_new_types_and_leave_no_statement_behind() {
+    let folder = database();
+    let types = "CREATE TYPE hue AS ENUM ('red'); CREATE TYPE size AS ENUM ('big'); \
+                 CREATE TYPE pair AS (a int, b hue); CREATE TYPE nest AS (p pair)";
+    results(&folder, json!([statement(types)])).await;
+    let calls = json!([
+        query("SELECT 'red'::hue AS it"),
+        ["postgres_query", { "query": "SELECT $1::size[] AS it", "params": [["big"]] }],
+        query("SELECT (1, 'red')::pair AS it"),
+        query("SELECT ROW((1, 'red'))::nest AS it"),
+        query("SELECT count(*) AS it FROM pg_prepared_statements"),
+        statement("VACUUM pg_am"),
+    ]);
+    let pair = json!({ "a": 1, "b": "red" });
+    let rows = [json!("red"), json!(["big"]), pair.clone(), json!({ "p": pair }), json!(0)];
+    let mut expected = Vec::from(rows.map(|it| json!([{ "it": it }])));
+    expected.push(json!({ "success": true }));
+    for found in join_all((0..12).map(|_| results(&folder, calls.clone()))).await {
+        assert_eq!(found, json!(expected));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_model_is_told_of_its_own_mistake_but_not_of_a_lost_connection() {
+    let (folder, model) = (database(), relay().await);
+    let ask = |sql| asking(&folder, &model, "db_postgres_query", json!({ "query": sql }));
+    let lost = ask("SELECT pg_terminate_backend(pg_backend_pid())").finish().await;
+    lost.fails(1).says("terminating connection");
+    assert_eq!(model.count(), 1);
+    ask("SELECT nothing").finish().await.exits(0);
+    assert!(model.requests()[2].results[0].is_error);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn health_follows_the_database_and_calls_wait_for_it() {
+    let url = service("FML_TEST_POSTGRES");
+    let address = url.split(['@', '/']).nth(3).unwrap();
+    let (gate, model) = (Gate::before(address).await, relay().await);
+    let folder = database_at(&url.replace(address, &gate.address));
+    let served = Served::start(plan(&folder, "tools/asks_db").envs(model.env())).await;
+    gate.shut();
+    assert_eq!(served.await_health(503).await["down"], json!(["db"]));
+    let reopen = async {
+        model.wait_for(|all| all.len() == 1).await;
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        gate.open();
+    };
+    let call = json!(["db_postgres_query", { "query": "SELECT 1" }]);
+    assert_eq!(tokio::join!(served.run(call), reopen).0, 200);
+    assert!(!model.requests()[1].results[0].is_error);
+    served.await_health(200).await;
 }
 
 #[tokio::test]

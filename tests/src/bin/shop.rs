@@ -1,4 +1,4 @@
-//! The test MCP server on stdio: `shop LOG [old] [paired] [stubborn]`.
+//! The test MCP server on stdio: `shop LOG [old] [paired] [stubborn] [parrot [untidy]]`.
 
 use std::time::Duration;
 use std::{env, fs, process};
@@ -13,6 +13,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let shop = Shop::new(log.clone().into(), is("old"));
     shop.note(&format!("start {}", process::id()));
     println!("Servers print banners, though the protocol forbids it.");
+    if is("parrot") {
+        return Ok(fml_tests::parrot::serve(log.as_ref())?);
+    }
     // It answers only once another server has started too.
     while is("paired") && fs::read_to_string(&log)?.matches("start").count() < 2 {
         tokio::time::sleep(Duration::from_millis(10)).await;

@@ -1,8 +1,9 @@
 //! One provider's address, key and connections.
 
+use std::collections::HashMap;
 use std::error::Error;
 use std::net::IpAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
@@ -11,8 +12,11 @@ use reqwest::{StatusCode, Url, redirect};
 use super::Provider;
 use super::failure::key::KeyRecord;
 use crate::env::Env;
+use crate::lock;
 use crate::model::ModelError;
 use crate::model::ModelErrorKind::{Configuration, Malformed, Unavailable};
+use crate::net::Network;
+use crate::secret::Secrets;
 
 /// Many times the longest reply that any model writes.
 const MAX_REPLY_MIB: usize = 32;
@@ -25,8 +29,9 @@ pub(in crate::model) struct Endpoint {
     base: Url,
     headers: HeaderMap,
     /// What must not be repeated in a message.
-    secrets: Vec<String>,
-    connections: Arc<Connections>,
+    secrets: Secrets,
+    network: Network,
+    client: LazyClient,
 }
 
 /// A provider's address and key, as they are set.
@@ -35,19 +40,23 @@ pub(in crate::model) struct Credential {
     provider: &'static str,
     url: Option<String>,
     key: Option<String>,
+    /// For `http` and for `https`.
+    networks: [Network; 2],
 }
 
-/// The HTTP clients of a process, by whether they speak HTTPS and whether they stay on loopback.
-/// They hold no key. Each is made on first use, so a fallback that is never asked loads no
-/// certificates.
+/// Made on first use, so that a fallback that is never asked loads no certificates.
+type LazyClient = Arc<OnceLock<Result<reqwest::Client, String>>>;
+
+/// The HTTP clients of a process. They hold no key.
 #[derive(Default)]
-pub(in crate::model) struct Connections([[OnceLock<Result<reqwest::Client, String>>; 2]; 2]);
+pub(in crate::model) struct Connections(Mutex<HashMap<Network, LazyClient>>);
 
 impl Credential {
     pub(in crate::model) fn read(provider: &Provider, env: &Env) -> Self {
         let setting = |name| env.get(name).map(|v| v.trim().to_owned()).filter(|v| !v.is_empty());
         let (url, key) = (setting(provider.url_variable), setting(provider.key_variable));
-        Self { provider: provider.name, url, key }
+        let networks = [false, true].map(|https| Network::new(env, https));
+        Self { provider: provider.name, url, key, networks }
     }
 }
 
@@ -62,7 +71,7 @@ impl Endpoint {
     pub(in crate::model) fn new(
         provider: &'static Provider,
         credential: &Credential,
-        connections: Arc<Connections>,
+        connections: &Connections,
     ) -> Result<Self, ModelError> {
         let base = base_url(provider, credential.url.clone())?;
         let mut headers = HeaderMap::new();
@@ -80,12 +89,22 @@ impl Endpoint {
             return Err(ModelError::new(Configuration, message).with_hint(hint));
         }
         let in_query = base.query_pairs().filter(|(name, _)| !name.contains("version"));
-        let secrets = (key.into_iter().chain(base.password().map(str::to_owned)))
+        let mut secrets = Secrets::default();
+        (key.into_iter().chain(base.password().map(str::to_owned)))
             .chain(in_query.map(|(_, value)| value.into_owned()))
-            // A stand-in such as `x` is no secret, and masking it would garble the message.
-            .filter(|secret| secret.len() >= 6)
-            .collect();
-        Ok(Self { provider, key_record: KeyRecord::default(), base, headers, secrets, connections })
+            .for_each(|secret| secrets.add_key("key", &secret));
+        let network = credential.networks[usize::from(base.scheme() == "https")].clone();
+        let network = if is_loopback(&base) { network.without_proxy() } else { network };
+        let client = Arc::clone(lock(&connections.0).entry(network.clone()).or_default());
+        Ok(Self {
+            provider,
+            key_record: KeyRecord::default(),
+            base,
+            headers,
+            secrets,
+            network,
+            client,
+        })
     }
 
     pub(super) fn url(&self, model: &str) -> Url {
@@ -99,7 +118,7 @@ impl Endpoint {
     }
 
     pub(super) fn without_secrets(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"))
+        self.secrets.mask(text).into_owned()
     }
 
     pub(super) async fn post(&self, url: &Url, body: Vec<u8>) -> Result<Received, ModelError> {
@@ -125,20 +144,15 @@ impl Endpoint {
     }
 
     fn client(&self) -> Result<&reqwest::Client, ModelError> {
-        let (https, loopback) = (self.base.scheme() == "https", is_loopback(&self.base));
-        let built =
-            self.connections.0[usize::from(https)][usize::from(loopback)].get_or_init(|| {
-                let builder = crate::net::client_builder(https)
-                    .connect_timeout(CONNECT_TIMEOUT)
-                    // A redirect would carry the key to wherever it points.
-                    .redirect(redirect::Policy::none());
-                let builder = if loopback { builder.no_proxy() } else { builder };
-                builder.build().map_err(|error| root_cause(&error))
-            });
-        built.as_ref().map_err(|cause| {
-            ModelError::new(Configuration, format!("cannot set up HTTPS: {cause}"))
-                .with_hint("install the system's CA certificates, or set SSL_CERT_FILE")
-        })
+        let built = self.client.get_or_init(|| {
+            let builder = self.network.client_builder()?.connect_timeout(CONNECT_TIMEOUT);
+            // A redirect would carry the key to wherever it points.
+            builder.redirect(redirect::Policy::none()).build().map_err(|error| {
+                let advice = "install the system's CA certificates, or set SSL_CERT_FILE";
+                format!("cannot set up HTTPS: {}; {advice}", root_cause(&error))
+            })
+        });
+        built.as_ref().map_err(|cause| ModelError::new(Configuration, cause))
     }
 
     fn broken(&self, url: &Url, error: reqwest::Error) -> ModelError {

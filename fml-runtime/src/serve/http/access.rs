@@ -15,6 +15,8 @@ use super::problem::Problem;
 use crate::env::Env;
 use crate::env::SERVE_TOKEN_VARIABLE;
 use crate::error::{Error, Result};
+use crate::serve::MAX_RUNS_VARIABLE;
+use crate::suggest::nearest;
 
 pub(super) struct Access {
     token: Option<String>,
@@ -24,7 +26,11 @@ impl Access {
     /// For a service that is about to listen on one of `addresses`.
     pub(super) fn new(env: &Env, addresses: &[SocketAddr]) -> Result<Self> {
         let token = env.get(SERVE_TOKEN_VARIABLE).map(|token| token.trim().to_owned());
-        let token = token.filter(|token| !token.is_empty());
+        if token.as_deref() == Some("") {
+            return Err(Error::configuration(format!("{SERVE_TOKEN_VARIABLE} is empty"))
+                .with_hint("set it to a secret, or unset it to serve on loopback without one"));
+        }
+        refuse_misspellings(env)?;
         match addresses.iter().find(|address| !address.ip().to_canonical().is_loopback()) {
             Some(address) if token.is_none() => Err(Error::configuration(format!(
                 "other machines can reach {address}, and {SERVE_TOKEN_VARIABLE} is not set"
@@ -60,6 +66,19 @@ impl Access {
             _ => Ok(()),
         }
     }
+}
+
+/// A service whose token or limit has a wrong name would run without it.
+fn refuse_misspellings(env: &Env) -> Result<()> {
+    let unset =
+        [SERVE_TOKEN_VARIABLE, MAX_RUNS_VARIABLE].into_iter().filter(|it| env.get(it).is_none());
+    for name in env.names().filter(|name| name.to_ascii_uppercase().starts_with("FML")) {
+        if let Some(meant) = nearest(&name, unset.clone()) {
+            return Err(Error::configuration(format!("the variable {name} is not a setting"))
+                .with_hint(format!("did you mean {meant}?")));
+        }
+    }
+    Ok(())
 }
 
 pub(super) async fn guard(

@@ -1,6 +1,7 @@
 //! `--serve`: the plan as an HTTP service.
 
 mod access;
+mod connections;
 mod openapi;
 mod problem;
 mod run;
@@ -10,13 +11,12 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::DefaultBodyLimit;
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
 use axum::{Json, Router, middleware};
 use futures_util::future::select;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::net::{TcpListener, lookup_host};
 use tokio_util::sync::CancellationToken;
 
@@ -42,17 +42,14 @@ pub(crate) async fn serve(plan: JsonPlan, address: &str, drain: CancellationToke
     let listener = TcpListener::bind(addresses.as_slice()).await.map_err(cannot_listen)?;
     note(format_args!("listening on http://{}", listener.local_addr().map_err(cannot_listen)?));
 
-    let signal = drain.clone();
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let serving = axum::serve(listener, router(service.clone(), access))
-        .with_graceful_shutdown(async move { signal.cancelled().await });
+    let serving = connections::serve(listener, router(service.clone(), access), drain.cancelled());
     // A caller that never finishes its request must not keep the process.
     let drained = async {
         drain.cancelled().await;
         service.finish_runs().await;
         tokio::time::sleep(FAREWELL).await;
     };
-    select(pin!(serving.into_future()), pin!(drained)).await;
+    select(pin!(serving), pin!(drained)).await;
     Ok(())
 }
 
@@ -72,11 +69,19 @@ fn router(service: Service, access: Access) -> Router {
         .route("/run", post(run::run))
         .route("/openapi.json", get(|| async { document }))
         .route_layer(middleware::from_fn_with_state(Arc::new(access), access::guard))
-        .route("/health", get(|| async { Json(json!({ "status": "ok" })) }))
+        .route("/health", get(health))
         .fallback(|| async { Problem::new(StatusCode::NOT_FOUND, "not_found", ROUTES) })
         .method_not_allowed_fallback(|| async {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", ROUTES)
         })
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
         .with_state(service)
+}
+
+/// It needs no token, so it names what is down and does not say why.
+async fn health(State(service): State<Service>) -> (StatusCode, Json<Value>) {
+    match service.plan.scope().toolbox.down().await {
+        down if down.is_empty() => (StatusCode::OK, Json(json!({ "status": "ok" }))),
+        down => (StatusCode::SERVICE_UNAVAILABLE, Json(json!({ "status": "down", "down": down }))),
+    }
 }

@@ -40,7 +40,10 @@ pub(super) fn document(plan: &JsonPlan, needs_token: bool) -> Value {
     let health = json!({
         "operationId": "health",
         "security": [],
-        "responses": { "200": { "description": "The service takes requests." } },
+        "responses": {
+            "200": { "description": "The service takes requests." },
+            "503": { "description": "A tool's server or database is down; `down` lists their names." },
+        },
     });
     let mut document = json!({
         "openapi": "3.1.0",

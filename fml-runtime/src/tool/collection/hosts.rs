@@ -51,6 +51,13 @@ impl AllowedHosts {
             _ => Ok(()),
         }
     }
+
+    /// Whether `url` is on a service that the list names outright, and so part of the set-up.
+    pub(super) fn names(&self, url: &Url) -> bool {
+        let is_exact =
+            |it: &&Pattern| !it.subdomains && (it.port.is_some() || url.port().is_none());
+        self.0.iter().flatten().filter(is_exact).any(|pattern| pattern.fits(url))
+    }
 }
 
 impl Pattern {

@@ -7,7 +7,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use encoding_rs::{Encoding, UTF_8};
 use mime::Mime;
 use percent_encoding::percent_decode_str;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
+use reqwest::header::{
+    AUTHORIZATION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName,
+    HeaderValue, LOCATION,
+};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, Request, Response, StatusCode, Url};
 use schemars::JsonSchema;
@@ -15,13 +18,16 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
+use super::compression::unpack;
 use super::hosts::AllowedHosts;
-use crate::net::client_builder;
+use crate::net::Network;
 use crate::secret::excerpt;
 use crate::tool::config::Entry;
+use crate::tool::error::with_causes;
 use crate::tool::function::Failure;
+use crate::tool::outage::Outage;
 use crate::tool::source::Connection;
-use crate::tool::{Function, MAX_RESULT_BYTES, ToolError, too_large};
+use crate::tool::{Function, MAX_RESULT_BYTES, ToolError, json, too_large};
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -43,16 +49,16 @@ struct Fetch {
 struct Http {
     allowed: AllowedHosts,
     /// For http and for https, since only the second needs the system's certificates.
-    clients: [OnceCell<Client>; 2],
+    clients: [(Network, OnceCell<Client>); 2],
 }
 
 pub(super) fn open(params: &Entry) -> Result<Connection, ToolError> {
-    params.refuse_misspellings(&["allow_hosts"])?;
-    let http = Arc::new(Http { allowed: AllowedHosts::read(params)?, clients: Default::default() });
+    let clients = [false, true].map(|https| (Network::new(params.env, https), OnceCell::new()));
+    let http = Arc::new(Http { allowed: AllowedHosts::read(params)?, clients });
     let description = "Sends an HTTP request. Gives the JSON of the response, else {data: text}.";
     let fetch = Function::new("http_fetch", description, move |fetch: Fetch| {
         let http = Arc::clone(&http);
-        async move { value(http.send(fetch.into_request()?).await?).await }
+        async move { http.value(http.send(fetch.into_request()?).await?).await }
     });
     Ok(Connection { functions: vec![fetch.repeatable(only_reads)], link: None })
 }
@@ -116,10 +122,10 @@ impl Http {
                 0 => refusal,
                 _ => format!("it was redirected, and {refusal}"),
             })?;
-            let next = request.try_clone();
-            let client = self.client(request.url()).await?;
-            // A URL may hold a key.
-            let response = client.execute(request).await.map_err(reqwest::Error::without_url)?;
+            state_length(&mut request);
+            let (next, url) = (request.try_clone(), request.url().clone());
+            let sent = self.client(&url).await?.execute(request).await;
+            let response = sent.map_err(|error| self.broken(&url, error))?;
             match next.and_then(|next| redirected(next, &response)) {
                 Some(next) => request = next,
                 None => return Ok(response),
@@ -128,10 +134,42 @@ impl Http {
         Err(format!("it was redirected more than {MAX_REDIRECTS} times").into())
     }
 
-    async fn client(&self, url: &Url) -> reqwest::Result<&Client> {
-        let https = url.scheme() == "https";
-        let build = || async { client_builder(https).redirect(Policy::none()).build() };
-        self.clients[usize::from(https)].get_or_try_init(build).await
+    async fn client(&self, url: &Url) -> Result<&Client, Outage> {
+        let (network, client) = &self.clients[usize::from(url.scheme() == "https")];
+        let build = || async {
+            let builder = network.client_builder()?.redirect(Policy::none());
+            builder.build().map_err(|error| with_causes(&error))
+        };
+        client.get_or_try_init(build).await.map_err(Outage)
+    }
+
+    /// That some site is dead is an answer about its URL, but not if the plan is built on that site.
+    fn broken(&self, url: &Url, error: reqwest::Error) -> Failure {
+        // A URL may hold a key.
+        let cause = with_causes(&error.without_url());
+        if self.allowed.names(url) { Outage(cause).into() } else { cause.into() }
+    }
+
+    async fn value(&self, mut response: Response) -> Result<Value, Failure> {
+        let mut body = Vec::new();
+        while let Some(chunk) =
+            response.chunk().await.map_err(|it| self.broken(response.url(), it))?
+        {
+            if body.len() + chunk.len() > MAX_RESULT_BYTES {
+                return Err(too_large("the response").into());
+            }
+            body.extend(chunk);
+        }
+        tokio::task::spawn_blocking(move || interpret(&response, body)).await?
+    }
+}
+
+/// Servers refuse a `POST` that does not say how long it is, and hyper leaves out a length of 0.
+fn state_length(request: &mut Request) {
+    request.headers_mut().remove(CONTENT_LENGTH);
+    let is_empty = request.body().and_then(|body| body.as_bytes()).is_none_or(<[u8]>::is_empty);
+    if is_empty && [Method::POST, Method::PUT, Method::PATCH].contains(request.method()) {
+        request.headers_mut().insert(CONTENT_LENGTH, 0.into());
     }
 }
 
@@ -164,15 +202,11 @@ fn without_credentials(headers: &HeaderMap) -> HeaderMap {
     harmless.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
-async fn value(mut response: Response) -> Result<Value, Failure> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-        if body.len() + chunk.len() > MAX_RESULT_BYTES {
-            return Err(too_large("the response").into());
-        }
-        body.extend(chunk);
-    }
-    let (text, _, is_malformed) = charset(&response).unwrap_or(UTF_8).decode(&body);
+fn interpret(response: &Response, body: Vec<u8>) -> Result<Value, Failure> {
+    let encodings = response.headers().get_all(CONTENT_ENCODING).iter();
+    let encodings: Vec<_> = encodings.filter_map(|value| value.to_str().ok()).collect();
+    let body = unpack(body, &encodings.join(","))?;
+    let (text, _, is_malformed) = charset(response).unwrap_or(UTF_8).decode(&body);
     let status = response.status();
     if status.as_u16() >= 400 {
         return Err(format!("HTTP {status} {}", excerpt(&text)).trim_end().into());
@@ -180,7 +214,7 @@ async fn value(mut response: Response) -> Result<Value, Failure> {
     if is_malformed {
         return Err("the response is not text, in UTF-8 or the charset that it names".into());
     }
-    Ok(serde_json::from_str(&text).unwrap_or_else(|_| json!({ "data": text })))
+    Ok(json::parse(&text).unwrap_or_else(|_| json!({ "data": text })))
 }
 
 fn charset(response: &Response) -> Option<&'static Encoding> {

@@ -5,29 +5,20 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Map, Value};
 
 use crate::env::Env;
-use crate::lock;
-use crate::suggest::nearest;
 use crate::tool::ToolError;
-
-/// Shorter values are flags and ports, and hiding them would garble messages.
-const MIN_SECRET_LENGTH: usize = 6;
+use crate::{lock, secret};
 
 /// Values that no message may show.
 #[derive(Clone, Default)]
-pub(in crate::tool) struct Secrets(Arc<Mutex<Vec<String>>>);
+pub(in crate::tool) struct Secrets(Arc<Mutex<secret::Secrets>>);
 
 impl Secrets {
     pub(in crate::tool) fn add(&self, secret: &str) {
-        let mut secrets = lock(&self.0);
-        let lines = secret.lines().map(str::trim).filter(|line| line.len() >= MIN_SECRET_LENGTH);
-        secrets.extend(lines.map(str::to_owned));
-        // Longest first, so that one within another leaves nothing of the other.
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        lock(&self.0).add_key("hidden", secret);
     }
 
     pub(in crate::tool) fn hide(&self, text: &str) -> String {
-        let secrets = lock(&self.0);
-        secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
+        lock(&self.0).mask(text).into_owned()
     }
 }
 
@@ -38,7 +29,7 @@ pub(in crate::tool) struct Entry<'a> {
     /// The keys that lead here, each followed by a dot.
     path: String,
     fields: Option<&'a Map<String, Value>>,
-    env: &'a Env,
+    pub(in crate::tool) env: &'a Env,
     /// Gains the value of each variable that is filled in.
     pub(in crate::tool) secrets: Secrets,
 }
@@ -60,17 +51,6 @@ impl<'a> Entry<'a> {
     /// As the file has it, with no variable filled in.
     pub(in crate::tool) fn written(&self, key: &str) -> Option<&'a Value> {
         self.fields?.get(key).filter(|value| !value.is_null())
-    }
-
-    /// Other programs' keys are welcome, but a misspelt `allow_hosts` must not pass for one.
-    pub(in crate::tool) fn refuse_misspellings(&self, known: &[&str]) -> Result<(), ToolError> {
-        for key in self.keys().filter(|key| !known.contains(key)) {
-            if let Some(near) = nearest(key, known.iter().copied()) {
-                let error = self.fault(key, "is not a setting");
-                return Err(error.with_hint(format!("did you mean `{near}`?")));
-            }
-        }
-        Ok(())
     }
 
     /// The object under `key`; an empty one if there is none.
@@ -116,16 +96,17 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// Replaces `${NAME}` and `${NAME:-default}`, once. Any other `${` is text.
+    /// Replaces `${NAME}`, `${env:NAME}` and `${NAME:-default}`, once.
     fn fill_in(&self, key: &str, mut text: &str) -> Result<String, ToolError> {
         let mut filled = String::new();
         while let Some((before, after)) = text.split_once("${") {
             filled.push_str(before);
-            let Some((name, default, rest)) = variable(after) else {
-                filled.push_str("${");
-                text = after;
-                continue;
-            };
+            let (name, default, rest) = variable(after).ok_or_else(|| {
+                self.fault(key, "has a `${` that cannot be filled in").with_hint(
+                    "write ${NAME}, ${env:NAME} or ${NAME:-default}; \
+                     a value that holds `${` itself can come from such a variable",
+                )
+            })?;
             let value = self.env.get(name).filter(|value| !value.is_empty() || default.is_none());
             value.iter().for_each(|value| self.secrets.add(value));
             filled.push_str(value.as_deref().or(default).ok_or_else(|| {
@@ -140,11 +121,9 @@ impl<'a> Entry<'a> {
 
 /// The name and default of the variable that `text` starts with, and what follows its `}`.
 fn variable(text: &str) -> Option<(&str, Option<&str>, &str)> {
-    let length = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|n| *n > 0)?;
-    let (name, rest) = text.split_at(length);
-    if let Some(rest) = rest.strip_prefix('}') {
-        return Some((name, None, rest));
-    }
-    let (default, rest) = rest.strip_prefix(":-")?.split_once('}')?;
-    Some((name, Some(default), rest))
+    let (inside, rest) = text.split_once('}').filter(|(inside, _)| !inside.contains("${"))?;
+    let (name, default) = inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b)));
+    let name = name.strip_prefix("env:").unwrap_or(name);
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_name.then_some((name, default, rest))
 }

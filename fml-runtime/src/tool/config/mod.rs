@@ -6,6 +6,9 @@
 // Only the back ends read an entry's settings.
 #[cfg_attr(not(feature = "tools"), allow(dead_code))]
 mod entry;
+#[cfg_attr(not(feature = "tools"), allow(dead_code))]
+mod keys;
+mod restrictions;
 
 use std::fs::File;
 use std::io::ErrorKind;
@@ -15,10 +18,12 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 pub(super) use self::entry::{Entry, Secrets};
-use super::ToolError;
+#[cfg(feature = "mcp")]
+pub(super) use self::keys::names_a_key;
 use super::source::{Kind, SourceId};
+use super::{ToolError, collection};
 use crate::env::Env;
-use crate::resource::{read_limited, text};
+use crate::resource::{PrivateFile, read_limited, text};
 
 const DEFAULT_FILE: &str = "tools.json";
 
@@ -56,6 +61,10 @@ impl Config {
                 return Err(config.fault(format!("is not JSON: {error}")).with_hint(hint));
             }
         };
+        if let Some(key) = restrictions::repeated_key(&text) {
+            let error = config.fault(format!("has `{key}` twice in one object"));
+            return Err(error.with_hint("join the two, since only the last would count"));
+        }
         config.check()?;
         Ok(config)
     }
@@ -85,11 +94,13 @@ impl Config {
 
     fn check(&self) -> Result<(), ToolError> {
         let top = self.top();
-        top.refuse_misspellings(&["mcpServers", "collections", "search"])?;
+        top.check_foreign_keys(&["mcpServers", "collections", "search"])?;
         for kind in [Kind::Mcp, Kind::Collection] {
             let section = top.object(kind.section())?;
             for name in section.keys() {
-                section.object(name)?.flag("disabled")?;
+                if !section.object(name)?.flag("disabled")? && kind == Kind::Collection {
+                    collection::check_keys(&section, name)?;
+                }
             }
         }
         Ok(())
@@ -104,8 +115,12 @@ impl Config {
         })
     }
 
+    pub(super) fn section(&self, kind: Kind) -> Result<Entry<'_>, ToolError> {
+        self.top().object(kind.section())
+    }
+
     pub(super) fn entry(&self, id: &SourceId) -> Result<Entry<'_>, ToolError> {
-        let section = self.top().object(id.kind.section())?;
+        let section = self.section(id.kind)?;
         if !section.keys().any(|name| name == id.name) {
             return Err(self.missing(id));
         }
@@ -139,6 +154,14 @@ impl Config {
         error
             .with_hint(format!("add it under `{}`", id.kind.section()))
             .with_choices(&id.name, &others.collect::<Vec<_>>())
+    }
+
+    /// The files that a tool may not touch: through them, a model would get keys or lift its guards.
+    pub(super) fn private_files(&self) -> Vec<PrivateFile> {
+        let mut entries = self.root.iter();
+        let is_readable = !entries.any(|(name, value)| keys::holds_a_key(name, value));
+        let own = PrivateFile::new(Path::new(&self.file), "tools are set up from it", is_readable);
+        PrivateFile::dotenv(&self.env).into_iter().chain([own]).collect()
     }
 
     /// The tool that stands in for a provider's web search.

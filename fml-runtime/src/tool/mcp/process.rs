@@ -4,25 +4,23 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::pin::pin;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::{Either, select};
-use rmcp::service::RoleClient;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, Command};
 use tokio::sync::{Notify, SetOnce};
 use tokio::time::timeout;
 
 use super::failure::Fault;
+use super::pipes::Pipes;
 use super::warden::Warden;
 use crate::env::SERVE_TOKEN_VARIABLE;
-use crate::lock;
 use crate::model::key_variables;
-use crate::tool::config::Entry;
-use crate::tool::{MAX_RESULT_BYTES, ToolError};
+use crate::tool::ToolError;
+use crate::tool::config::{Entry, names_a_key};
+use crate::{lock, net};
 
 const STDERR_BYTES: usize = 16 << 10;
 const STDERR_LINES: usize = 12;
@@ -30,8 +28,6 @@ const STDERR_LINES: usize = 12;
 const GRACE: Duration = Duration::from_secs(1);
 /// How long after a process's end its pipes are still read. A child of its own may hold them open.
 const LINGER: Duration = Duration::from_millis(300);
-
-type Pipes = AsyncRwTransport<RoleClient, ChildStdout, ChildStdin>;
 
 /// The settings of a stdio server.
 pub(super) struct Launch {
@@ -49,10 +45,11 @@ impl Launch {
         if cwd.as_ref().is_some_and(|cwd| !Path::new(cwd).is_dir()) {
             return Err(entry.fault("cwd", "is not a folder"));
         }
-        let mut env = Vec::new();
+        // Those of `.env` too, or a server behind the same proxy would reach nothing.
+        let setting = |name: &str| Some((name.to_owned(), entry.env.get(name)?));
+        let mut env: Vec<_> = net::variables().filter_map(setting).collect();
         for (name, value) in entry.pairs("env")? {
-            let upper = name.to_ascii_uppercase();
-            if ["KEY", "TOKEN", "SECRET", "PASS", "AUTH"].iter().any(|word| upper.contains(word)) {
+            if names_a_key(name) {
                 entry.secrets.add(&value);
             }
             env.push((name.to_owned(), value));
@@ -61,7 +58,8 @@ impl Launch {
         Ok(Self { program, shown, args: entry.list("args")?, env, cwd })
     }
 
-    pub(super) fn spawn(&self) -> Result<(Process, Pipes), Fault> {
+    /// `lost` is set when the process can take no more calls.
+    pub(super) fn spawn(&self, lost: &Arc<SetOnce<()>>) -> Result<(Process, Pipes), Fault> {
         let mut command = Command::new(&self.program);
         // A server gets our keys only if its `env` passes them on.
         for key in key_variables().chain([SERVE_TOKEN_VARIABLE]) {
@@ -74,22 +72,21 @@ impl Launch {
         }
         let warden = Warden::guard(&mut command);
         command.kill_on_drop(warden.is_none());
-        let mut child = command
-            .spawn()
-            .map_err(|error| Fault::new(format!("the command {} failed: {error}", self.shown)))?;
+        let mut child = command.spawn().map_err(|error| {
+            Fault::broken(format!("the command {} failed: {error}", self.shown))
+        })?;
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
-            return Err(Fault::new("its pipes could not be opened"));
+            return Err(Fault::broken("its pipes could not be opened"));
         };
         let state = Arc::<State>::default();
-        tokio::spawn(Arc::clone(&state).attend(child, stderr));
-        let pipes = AsyncRwTransport::new(stdout, stdin).with_max_line_length(MAX_RESULT_BYTES);
-        Ok((Process { state, warden }, pipes))
+        tokio::spawn(Arc::clone(&state).attend(child, stderr, Arc::clone(lost)));
+        Ok((Process { state, warden }, Pipes::new(stdin, stdout, Arc::clone(lost))))
     }
 }
 
-/// A running server. It is never started again once it has ended.
+/// A running server.
 pub(super) struct Process {
     state: Arc<State>,
     warden: Option<Warden>,
@@ -101,14 +98,19 @@ struct State {
     stderr: Mutex<VecDeque<u8>>,
     /// How it ended.
     ending: SetOnce<String>,
-    is_ending_told: AtomicBool,
     kill: Notify,
 }
 
 impl State {
-    async fn attend(self: Arc<Self>, mut child: Child, stderr: ChildStderr) {
+    async fn attend(
+        self: Arc<Self>,
+        mut child: Child,
+        stderr: ChildStderr,
+        lost: Arc<SetOnce<()>>,
+    ) {
         let reading = tokio::spawn(Arc::clone(&self).keep_tail(stderr));
         select(pin!(child.wait()), pin!(self.kill.notified())).await;
+        _ = lost.set(());
         // This does nothing to a process that has been waited for.
         drop(child.start_kill());
         let status = child.wait().await.map_or_else(|it| it.to_string(), |it| it.to_string());
@@ -136,7 +138,7 @@ impl Process {
     ) -> Result<T, Fault> {
         let ending = &self.state.ending;
         if let Some(ending) = ending.get() {
-            return Err(Fault::hangup(format!("{ending} earlier, and is not restarted")));
+            return Err(Fault::hangup(ending).unsent());
         }
         let answer = match select(pin!(request), pin!(ending.wait())).await {
             Either::Left((answer, _)) => answer,
@@ -146,14 +148,11 @@ impl Process {
         };
         match answer {
             Err(fault) if fault.is_hangup => {
-                Err(timeout(GRACE, ending.wait()).await.map_or(fault, Fault::hangup))
+                let ending = timeout(GRACE, ending.wait()).await.cloned();
+                Err(Fault { message: ending.unwrap_or(fault.message), ..fault })
             }
             answer => answer,
         }
-    }
-
-    pub(super) fn has_newly_ended(&self) -> bool {
-        self.state.ending.initialized() && !self.state.is_ending_told.swap(true, Ordering::Relaxed)
     }
 
     /// The last lines of its stderr, to follow a message.

@@ -6,16 +6,17 @@ use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use reqwest::redirect::{Action, Attempt, Policy};
-use reqwest::{Client, StatusCode, Url};
+use reqwest::{StatusCode, Url};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::SseRetryPolicy;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 
+use super::exchange::Exchange;
 use super::failure::Fault;
-use crate::net::client_builder;
+use crate::net::Network;
+use crate::tool::ToolError;
 use crate::tool::config::Entry;
 use crate::tool::error::with_causes;
-use crate::tool::{MAX_RESULT_BYTES, ToolError};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_CALLS_AT_ONCE: usize = 256;
@@ -23,6 +24,7 @@ const MAX_CALLS_AT_ONCE: usize = 256;
 pub(super) struct Remote {
     url: Url,
     headers: HashMap<HeaderName, HeaderValue>,
+    network: Network,
 }
 
 impl Remote {
@@ -54,7 +56,8 @@ impl Remote {
         if let Some(token) = entry.text("token")? {
             add("token", AUTHORIZATION.as_str(), &format!("Bearer {}", token.trim()))?;
         }
-        Ok(Self { url, headers })
+        let network = Network::new(entry.env, url.scheme() == "https");
+        Ok(Self { url, headers, network })
     }
 
     /// The part of the URL that is safe to show.
@@ -62,20 +65,20 @@ impl Remote {
         self.url.origin().ascii_serialization()
     }
 
-    pub(super) fn transport(&self) -> Result<StreamableHttpClientTransport<Client>, Fault> {
+    pub(super) fn transport(&self) -> Result<StreamableHttpClientTransport<Exchange>, Fault> {
         // No idle connections, as in rmcp's own client: it leaves event streams unread.
-        let client = client_builder(self.url.scheme() == "https")
+        let client = (self.network.client_builder().map_err(Fault::broken)?)
             .pool_max_idle_per_host(0)
             .redirect(Policy::custom(within_origin))
             .build()
-            .map_err(|error| Fault::new(with_causes(&error)))?;
+            .map_err(|error| Fault::broken(with_causes(&error)))?;
         let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str())
             .custom_headers(self.headers.clone())
             .max_concurrent_requests(MAX_CALLS_AT_ONCE)
-            .max_sse_event_size(MAX_RESULT_BYTES)
-            .max_json_response_size(MAX_RESULT_BYTES);
+            // The server's supervisor does that, and knows which calls may be sent again.
+            .reinit_on_expired_session(false);
         config.retry_config = Arc::new(BriefRetries);
-        Ok(StreamableHttpClientTransport::with_client(client, config))
+        Ok(StreamableHttpClientTransport::with_client(Exchange(client), config))
     }
 }
 

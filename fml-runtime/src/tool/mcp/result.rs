@@ -1,12 +1,13 @@
-//! The value of an MCP tool's result.
+//! An MCP tool's result.
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::{Value, json};
 
 use crate::schema::{Rules, conform};
+use crate::tool::{Output, json};
 
-/// The structured content, else the parts. An error's structured content is not a result.
-pub(super) fn value(result: CallToolResult, schema: Option<&Value>) -> Result<Value, String> {
+/// The value is the structured content, else the parts. An error's structured content is no result.
+pub(super) fn output(result: CallToolResult, schema: Option<&Value>) -> Result<Output, String> {
     let structured = result.structured_content.filter(|value| !value.is_null());
     if result.is_error == Some(true) {
         let texts: Vec<&str> = result.content.iter().filter_map(text).collect();
@@ -16,19 +17,18 @@ pub(super) fn value(result: CallToolResult, schema: Option<&Value>) -> Result<Va
             (_, None) => "the server gave no reason".to_owned(),
         });
     }
-    if let Some(structured) = structured {
-        if let Some(schema) = schema {
-            // On a copy: the result is checked, and never mended.
-            conform(schema, &mut structured.clone(), Rules::Arguments)
-                .map_err(|fault| format!("its result does not fit its output schema: {fault}"))?;
-        }
-        return Ok(structured);
+    let mut parts: Vec<Value> = result.content.iter().map(part).collect();
+    let Some(structured) = structured else {
+        let value = if parts.len() > 1 { Some(parts.into()) } else { parts.pop() };
+        return Ok(value.unwrap_or_default().into());
+    };
+    if let Some(schema) = schema {
+        // On a copy: the result is checked, and never repaired.
+        conform(schema, &mut structured.clone(), Rules::Arguments)
+            .map_err(|fault| format!("its result does not fit its output schema: {fault}"))?;
     }
-    Ok(match result.content.as_slice() {
-        [] => Value::Null,
-        [only] => part(only),
-        parts => parts.iter().map(part).collect(),
-    })
+    parts.retain(|part| part.as_str().is_none_or(|text| !text.trim().is_empty()));
+    Ok(Output::with_parts(structured, &parts))
 }
 
 fn text(block: &ContentBlock) -> Option<&str> {
@@ -45,8 +45,6 @@ fn text(block: &ContentBlock) -> Option<&str> {
 /// Text, parsed if it is a JSON object or array. Any other part stays as the protocol has it.
 fn part(block: &ContentBlock) -> Value {
     let Some(text) = text(block) else { return json!(block) };
-    match serde_json::from_str(text) {
-        Ok(value @ (Value::Object(_) | Value::Array(_))) => value,
-        _ => Value::from(text),
-    }
+    let parsed = text.trim_start().starts_with(['{', '[']).then(|| json::parse(text).ok());
+    parsed.flatten().unwrap_or_else(|| Value::from(text))
 }

@@ -10,7 +10,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::host::{Host, MAX_COMPUTING};
 use super::{Message, Script};
-use crate::tool::{MAX_RESULT_BYTES, ToolError, too_large};
+use crate::tool::{MAX_RESULT_BYTES, ToolError, json, too_large};
 
 const MAX_MEMORY_BYTES: usize = 512 << 20;
 const MAX_STACK_BYTES: usize = 4 << 20;
@@ -33,7 +33,7 @@ pub(super) fn evaluate(script: Script, to: &UnboundedSender<Message>) -> Result<
     if json.len() > MAX_RESULT_BYTES {
         return Err(ToolError::failed(too_large("its result")));
     }
-    serde_json::from_str(&json)
+    json::parse(&json)
         .map_err(|error| ToolError::failed(format!("its result cannot be JSON: {error}")))
 }
 

@@ -9,6 +9,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::Message;
 use crate::tool::ToolError;
+use crate::tool::json::replace_lone_surrogates;
 use crate::value::{Data, Fault, expr};
 
 /// How long a script may run, not counting its waits for tools.
@@ -35,7 +36,7 @@ impl Host {
 
     /// From a JSON list of arguments to a JSON result, or to the message of an exception.
     pub(super) fn answer(&self, function: &str, arguments: &str) -> Result<String, String> {
-        let arguments: Vec<Value> = serde_json::from_str(arguments)
+        let arguments: Vec<Value> = serde_json::from_str(&replace_lone_surrogates(arguments))
             .map_err(|error| format!("the arguments of {function} cannot be JSON: {error}"))?;
         let result = match function {
             "runFunction" => self.run_function(arguments)?,

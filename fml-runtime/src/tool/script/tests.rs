@@ -58,7 +58,7 @@ async fn a_fault_is_named() {
         ("'x'.repeat(34e6)", "limit of 32 MiB"),
     ] {
         let error = run(source, json!({}), AMPLE).await.unwrap_err();
-        let said = format!("{error}; {}", error.hint().unwrap_or_default());
+        let said = crate::Error::from(error).to_string();
         assert!(said.contains(message), "{source}: {said}");
     }
 }

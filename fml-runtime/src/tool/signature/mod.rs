@@ -22,7 +22,7 @@ impl Toolset {
     pub(crate) async fn signature(&self, name: &str) -> Option<Signature> {
         let tool = self.find(name).await.ok()?;
         let triggers = || self.transformers.iter().map(|transformer| transformer.trigger);
-        let is_this = |name| tool.fit(name).is_some();
+        let is_this = |name| tool.sets_off(name);
         Some(Signature {
             arguments: tool.function.schema.clone(),
             result: tool.result_schema(),
@@ -39,7 +39,7 @@ impl Tool {
     pub(super) fn result_schema(&self) -> Option<Value> {
         match self.source.as_ref()?.id.kind {
             Kind::Collection => collections::result_schema(&self.function.name),
-            Kind::Mcp => None,
+            Kind::Mcp => self.function.result_schema.clone(),
         }
     }
 }

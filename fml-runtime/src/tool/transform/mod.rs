@@ -5,7 +5,7 @@ mod csv;
 
 use serde_json::Value;
 
-use super::ToolError;
+use super::{ToolError, json};
 use crate::tool::declaration::{Parser, Transformer};
 
 /// Names the first step of `transformer` that this build cannot take.
@@ -40,10 +40,8 @@ pub(super) async fn parse_and_query(
 
 fn parse(value: Value, parser: Parser) -> Result<Value, ToolError> {
     match (parser, value) {
-        (Parser::Json, Value::String(text)) => {
-            serde_json::from_str(text.trim_start_matches('\u{feff}'))
-                .map_err(|error| ToolError::failed(format!("its input is not JSON: {error}")))
-        }
+        (Parser::Json, Value::String(text)) => json::parse(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| ToolError::failed(format!("its input is not JSON: {error}"))),
         // A tool's JSON has been parsed already.
         (Parser::Json, value) => Ok(value),
         #[cfg(feature = "csv")]

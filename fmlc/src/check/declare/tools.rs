@@ -1,7 +1,6 @@
 //! `require`, `use` and `transformer`.
 
 use std::collections::HashSet;
-use std::path::{Component, Path};
 
 use super::constants;
 use crate::check::Checker;
@@ -149,7 +148,7 @@ pub(super) fn transformer(
     None
 }
 
-/// Warns of each `onResource` that names none of the plan's resources, if all of those are known.
+/// Warns of each `onResource` that names none of the plan's resources.
 pub(super) fn check_resource_triggers(checker: &mut Checker, file: &ast::File) {
     let (mut paths, mut triggers) = (Vec::new(), Vec::new());
     for item in &file.items {
@@ -166,13 +165,23 @@ pub(super) fn check_resource_triggers(checker: &mut Checker, file: &ast::File) {
             _ => {}
         }
     }
-    if paths.iter().any(|path| path.contains("{{")) {
-        return;
-    }
-    let read: HashSet<_> = paths.iter().map(|path| parts(path)).collect();
+    let read: HashSet<_> = paths.iter().map(|path| tidy(path)).collect();
+    let computed: Vec<_> = paths.iter().filter_map(|path| path.rsplit_once("}}")).collect();
     for ast::Entry { value, .. } in triggers {
         let ValueKind::String(Text { value: path, .. }) = &value.value else { continue };
-        if !read.contains(&parts(path)) {
+        let pattern = tidy(path);
+        let fits =
+            |path: &String| matches(&pattern, path) || matches(&pattern.replace("**/", ""), path);
+        // Of a path that is built at run time, only the end is known.
+        let may_fit = |(_, end): &(_, &str)| {
+            let (end, wanted) = (
+                file_name(end.trim_start()),
+                file_name(pattern.rsplit('*').next().unwrap_or_default()),
+            );
+            end.ends_with(wanted) || wanted.ends_with(end)
+        };
+        let is_read = read.contains(&pattern) || pattern.contains('*') && read.iter().any(fits);
+        if !is_read && !computed.iter().any(may_fit) {
             let near = checker.report.suggests().then(|| nearest(path, paths.iter().copied()));
             let help = match near.flatten() {
                 Some(near) => format!("did you mean `{near}`?"),
@@ -185,8 +194,23 @@ pub(super) fn check_resource_triggers(checker: &mut Checker, file: &ast::File) {
 }
 
 /// A path as the runtime compares it.
-fn parts(path: &str) -> Vec<Component<'_>> {
-    Path::new(path).components().filter(|part| *part != Component::CurDir).collect()
+fn tidy(path: &str) -> String {
+    let parts = path.split('/').filter(|part| !["", "."].contains(part));
+    path.starts_with('/').then_some("").into_iter().chain(parts).collect::<Vec<_>>().join("/")
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
+}
+
+/// Whether `pattern` is `name`, with any text in place of each `*`, as the runtime has it.
+pub(in crate::check) fn matches(pattern: &str, name: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
+    let after =
+        |inner| middle.split('*').try_fold(inner, |it: &str, piece| Some(it.split_once(piece)?.1));
+    inner.and_then(after).is_some()
 }
 
 impl Checker<'_> {

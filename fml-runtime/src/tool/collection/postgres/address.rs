@@ -2,28 +2,35 @@
 
 use std::collections::HashMap;
 
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use percent_encoding::percent_decode_str;
-use tokio_postgres::Config;
-use tokio_postgres::config::SslMode;
+use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::error::SqlState;
+use tokio_postgres::{Client, Config, Error};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::trust::{self, Check};
+use crate::net::Network;
 use crate::tool::ToolError;
+use crate::tool::collection::VARIABLES;
 use crate::tool::config::Entry;
 use crate::tool::error::with_causes;
 
 const KEY: &str = "postgres_url";
-/// The options that tokio-postgres does not know, or not all the values of.
+const DEFAULT_PORT: u16 = 5432;
+/// The options that tokio-postgres does not know, or not all the values of. They are in the
+/// order of their [`VARIABLES`].
 const TLS_OPTIONS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
 
+#[derive(Clone)]
 pub(super) struct Address {
-    pub(super) config: Config,
+    config: Config,
     pub(super) tls: MakeRustlsConnect,
 }
 
 impl Address {
     pub(super) fn read(params: &Entry) -> Result<Self, ToolError> {
-        params.refuse_misspellings(&[KEY])?;
         let refuse = |complaint: &str| {
             params.fault(KEY, complaint).with_hint(
                 "write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, \
@@ -31,7 +38,13 @@ impl Address {
             )
         };
         let written = params.text(KEY)?.ok_or_else(|| refuse("must be given"))?;
-        let (rest, options) = take_tls_options(written.trim());
+        let (rest, mut options) = take_tls_options(written.trim());
+        for (name, variable) in TLS_OPTIONS.into_iter().zip(VARIABLES) {
+            let variable = params.env.get(variable);
+            if let Some(value) = variable.filter(|value| !value.is_empty()) {
+                options.entry(name).or_insert(value);
+            }
+        }
         let mut config: Config = rest.parse().map_err(|error| match with_causes(&error) {
             // Any other cause may quote a piece of the password.
             cause if cause.contains("unknown option") && rest.contains('?') => {
@@ -71,12 +84,43 @@ impl Address {
             }
         };
         config.ssl_mode(mode);
-        let identity = option("sslcert").zip(option("sslkey"));
-        let tls = trust::client_config(check, roots.filter(|roots| *roots != "system"), identity)
-            .map_err(|cause| {
-            params.fault(KEY, &format!("has unusable TLS settings: {cause}"))
-        })?;
+        let identity = match (option("sslcert"), option("sslkey")) {
+            (Some(_), None) => {
+                return Err(params.fault(KEY, "has `sslcert`, and needs `sslkey` too"));
+            }
+            (certificate, key) => certificate.zip(key),
+        };
+        let (roots, network) = (roots.filter(|it| *it != "system"), Network::new(params.env, true));
+        let tls = trust::client_config(check, roots, identity, &network)
+            .map_err(|cause| params.fault(KEY, &format!("has unusable TLS settings: {cause}")))?;
         Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
+    }
+
+    /// The host and port, if there is just one and it is reached by its name.
+    pub(super) fn only_host(&self) -> Option<(&str, u16)> {
+        let port = self.config.get_ports().first().copied().unwrap_or(DEFAULT_PORT);
+        match (self.config.get_hosts(), self.config.get_hostaddrs()) {
+            ([Host::Tcp(host)], []) => Some((host, port)),
+            _ => None,
+        }
+    }
+
+    /// A client, and the future that drives its connection. As with libpq, `prefer` goes without
+    /// TLS if that cannot be agreed, or if the server admits this user only without it.
+    pub(super) async fn connect(&self) -> Result<(Client, BoxFuture<'static, ()>), Error> {
+        let blames_tls = |error: &Error| {
+            error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
+                || error.to_string().contains("TLS handshake")
+        };
+        let (client, connection) = match self.config.connect(self.tls.clone()).await {
+            Err(error) if self.config.get_ssl_mode() == SslMode::Prefer && blames_tls(&error) => {
+                let mut plain = self.config.clone();
+                plain.ssl_mode(SslMode::Disable).connect(self.tls.clone()).await.or(Err(error))?
+            }
+            connected => connected?,
+        };
+        // The client reports a broken connection.
+        Ok((client, connection.map(drop).boxed()))
     }
 }
 

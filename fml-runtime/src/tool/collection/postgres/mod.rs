@@ -1,11 +1,15 @@
 //! The `postgres` collection.
 
 mod address;
+mod cancel;
+mod describe;
 mod parameter;
 mod pool;
 mod rows;
 mod trust;
 
+use std::error::Error as _;
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,14 +17,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio_postgres::{Client, Error};
+use tokio_postgres::Error;
+use tokio_postgres::error::Severity;
+use tokio_postgres::types::ToSql;
 
 use self::address::Address;
-use self::parameter::Parameter;
-use self::pool::Pool;
+use self::pool::{Pool, Session};
 use crate::tool::config::Entry;
 use crate::tool::error::with_causes;
 use crate::tool::function::Failure;
+use crate::tool::outage::Outage;
 use crate::tool::source::{Connection, SourceId};
 use crate::tool::{Function, ToolError};
 
@@ -66,7 +72,7 @@ pub(super) async fn connect(
     patience: Duration,
 ) -> Result<Connection, ToolError> {
     let pool = Pool::open(Address::read(params)?, patience).await.map_err(|cause| {
-        ToolError::configuration(params.secrets.hide(&format!("cannot reach {id}: {cause}")))
+        ToolError::unreachable(params.secrets.hide(&format!("cannot reach {id}: {cause}")))
             .with_hint("check its `postgres_url`, and that the server is running")
     })?;
     let pool = Arc::new(pool);
@@ -81,7 +87,7 @@ pub(super) async fn connect(
 
 /// The arguments of a function, and what it does with them.
 trait Work: DeserializeOwned + JsonSchema + Send + 'static {
-    fn run(self, client: &Client) -> impl Future<Output = Result<Value, Failure>> + Send;
+    fn run(self, session: &mut Session) -> impl Future<Output = Result<Value, Failure>> + Send;
 }
 
 fn function<W: Work>(pool: &Arc<Pool>, name: &str, description: &str) -> Function {
@@ -90,26 +96,27 @@ fn function<W: Work>(pool: &Arc<Pool>, name: &str, description: &str) -> Functio
         let pool = Arc::clone(&pool);
         async move {
             let result = pool.run(work).await;
-            result.map_err(|it| {
-                it.downcast::<Error>().map_or_else(|it| it, |it| describe(&it).into())
-            })
+            result.map_err(|it| it.downcast::<Error>().map_or_else(|it| it, |it| failure(&it)))
         }
     })
 }
 
 impl Work for Query {
-    async fn run(self, client: &Client) -> Result<Value, Failure> {
-        rows::query(client, &self.query, self.params.unwrap_or_default()).await.map(Value::Array)
+    async fn run(self, session: &mut Session) -> Result<Value, Failure> {
+        rows::query(session, &self.query, self.params.unwrap_or_default()).await.map(Value::Array)
     }
 }
 
 impl Work for Statement {
-    async fn run(self, client: &Client) -> Result<Value, Failure> {
+    async fn run(self, session: &mut Session) -> Result<Value, Failure> {
         match self.params.filter(|params| !params.is_empty()) {
             // Only without parameters does the server take several statements.
-            None => client.batch_execute(&self.statement).await?,
+            None => session.client.batch_execute(&self.statement).await?,
             Some(params) => {
-                client.execute_raw(&self.statement, params.into_iter().map(Parameter)).await?;
+                let bound = session.describe(&self.statement).await?.bind(params)?;
+                let params: Vec<(&(dyn ToSql + Sync), _)> =
+                    bound.iter().map(|(value, of)| (value as _, of.clone())).collect();
+                session.client.execute_typed(&self.statement, &params).await?;
             }
         }
         Ok(json!({ "success": true }))
@@ -117,8 +124,8 @@ impl Work for Statement {
 }
 
 impl Work for Table {
-    async fn run(self, client: &Client) -> Result<Value, Failure> {
-        let columns = rows::query(client, COLUMNS, vec![json!(self.table)]).await?;
+    async fn run(self, session: &mut Session) -> Result<Value, Failure> {
+        let columns = rows::query(session, COLUMNS, vec![json!(self.table)]).await?;
         if columns.is_empty() {
             return Err(format!("there is no table `{}`", self.table).into());
         }
@@ -126,7 +133,26 @@ impl Work for Table {
     }
 }
 
+/// An outage if the connection is to blame, and not the SQL.
+fn failure(error: &Error) -> Failure {
+    let is_outage = match error.as_db_error() {
+        // A pooler's errors are of the class of connections, and name no routine of the server.
+        Some(it) => {
+            matches!(it.parsed_severity(), Some(Severity::Fatal | Severity::Panic))
+                || it.code().code().starts_with("08") && it.routine().is_none()
+        }
+        None => error.is_closed() || error.source().is_some_and(|cause| cause.is::<io::Error>()),
+    };
+    if is_outage { Outage(explain(error)).into() } else { explain(error).into() }
+}
+
 /// The server's own words, which include its detail and hint.
-fn describe(error: &Error) -> String {
-    error.as_db_error().map_or_else(|| with_causes(error), ToString::to_string)
+fn explain(error: &Error) -> String {
+    let words = error.as_db_error().map_or_else(|| with_causes(error), ToString::to_string);
+    match words.contains("UnsupportedCertVersion") {
+        true => "its certificate is of X.509 version 1, which cannot be verified; issue one that \
+                 has a subjectAltName, or use sslmode=require without sslrootcert"
+            .to_owned(),
+        false => words,
+    }
 }

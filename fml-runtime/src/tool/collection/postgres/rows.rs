@@ -12,11 +12,11 @@ use futures_util::TryStreamExt;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tokio_postgres::types::{FromSql, IsNull, Kind, ToSql, Type, to_sql_checked};
-use tokio_postgres::{Client, Column, Row};
+use tokio_postgres::{Client, Row};
 
-use super::parameter::Parameter;
+use super::pool::Session;
 use crate::tool::function::Failure;
-use crate::tool::{MAX_RESULT_BYTES, too_large};
+use crate::tool::{MAX_RESULT_BYTES, json, too_large};
 
 /// How many values go back to the server in one request.
 const BATCH: usize = 1000;
@@ -25,14 +25,14 @@ const CANNOT_GO_BACK: [Type; 5] =
     [Type::ACLITEM, Type::ACLITEM_ARRAY, Type::ANYARRAY, Type::PG_NODE_TREE, Type::TSQUERY];
 
 pub(super) async fn query(
-    client: &Client,
+    session: &mut Session,
     sql: &str,
     params: Vec<Value>,
 ) -> Result<Vec<Value>, Failure> {
-    let statement = client.prepare(sql).await?;
-    check(statement.columns())?;
-    let mut stream = pin!(client.query_raw(&statement, params.into_iter().map(Parameter)).await?);
-    let names: usize = statement.columns().iter().map(|column| column.name().len()).sum();
+    let (description, client) = (session.describe(sql).await?, &session.client);
+    check(&description.columns)?;
+    let mut stream = pin!(client.query_typed_raw(sql, description.bind(params)?).await?);
+    let names: usize = description.columns.iter().map(|(name, _)| name.len()).sum();
     let (mut rows, mut size) = (Vec::new(), 0);
     while let Some(row) = stream.try_next().await? {
         size += 1 + names + row.raw_size_bytes();
@@ -42,7 +42,7 @@ pub(super) async fn query(
         rows.push(row);
     }
     let mut objects = vec![Map::new(); rows.len()];
-    for (index, column) in statement.columns().iter().enumerate() {
+    for (index, column) in rows.first().map_or(&[][..], Row::columns).iter().enumerate() {
         let values = values(client, &rows, index, column.type_()).await?;
         for (object, value) in objects.iter_mut().zip(values) {
             object.insert(column.name().to_owned(), value);
@@ -52,17 +52,16 @@ pub(super) async fn query(
 }
 
 /// Before the query runs, since it may change something.
-fn check(columns: &[Column]) -> Result<(), String> {
+fn check(columns: &[(String, Type)]) -> Result<(), String> {
     let mut names = HashSet::new();
-    for column in columns {
-        let name = column.name();
+    for (name, of) in columns {
         if !names.insert(name) {
             return Err(format!("two columns are called `{name}`; rename one with AS"));
         }
-        if [Type::RECORD, Type::RECORD_ARRAY].contains(column.type_()) {
+        if [Type::RECORD, Type::RECORD_ARRAY].contains(of) {
             return Err(format!("the column `{name}` is a record; put to_json(…) around it"));
         }
-        if CANNOT_GO_BACK.contains(column.type_()) {
+        if CANNOT_GO_BACK.contains(of) {
             return Err(format!("the column `{name}` is of an internal type; cast it with ::text"));
         }
     }
@@ -103,20 +102,14 @@ async fn converted(
     cells: &[Option<Binary<'_>>],
     of: &Type,
 ) -> Result<Vec<Value>, Failure> {
-    let width = cells.len().min(BATCH);
-    if width == 0 {
-        return Ok(Vec::new());
-    }
-    let calls: Vec<String> = (1..=width).map(|number| format!("to_json(${number})")).collect();
-    let sql = format!("SELECT array_to_json(ARRAY[{}])::text", calls.join(","));
-    let statement = client.prepare_typed(&sql, &vec![of.clone(); width]).await?;
     let mut values = Vec::with_capacity(cells.len());
-    for batch in cells.chunks(width) {
-        let padded = batch.iter().chain(std::iter::repeat(&None)).take(width);
-        let params: Vec<&(dyn ToSql + Sync)> = padded.map(|cell| cell as _).collect();
-        let row = client.query_one(&statement, &params).await?;
-        let texts: Vec<&RawValue> = serde_json::from_str(row.try_get(0)?)?;
-        for text in texts.into_iter().take(batch.len()) {
+    for batch in cells.chunks(BATCH) {
+        let calls: Vec<_> = (1..=batch.len()).map(|number| format!("to_json(${number})")).collect();
+        let sql = format!("SELECT array_to_json(ARRAY[{}])::text", calls.join(","));
+        let params: Vec<(&(dyn ToSql + Sync), _)> =
+            batch.iter().map(|cell| (cell as _, of.clone())).collect();
+        let row = client.query_typed_one(&sql, &params).await?;
+        for text in serde_json::from_str::<Vec<&RawValue>>(row.try_get(0)?)? {
             values.push(parse(text.get(), of)?);
         }
     }
@@ -130,7 +123,7 @@ fn parse(json: &str, of: &Type) -> serde_json::Result<Value> {
             items.into_iter().map(|item| parse(item.get(), of)).collect()
         }
         true if is_rounded(json) => Ok(Value::from(json)),
-        _ => serde_json::from_str(json),
+        _ => json::parse(json),
     }
 }
 

@@ -6,11 +6,16 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{
+    CertificateDer, PrivateKeyDer, ServerName, SubjectPublicKeyInfoDer, UnixTime,
+};
 use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+};
+use x509_cert::der::{Decode, Encode};
 
-use crate::net::cryptography;
+use crate::net::{Network, cryptography};
 use crate::tool::function::Failure;
 
 /// What is checked of the server's certificate.
@@ -26,6 +31,7 @@ pub(super) fn client_config(
     check: Check,
     roots: Option<&str>,
     identity: Option<(&str, &str)>,
+    network: &Network,
 ) -> Result<ClientConfig, Failure> {
     let provider = Arc::new(cryptography());
     let algorithms = provider.signature_verification_algorithms;
@@ -33,7 +39,10 @@ pub(super) fn client_config(
         (Check::Nothing, _) => Arc::new(Verifier::new(check, Vec::new(), algorithms)),
         (_, Some(file)) => Arc::new(Verifier::new(check, certificates(file)?, algorithms)),
         // Anyone can get a certificate from the system's issuers, so the name is always checked.
-        (_, None) => Arc::new(rustls_platform_verifier::Verifier::new(Arc::clone(&provider))?),
+        (_, None) => match network.roots()? {
+            Some(roots) => Arc::new(Verifier::new(Check::IssuerAndName, roots, algorithms)),
+            None => Arc::new(rustls_platform_verifier::Verifier::new(Arc::clone(&provider))?),
+        },
     };
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
@@ -87,22 +96,14 @@ impl ServerCertVerifier for Verifier {
         _: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        if self.check != Check::Nothing {
-            let parsed = ParsedCertificate::try_from(shown)?;
-            // A self-signed certificate is its own root, which the check of a chain refuses.
-            if !self.trusted.contains(shown) {
-                let algorithms = self.algorithms.all;
-                verify_server_cert_signed_by_trust_anchor(
-                    &parsed,
-                    &self.roots,
-                    chain,
-                    now,
-                    algorithms,
-                )?;
-            }
-            if self.check == Check::IssuerAndName {
-                verify_server_name(&parsed, name)?;
-            }
+        let parsed = || ParsedCertificate::try_from(shown);
+        // A self-signed certificate is its own root, which the check of a chain refuses.
+        if self.check != Check::Nothing && !self.trusted.contains(shown) {
+            let (roots, algorithms) = (&self.roots, self.algorithms.all);
+            verify_server_cert_signed_by_trust_anchor(&parsed()?, roots, chain, now, algorithms)?;
+        }
+        if self.check == Check::IssuerAndName {
+            verify_server_name(&parsed()?, name)?;
         }
         Ok(ServerCertVerified::assertion())
     }
@@ -113,7 +114,17 @@ impl ServerCertVerifier for Verifier {
         shown: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls12_signature(message, shown, signature, &self.algorithms)
+        let (key, mapping) = (public_key(shown)?, self.algorithms.mapping.iter());
+        let key =
+            webpki::RawPublicKeyEntity::try_from(&key).or(Err(CertificateError::BadEncoding))?;
+        // Before TLS 1.3, a scheme does not name its curve.
+        let mut algorithms =
+            mapping.filter(|(scheme, _)| *scheme == signature.scheme).flat_map(|it| it.1);
+        match algorithms.any(|it| key.verify_signature(*it, message, signature.signature()).is_ok())
+        {
+            true => Ok(HandshakeSignatureValid::assertion()),
+            false => Err(CertificateError::BadSignature.into()),
+        }
     }
 
     fn verify_tls13_signature(
@@ -122,10 +133,25 @@ impl ServerCertVerifier for Verifier {
         shown: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls13_signature(message, shown, signature, &self.algorithms)
+        crypto::verify_tls13_signature_with_raw_key(
+            message,
+            &public_key(shown)?,
+            signature,
+            &self.algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
     }
+}
+
+/// rustls reads no certificate of X.509 version 1, which older OpenSSL makes by default.
+fn public_key(shown: &CertificateDer<'_>) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
+    if let Ok(parsed) = ParsedCertificate::try_from(shown) {
+        return Ok(parsed.subject_public_key_info());
+    }
+    let certificate = x509_cert::Certificate::from_der(shown);
+    let key = certificate.and_then(|it| it.tbs_certificate.subject_public_key_info.to_der());
+    Ok(key.or(Err(CertificateError::BadEncoding))?.into())
 }

@@ -1,5 +1,7 @@
 //! Environment variables: the process's own, then those of a `.env` file.
 
+mod dotenv;
+
 use std::collections::HashMap;
 use std::fmt;
 use std::io::ErrorKind;
@@ -7,7 +9,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 /// Holds the bearer token that callers of `--serve` must send.
-#[cfg(any(feature = "mcp", feature = "serve"))]
 pub(crate) const SERVE_TOKEN_VARIABLE: &str = "FML_SERVE_TOKEN";
 
 /// Where settings and keys are looked up. The process's environment is read and never changed.
@@ -16,6 +17,8 @@ pub(crate) struct Env {
     /// Set by the program; these win.
     overrides: Arc<HashMap<String, String>>,
     file: Arc<HashMap<String, String>>,
+    /// Where `file` was read from. It stays private in a scope that is isolated from it.
+    file_path: Option<Arc<Path>>,
     reads_process: bool,
 }
 
@@ -28,19 +31,20 @@ impl Env {
             Err(error) if error.kind() == ErrorKind::NotFound || file.is_dir() => String::new(),
             Err(error) => return Err(format!("cannot read {}: {error}", file.display())),
         };
-        let variables = parse(&text).map_err(|line| {
+        let variables = dotenv::parse(&text, of_process).map_err(|line| {
             // The line itself is not shown: it probably holds a key.
+            let file = file.display();
             format!(
-                "{}:{line}: expected NAME=value, with quotes around a value that has spaces",
-                file.display()
+                "{file}:{line}: expected NAME=value, with any quote closed and nothing after it"
             )
         })?;
-        Ok(Self { file: Arc::new(variables), reads_process: true, ..Self::default() })
+        let file_path = std::path::absolute(file).ok().filter(|_| !text.is_empty()).map(Arc::from);
+        Ok(Self { file: Arc::new(variables), file_path, reads_process: true, ..Self::default() })
     }
 
     /// Only what the program has set.
     pub(crate) fn isolated(&self) -> Self {
-        Self { overrides: Arc::clone(&self.overrides), ..Self::default() }
+        Self { file: Arc::default(), reads_process: false, ..self.clone() }
     }
 
     pub(crate) fn is_isolated(&self) -> bool {
@@ -55,42 +59,36 @@ impl Env {
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<String> {
-        (self.overrides.get(name).cloned())
-            .or_else(|| std::env::var(name).ok().filter(|_| self.reads_process))
-            .or_else(|| self.file.get(name).cloned())
+        self.first_of(&[name])
+    }
+
+    /// For a setting that has several spellings. Where it is set counts before how it is spelt.
+    pub(crate) fn first_of(&self, names: &[&str]) -> Option<String> {
+        let in_map = |map: &HashMap<_, String>| names.iter().find_map(|it| map.get(*it)).cloned();
+        let in_process =
+            || names.iter().filter(|_| self.reads_process).find_map(|it| of_process(it));
+        in_map(&self.overrides).or_else(in_process).or_else(|| in_map(&self.file))
+    }
+
+    /// The name of every variable that is set.
+    #[cfg(feature = "serve")]
+    pub(crate) fn names(&self) -> impl Iterator<Item = String> {
+        let process = std::env::vars_os().filter(|_| self.reads_process);
+        let own = self.overrides.keys().chain(self.file.keys()).cloned();
+        own.chain(process.filter_map(|(name, _)| name.into_string().ok()))
+    }
+
+    pub(crate) fn file_path(&self) -> Option<&Path> {
+        self.file_path.as_deref()
     }
 }
 
-/// The variables of a `.env` file, or the number of its first bad line.
-fn parse(text: &str) -> Result<HashMap<String, String>, usize> {
-    let text = text.trim_start_matches('\u{feff}');
-    dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(|error| {
-        let dotenvy::Error::LineParse(piece, _) = error else { return 1 };
-        let piece = piece.lines().next().unwrap_or_default().trim();
-        let is_bad = |line: &str| !line.trim_start().starts_with('#') && line.contains(piece);
-        text.lines().position(is_bad).unwrap_or(0) + 1
-    })
+fn of_process(name: &str) -> Option<String> {
+    std::env::var(name).ok()
 }
 
 impl fmt::Debug for Env {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Env").finish_non_exhaustive()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::parse;
-
-    #[test]
-    fn reads_a_file_saved_on_windows() {
-        let variables = parse("\u{feff}A=1\r\n\r\n# note\r\nexport B=\"x y\"\r\n").unwrap();
-        assert_eq!((variables["A"].as_str(), variables["B"].as_str()), ("1", "x y"));
-    }
-
-    #[test]
-    fn finds_the_bad_line() {
-        assert_eq!(parse("A=1\n\nB=two words\n"), Err(3));
-        assert_eq!(parse("A=1\nB=\"open\nC=3\n"), Err(2));
     }
 }
