@@ -29,6 +29,8 @@ mod secret;
 #[cfg(feature = "serve")]
 mod serve;
 mod suggest;
+#[cfg(feature = "cli")]
+mod table;
 mod tool;
 mod value;
 

@@ -6,5 +6,6 @@ mod run;
 mod scopes;
 mod serve;
 mod support;
+mod tables;
 mod tools;
 mod typed;

@@ -104,7 +104,7 @@ fn common() -> Vec<Arg> {
                 file("replay", "Answer from a journal alone").conflicts_with("journal"),
                 file(
                     "batch",
-                    "Run once for each JSON line (- for stdin), and print a line for each",
+                    "Run once for each row of a .csv or .tsv, or each JSON line (- for stdin)",
                 ),
                 option("serve", "ADDR", "Serve the plan over HTTP")
                     .conflicts_with_all(not_served)
@@ -119,7 +119,10 @@ fn common() -> Vec<Arg> {
         (
             "Output",
             vec![
-                file("output", "Replace this file with the output, on success only"),
+                file(
+                    "output",
+                    "Replace this file with the output, on success only; a .csv gets a table",
+                ),
                 switch("quiet", "Print no progress").overrides_with("verbose"),
                 switch("verbose", "Print prompts, replies and tool calls too"),
                 Arg::new("help").short('h').long("help").help("Print help").action(ArgAction::Help),
@@ -180,14 +183,19 @@ impl<'a> Flags<'a> {
                 "--{one} and --{other} cannot both read stdin"
             )));
         }
+        ["journal", "replay", "batch"].into_iter().try_for_each(|name| {
+            self.path(name).map_or(Ok(()), |file| self.check_spared(&format!("--{name}"), file))
+        })
+    }
+
+    /// Refuses to write over the file that `reader` names.
+    pub(super) fn check_spared(&self, reader: &str, file: &Path) -> Result<()> {
         let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        let output = self.output().and_then(place);
-        let is_output = |name: &&str| output.is_some() && self.path(name).and_then(place) == output;
-        match ["journal", "replay", "batch"].into_iter().find(is_output) {
-            Some(name) => {
-                Err(Error::configuration(format!("--output would replace the file of --{name}")))
+        match self.output().and_then(place).is_some_and(|it| Some(it) == place(file)) {
+            true => {
+                Err(Error::configuration(format!("--output would replace the file of {reader}")))
             }
-            None => Ok(()),
+            false => Ok(()),
         }
     }
 

@@ -4,10 +4,10 @@ mod batch;
 mod draft;
 mod flags;
 mod input;
-mod lines;
 mod output;
 mod parameters;
 mod progress;
+mod sheet;
 mod signals;
 #[cfg(feature = "otel")]
 mod telemetry;
@@ -25,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 use self::flags::{Action, Flags};
 use self::output::Output;
 use self::progress::Progress;
+use self::sheet::Sheet;
 use self::signals::Signals;
 use crate::effect::RunOptions;
 use crate::error::{Error, ErrorKind, Result};
@@ -71,7 +72,7 @@ fn start(plan: &'static dyn Untyped, flags: &Flags<'_>, progress: &Progress) -> 
         output.write(&format!("{schemas:#}"))?;
         return output.commit().map(|()| 0);
     }
-    let params = parameters::read(flags.matches, signature)?;
+    let params = parameters::read(flags, signature)?;
     let runtime =
         flags.builder(signature.outline)?.for_command_line(progress.listener()).build()?;
     #[cfg(feature = "otel")]
@@ -123,9 +124,9 @@ impl Program<'_> {
         let result = match self.flags.action() {
             Action::Batch(file) => {
                 self.plan.check_some(&params).map_err(explain)?;
-                let lines = lines::Lines::open(file)?;
+                let source = batch::Source::check(file, &self.plan, &params)?;
                 self.plan.prepare().await?;
-                let result = batch::run(self, &params, lines, output).await;
+                let result = batch::run(self, &params, &source, output).await;
                 self.progress.summarize();
                 self.plan.scope().sync().and(result)
             }
@@ -160,13 +161,20 @@ impl Program<'_> {
     }
 
     async fn run_once(&self, params: Value, mut output: Output) -> Result<()> {
+        let table = sheet::writer(self.flags.output()).map(|it| (it, self.plan.output_schema()));
+        let sheet = table.as_ref().and_then(|(writer, schema)| {
+            Sheet::new(*writer, schema).inspect_err(|why| self.progress.warn(why)).ok()
+        });
         let options = RunOptions { origin: Origin::Continuing, ..RunOptions::default() };
         let json = self.plan.run(params, options).await;
         self.progress.summarize();
         let synced = self.plan.scope().sync();
         let json = json?;
-        let written =
-            synced.and_then(|()| output.write_document(json.get())).and_then(|()| output.commit());
+        let written = synced.and_then(|()| match sheet {
+            Some(sheet) => sheet.write(json.get(), &mut output),
+            None => output.write_document(json.get()),
+        });
+        let written = written.and_then(|()| output.commit());
         written.map_err(|error| {
             error.with_outputs(serde_json::from_str(json.get()).unwrap_or_default())
         })

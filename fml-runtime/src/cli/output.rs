@@ -50,8 +50,17 @@ impl Output {
 
     /// Writes a line.
     pub(super) fn write(&mut self, line: &str) -> Result<()> {
-        let written = self.writer().and_then(|writer| writeln!(writer, "{line}"));
+        self.write_text(line).and_then(|()| self.write_text("\n"))
+    }
+
+    pub(super) fn write_text(&mut self, text: &str) -> Result<()> {
+        let written = self.writer().and_then(|writer| writer.write_all(text.as_bytes()));
         written.map_err(|error| self.fault(&error))
+    }
+
+    /// The file, if there is none of its name yet.
+    pub(super) fn new_file(&self) -> Option<PathBuf> {
+        self.file.clone().filter(|file| !file.exists())
     }
 
     pub(super) fn flush(&mut self) -> Result<()> {

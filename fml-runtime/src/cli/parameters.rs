@@ -1,17 +1,19 @@
 //! A plan's own flags: one for each parameter.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches};
 use serde_json::{Map, Value};
 
+use super::flags::Flags;
 use super::input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::outline::Parameter;
 use crate::plan::Signature;
 use crate::plan::params::{from_text, is_required, kind, unknown};
 use crate::schema::{list, substance};
+use crate::table;
 
 /// A flag for each parameter whose name is free, and lines of help for the others.
 pub(super) fn flags<'a>(
@@ -59,6 +61,7 @@ fn value_name(root: &Value, schema: &Value) -> String {
         return members.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("|");
     }
     match kind(schema) {
+        Some("array") if table::rows_of(root, schema).is_some() => "FILE|JSON".to_owned(),
         Some("array") if kind(substance(root, &schema["items"])) != Some("array") => {
             value_name(root, &schema["items"])
         }
@@ -74,7 +77,14 @@ fn help(root: &Value, schema: &Value, parameter: &Parameter) -> String {
     let is_list = kind(substance(root, schema)) == Some("array");
     let notes = [
         schema["description"].as_str().or(schema["title"].as_str()).map(str::to_owned),
-        is_list.then(|| "[a list: repeat the flag, or give JSON]".to_owned()),
+        match table::rows_of(root, schema) {
+            Some(row) => {
+                let names: Vec<_> =
+                    table::columns(root, row).iter().map(table::Field::name).collect();
+                Some(format!("[a .csv, .tsv, .json or .jsonl file with: {}]", names.join(", ")))
+            }
+            None => is_list.then(|| "[a list: repeat the flag, or give JSON]".to_owned()),
+        },
         parameter.env.map(|variable| format!("[env: {variable}]")),
         schema.get("default").filter(|it| !it.is_null()).map(|it| format!("[default: {it}]")),
         is_required(root, parameter).then(|| "[required]".to_owned()),
@@ -83,7 +93,8 @@ fn help(root: &Value, schema: &Value, parameter: &Parameter) -> String {
 }
 
 /// The parameters of `--params`, and over them those of the flags. They are not checked yet.
-pub(super) fn read(matches: &ArgMatches, plan: &Signature) -> Result<Map<String, Value>> {
+pub(super) fn read(flags: &Flags<'_>, plan: &Signature) -> Result<Map<String, Value>> {
+    let matches = flags.matches;
     let (root, parameters) = (plan.params_schema(), plan.outline.parameters);
     let mut given = Vec::new();
     for parameter in parameters {
@@ -109,10 +120,10 @@ pub(super) fn read(matches: &ArgMatches, plan: &Signature) -> Result<Map<String,
     given.sort_by_key(|(position, ..)| *position);
 
     let mut flagged = Map::new();
-    for (_, Parameter { name, .. }, text) in given {
+    for (_, parameter @ Parameter { name, .. }, text) in given {
         let schema = &root["properties"][name];
         let is_list = kind(substance(root, schema)) == Some("array");
-        match (flagged.get_mut(*name), from_text(root, schema, text)) {
+        match (flagged.get_mut(*name), value(flags, root, parameter, text)?) {
             (Some(Value::Array(earlier)), Value::Array(more)) if is_list => earlier.extend(more),
             // A list that has gone wrong stays so, and is refused.
             (Some(Value::String(_)), _) if is_list => {}
@@ -123,6 +134,20 @@ pub(super) fn read(matches: &ArgMatches, plan: &Signature) -> Result<Map<String,
     let mut params = file.transpose()?.unwrap_or_default();
     params.extend(flagged);
     Ok(params)
+}
+
+/// What one flag gives.
+fn value(flags: &Flags<'_>, root: &Value, parameter: &Parameter, text: &str) -> Result<Value> {
+    let (schema, path) = (&root["properties"][parameter.name], Path::new(text));
+    let is_path =
+        || path.exists() || !text.starts_with(['[', '{']) && table::Format::of(path).is_some();
+    match table::rows_of(root, schema) {
+        Some(row) if is_path() => {
+            flags.check_spared(&format!("`{}`", parameter.name), path)?;
+            table::read_list(path, root, row, parameter.secret).map(Value::from)
+        }
+        _ => Ok(from_text(root, schema, text)),
+    }
 }
 
 fn occurrences<'a>(matches: &'a ArgMatches, id: &str) -> Vec<(usize, &'a str)> {

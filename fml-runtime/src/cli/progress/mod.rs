@@ -52,7 +52,9 @@ impl Progress {
             Action::Serve(_) | Action::Mcp => Runs::Served,
         };
         let screen = Screen::new(!verbosity.quiet && !verbosity.dry_run && runs != Runs::Served);
-        Self(Arc::new(Mutex::new(State { verbosity, runs, tally: Tally::new(outline), screen })))
+        let is_table = matches!(action, Action::Batch(file) if crate::table::is_table(file));
+        let tally = Tally::new(outline, if is_table { "row" } else { "line" });
+        Self(Arc::new(Mutex::new(State { verbosity, runs, tally, screen })))
     }
 
     pub(super) fn listener(&self) -> Listener {
@@ -80,12 +82,17 @@ impl Progress {
         lock(&self.0).say(text);
     }
 
+    /// Even `--quiet` shows it.
+    pub(super) fn warn(&self, text: &str) {
+        lock(&self.0).screen.print(&format!("warning: {text}"));
+    }
+
     pub(super) fn line_ended(&self, number: u64, error: Option<&Error>) {
         let mut state = lock(&self.0);
         state.tally.lines += 1;
         if let Some(error) = error {
             state.tally.failed_lines += 1;
-            state.say(&format!("line {number}: {}", error.headline()));
+            state.say(&format!("{} {number}: {}", state.tally.unit, error.headline()));
         }
     }
 
@@ -197,16 +204,16 @@ impl State {
             }
             _ => return,
         };
-        self.screen.print(&format!("{}: {text}", place(event)));
+        self.screen.print(&format!("{}: {text}", self.place(event)));
     }
 
     /// Even `--quiet` shows these, because the output is not all that the plan asks for.
     fn warn(&self, event: &Event<'_>, message: &str) {
-        self.screen.print(&format!("warning: {}: {message}", place(event)));
+        self.screen.print(&format!("warning: {}: {message}", self.place(event)));
     }
 
     fn quote(&self, event: &Event<'_>, what: &str, text: &str) {
-        self.screen.print(&format!("--- {}: {what}\n{text}\n", place(event)));
+        self.screen.print(&format!("--- {}: {what}\n{text}\n", self.place(event)));
     }
 
     fn refresh(&mut self) {
@@ -222,10 +229,10 @@ impl State {
             Runs::Served => {}
         }
     }
-}
 
-/// As in `line 3: classify[7]`.
-fn place(event: &Event<'_>) -> String {
-    let line = event.line.map(|line| format!("line {line}: ")).unwrap_or_default();
-    format!("{line}{}", event.address)
+    /// As in `line 3: classify[7]`.
+    fn place(&self, event: &Event<'_>) -> String {
+        let line = event.line.map(|line| format!("{} {line}: ", self.tally.unit));
+        format!("{}{}", line.unwrap_or_default(), event.address)
+    }
 }

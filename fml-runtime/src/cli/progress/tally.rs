@@ -20,7 +20,8 @@ pub(super) struct Tally {
     reused_calls: u64,
     /// The first few tools whose calls were reused.
     reused_tools: BTreeSet<String>,
-    /// Of a batch.
+    /// What a batch is made of: lines or rows.
+    pub unit: &'static str,
     pub lines: u64,
     pub failed_lines: u64,
 }
@@ -44,7 +45,7 @@ pub(super) struct Row {
 }
 
 impl Tally {
-    pub(super) fn new(outline: &Outline) -> Self {
+    pub(super) fn new(outline: &Outline, unit: &'static str) -> Self {
         let names = || outline.sessions.iter().map(|session| session.name);
         Self {
             sessions: names().map(|name| Row { name, ..Row::default() }).collect(),
@@ -52,6 +53,7 @@ impl Tally {
             began: Instant::now(),
             reused_calls: 0,
             reused_tools: BTreeSet::new(),
+            unit,
             lines: 0,
             failed_lines: 0,
         }
@@ -100,9 +102,10 @@ impl Tally {
     /// The whole in one line.
     pub(super) fn overview(&self, is_batch: bool) -> String {
         let over = self.sessions.iter().filter(|row| row.state.is_some()).count();
+        let lines = counted(self.lines, self.unit, &format!("{}s", self.unit));
         let done = match (is_batch, self.failed_lines) {
-            (true, 0) => counted(self.lines, "line", "lines"),
-            (true, failed) => format!("{}, {failed} failed", counted(self.lines, "line", "lines")),
+            (true, 0) => lines,
+            (true, failed) => format!("{lines}, {failed} failed"),
             (false, _) => format!("{over}/{} sessions", self.sessions.len()),
         };
         format!("{done}, {} tokens, {}", self.total().usage.total(), time(self.began.elapsed()))

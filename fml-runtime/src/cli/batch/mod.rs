@@ -1,19 +1,25 @@
 //! `--batch`: a run for each line of a file, and a line of output for each, in order.
 
+mod layout;
+mod lines;
+mod source;
+
 use std::collections::BTreeMap;
 use std::future::poll_fn;
-use std::io;
 use std::pin::pin;
 use std::task::Poll;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::lines::Lines;
+use self::layout::Layout;
+use self::lines::Lines;
+use self::source::Line;
+pub(super) use self::source::Source;
 use super::output::Output;
-use super::{Program, input};
+use super::{Program, sheet};
 use crate::effect::RunOptions;
 use crate::error::{Error, ErrorKind, Result};
 use crate::journal::{Batch, Origin};
@@ -25,17 +31,21 @@ const HELD_BACK: usize = 64;
 pub(super) async fn run(
     program: &Program<'_>,
     shared: &Map<String, Value>,
-    mut lines: Lines,
+    source: &Source,
     output: Output,
 ) -> Result<()> {
     let (plan, batch) = (&program.plan, &Batch::default());
+    let mut lines = Lines::open(source)?;
     if plan.scope().expects_lines() {
-        let expect = |line| drop(parameters(shared, line).map(|it| plan.expect_line(batch, it)));
+        let expect =
+            |line: Line| drop(line.split().0.map(|it| plan.expect_line(batch, merged(shared, it))));
         program.stop.run_until_cancelled(lines.preview(expect)).await;
     }
     // So many runs at once keep the models busy.
     let width = plan.scope().client.concurrency();
-    let mut results = Results::new(output);
+    let schema = plan.output_schema();
+    let layout = Layout::new(plan, source, &schema, sheet::writer(program.flags.output()));
+    let mut results = Results::new(output, layout, if source.is_table() { "row" } else { "line" });
     let (mut running, mut started) = (FuturesUnordered::new(), 0);
     let (mut stopped, mut is_reading) = (pin!(program.stop.cancelled()), true);
     poll_fn(|context| {
@@ -45,15 +55,18 @@ pub(super) async fn run(
                 && stopped.as_mut().poll(context).is_pending();
             while is_reading && running.len() < width && results.held.len() / HELD_BACK < width {
                 match lines.poll_next(context) {
-                    Poll::Ready(Some(Ok((number, line)))) => {
+                    Poll::Ready(Some(Ok(line))) => {
+                        let (number, (own, cells)) = (line.number(), line.split());
+                        let echo = results.layout.echo(own.as_ref().ok(), cells);
                         let params =
-                            results.fatal.clone().map_or_else(|| parameters(shared, line), Err);
-                        running.push(run_line(program, batch, started, number, params));
+                            results.fatal.clone().map_or(own, Err).map(|it| merged(shared, it));
+                        let place = Place { position: started, number, echo };
+                        running.push(run_line(program, batch, place, params));
                         started += 1;
                     }
                     Poll::Ready(end) => {
                         is_reading = false;
-                        results.fault = end.and_then(Result::err).map(unreadable);
+                        results.fault = end.and_then(Result::err);
                     }
                     Poll::Pending => break,
                 }
@@ -71,48 +84,44 @@ pub(super) async fn run(
     results.finish(program.stop.is_cancelled())
 }
 
-fn parameters(shared: &Map<String, Value>, line: Vec<u8>) -> Result<Value> {
-    let own = input::parse_object(line).map_err(|why| {
-        Error::new(
-            ErrorKind::Parameters,
-            format!("the line {}", why.replace(" line 1 column", " column")),
-        )
-    });
+fn merged(shared: &Map<String, Value>, own: Map<String, Value>) -> Value {
     let mut params = shared.clone();
-    params.extend(own?);
-    Ok(params.into())
-}
-
-fn unreadable(error: io::Error) -> Error {
-    Error::new(ErrorKind::Io, format!("--batch: the input cannot be read: {error}"))
+    params.extend(own);
+    params.into()
 }
 
 async fn run_line(
     program: &Program<'_>,
     batch: &Batch,
-    position: u64,
-    number: u64,
+    place: Place,
     params: Result<Value>,
 ) -> Ended {
-    let options = RunOptions { origin: Origin::Line(number, batch.clone()), ..<_>::default() };
+    let origin = Origin::Line(place.number, batch.clone());
     let result = match params {
-        Ok(params) => program.plan.run(params, options).await,
+        Ok(params) => program.plan.run(params, RunOptions { origin, ..<_>::default() }).await,
         Err(error) => Err(error),
     };
-    program.progress.line_ended(number, result.as_ref().err());
-    Ended { position, number, result }
+    program.progress.line_ended(place.number, result.as_ref().err());
+    (place, result)
 }
 
-struct Ended {
+/// Which line a run is of.
+struct Place {
     /// Among the lines that are not blank, from 0.
     position: u64,
     number: u64,
-    result: Result<Box<RawValue>>,
+    /// What the output repeats of it.
+    echo: Vec<Value>,
 }
 
+type Ended = (Place, Result<Box<RawValue>>);
+
 /// Puts the results back in order.
-struct Results {
+struct Results<'a> {
     output: Output,
+    layout: Layout<'a>,
+    /// What the input is made of: lines or rows.
+    unit: &'static str,
     held: BTreeMap<u64, String>,
     written: u64,
     failed: u64,
@@ -122,28 +131,30 @@ struct Results {
     fault: Option<Error>,
 }
 
-impl Results {
-    fn new(output: Output) -> Self {
-        Self { output, held: BTreeMap::new(), written: 0, failed: 0, fatal: None, fault: None }
+impl<'a> Results<'a> {
+    fn new(mut output: Output, layout: Layout<'a>, unit: &'static str) -> Self {
+        let fault = layout.header().and_then(|header| output.write_text(&header).err());
+        Self {
+            output,
+            layout,
+            unit,
+            held: BTreeMap::new(),
+            written: 0,
+            failed: 0,
+            fatal: None,
+            fault,
+        }
     }
 
-    fn add(&mut self, Ended { position, number, result }: Ended) {
-        let line = match result {
-            Ok(output) => format!("{{\"line\":{number},\"output\":{output}}}"),
-            Err(error) => {
-                self.failed += 1;
-                self.note_if_fatal(number, &error);
-                let mut line = json!({ "line": number, "error": error });
-                if !error.outputs().is_empty() {
-                    line["error"]["outputs"] = error.outputs().clone().into();
-                }
-                line.to_string()
-            }
-        };
-        self.held.insert(position, line);
+    fn add(&mut self, (Place { position, number, echo }, result): Ended) {
+        if let Err(error) = &result {
+            self.failed += 1;
+            self.note_if_fatal(number, error);
+        }
+        self.held.insert(position, self.layout.line(number, &echo, &result));
         while let Some(line) = self.held.remove(&self.written) {
             self.written += 1;
-            if let Err(error) = self.output.write(&line) {
+            if let Err(error) = self.output.write_text(&line) {
                 self.fault.get_or_insert(error);
             }
         }
@@ -152,7 +163,8 @@ impl Results {
     fn note_if_fatal(&mut self, number: u64, error: &Error) {
         let kind = error.kind();
         if matches!(kind, ErrorKind::Credentials | ErrorKind::Budget | ErrorKind::Journal) {
-            let why = || format!("not run, because of line {number}: {}", error.message());
+            let unit = self.unit;
+            let why = || format!("not run, because of {unit} {number}: {}", error.message());
             self.fatal.get_or_insert_with(|| Error::new(kind, why()));
         }
     }
@@ -171,10 +183,18 @@ impl Results {
             Some(fault) => fault,
             None if interrupted => Error::interrupted(),
             None if self.failed == 0 => return self.output.commit_whole(),
-            None => Error::new(
-                ErrorKind::Io,
-                format!("{} of {} lines failed", self.failed, self.written),
-            ),
+            None => {
+                let message = format!("{} of {} {}s failed", self.failed, self.written, self.unit);
+                let error = Error::new(ErrorKind::Io, message);
+                // A table says which of its rows failed, but must not cost the user an earlier one.
+                if let Some(file) = self.output.new_file().filter(|_| self.layout.is_table()) {
+                    self.output.commit_whole()?;
+                    return Err(
+                        error.with_hint(format!("see the `error` column of {}", file.display()))
+                    );
+                }
+                error
+            }
         };
         Err(match self.output.set_aside() {
             Ok(Some(file)) => {

@@ -1,0 +1,126 @@
+//! Finding a table's header and its delimiter, by the names of the fields that are wanted.
+
+use std::collections::HashMap;
+
+use super::fault::column_letters;
+use super::records::{Record, Records, Sample};
+use super::{Fault, Field};
+use crate::suggest::nearest;
+
+/// How many rows, not counting blank ones, may stand above the header.
+const MAX_TITLE_ROWS: usize = 50;
+/// How many headers a message lists.
+const LISTED: usize = 20;
+/// The delimiter of a table with one column, where a comma is text.
+const NO_DELIMITER: u8 = 0xff;
+
+pub(super) struct Header {
+    pub row: u64,
+    pub delimiter: u8,
+    pub names: Vec<String>,
+    /// For each column, the position of the field that it fills.
+    pub fields: Vec<Option<usize>>,
+}
+
+/// A name as headers are compared: without case, spaces, `_` or `-`.
+pub(super) fn plain(name: &str) -> String {
+    let is_kept =
+        |c: &char| !c.is_whitespace() && !matches!(c, '_' | '-' | '\u{feff}' | '\u{200b}');
+    name.chars().filter(is_kept).flat_map(char::to_lowercase).collect()
+}
+
+impl Header {
+    /// The row that names the most fields, under whichever delimiter. Of equals, the first wins.
+    pub(super) fn find(
+        sample: &Sample<'_>,
+        usual: u8,
+        fields: &[Field<'_>],
+    ) -> Result<Self, Fault> {
+        let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
+        for (position, field) in fields.iter().enumerate() {
+            by_name.entry(plain(&field.name())).or_default().push(position);
+        }
+        let field_of = |name: &String| {
+            let alike = by_name.get(&plain(name))?;
+            alike.iter().find(|it| fields[**it].name() == *name).or(alike.first()).copied()
+        };
+        let delimiters =
+            sample.delimiter.map_or(vec![usual, b',', b';', b'\t', b'|'], |it| vec![it]);
+        let (mut best, mut best_score) = (None, (0, false));
+        for delimiter in delimiters {
+            let records = Records::new(sample.text, delimiter).flatten().take(MAX_TITLE_ROWS + 2);
+            let mut records = records.peekable();
+            while let Some(Record { number, cells }) = records.next() {
+                let matched: Vec<_> = cells.iter().map(field_of).collect();
+                let mut distinct: Vec<_> = matched.iter().flatten().collect();
+                distinct.sort();
+                distinct.dedup();
+                // A title may be a field's name too, but is not as wide as the rows below it.
+                let filled = cells.iter().filter(|it| !it.is_empty()).count();
+                let is_wide =
+                    filled > 1 && records.peek().is_some_and(|it| it.cells.len() == cells.len());
+                if best.is_none() || (distinct.len(), is_wide) > best_score {
+                    best_score = (distinct.len(), filled > 1);
+                    best = Some(Self { row: number, delimiter, names: cells, fields: matched });
+                }
+            }
+        }
+        let checked = best.ok_or_else(|| Fault::new("is empty")).and_then(|it| it.check(fields));
+        // A header that cannot be read is the cause of its columns being missing.
+        let unreadable = |row| Records::new(sample.text, usual).take(row).find_map(Result::err);
+        let is_text = str::from_utf8(sample.text).is_ok();
+        checked
+            .map_err(|fault| unreadable(if is_text { 0 } else { MAX_TITLE_ROWS }).unwrap_or(fault))
+    }
+
+    fn check(mut self, fields: &[Field<'_>]) -> Result<Self, Fault> {
+        let used: Vec<_> = (self.fields.iter().enumerate())
+            .filter_map(|(column, field)| Some((column, &fields[(*field)?])))
+            .collect();
+        let mut seen: Vec<(usize, &Field<'_>)> = Vec::new();
+        for &(column, field) in &used {
+            let overlaps = |(_, it): &&(usize, &Field<'_>)| it.holds(field) || field.holds(it);
+            if let Some(&(first, _)) = seen.iter().find(overlaps) {
+                let [first, second] = [first, column]
+                    .map(|it| format!("{} (`{}`)", column_letters(it), self.names[it]));
+                let complaint =
+                    format!("has two columns for `{}`: {first} and {second}", field.name());
+                return Err(Fault::in_row(self.row, complaint).with_hint("remove or rename one"));
+            }
+            seen.push((column, field));
+        }
+        let is_absent = |field: &&Field<'_>| {
+            !used.iter().any(|(_, it)| it.holds(field) || field.holds(it)) && field.is_leaf
+        };
+        let absent = || fields.iter().filter(is_absent);
+        let missing: Vec<_> = absent().filter(|it| it.is_required).map(Field::name).collect();
+        if !missing.is_empty() {
+            return Err(self.lacks(&missing, ", "));
+        }
+        if used.is_empty() && !fields.is_empty() {
+            return Err(self.lacks(&absent().map(Field::name).collect::<Vec<_>>(), " or "));
+        }
+        if self.names.len() == 1 {
+            self.delimiter = NO_DELIMITER;
+        }
+        Ok(self)
+    }
+
+    fn lacks(&self, missing: &[String], separator: &str) -> Fault {
+        let listed = |names: &[String], separator| {
+            let names = names.iter().filter(|it| !it.is_empty()).take(LISTED);
+            names.map(|it| format!("`{it:.40}`")).collect::<Vec<_>>().join(separator)
+        };
+        let unused = || self.names.iter().zip(&self.fields).filter(|(_, field)| field.is_none());
+        let near = missing.iter().find_map(|name| {
+            let near = nearest(name, unused().map(|(it, _)| it.as_str()))?;
+            Some(format!("is `{near}` meant to be `{name}`?"))
+        });
+        // With no header, the row is data, which may be secret.
+        let hint = near.unwrap_or_else(|| match self.fields.iter().any(Option::is_some) {
+            true => format!("the header in row {} has {}", self.row, listed(&self.names, ", ")),
+            false => "the table needs a header row that names its columns so".to_owned(),
+        });
+        Fault::new(format!("has no column for {}", listed(missing, separator))).with_hint(hint)
+    }
+}
