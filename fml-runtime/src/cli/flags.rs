@@ -14,7 +14,7 @@ use crate::runtime::{Builder, Runtime};
 use crate::suggest::nearest;
 
 /// The flags that the first release did not have, whose names its plans may use for parameters.
-const ADDED: &[&str] = &["refresh"];
+const ADDED: &[&str] = &["refresh", "price", "max-cost", "usage"];
 
 /// What the program is asked to do.
 #[derive(Clone, Copy, PartialEq)]
@@ -87,6 +87,15 @@ fn common() -> Vec<Arg> {
                 count("reasks", 0, "Per prompt, after an invalid answer [default: 2]"),
                 option("token-budget", "N", "Start nothing new once this many tokens are spent")
                     .value_parser(value_parser!(u64)),
+                option("max-cost", "DOLLARS", "Start nothing new once this much is spent")
+                    .value_parser(dollars),
+                option(
+                    "price",
+                    "MODEL=IN/OUT",
+                    "Add or override a price, in dollars for a million tokens",
+                )
+                .value_parser(price)
+                .action(ArgAction::Append),
             ],
         ),
         (
@@ -122,6 +131,10 @@ fn common() -> Vec<Arg> {
                 file(
                     "output",
                     "Replace this file with the output, on success only; a .csv gets a table",
+                ),
+                file(
+                    "usage",
+                    "Write the cost and the tokens to this file as JSON, also after a failure",
                 ),
                 switch("quiet", "Print no progress").overrides_with("verbose"),
                 switch("verbose", "Print prompts, replies and tool calls too"),
@@ -168,6 +181,10 @@ impl<'a> Flags<'a> {
         self.path("output").filter(|path| !input::is_standard(path))
     }
 
+    pub(super) fn usage(&self) -> Option<&'a Path> {
+        self.path("usage")
+    }
+
     /// Whether a failure loses nothing that was paid for.
     pub(super) fn keeps_answers(&self) -> bool {
         self.path("journal").or(self.path("replay")).is_some() || self.matches.get_flag("dry-run")
@@ -183,6 +200,15 @@ impl<'a> Flags<'a> {
                 "--{one} and --{other} cannot both read stdin"
             )));
         }
+        if self.usage().is_some_and(input::is_standard) {
+            return Err(Error::configuration(
+                "--usage takes a file, since stdout is for the output",
+            ));
+        }
+        for name in ["params", "given", "tools", "output"] {
+            self.path(name)
+                .map_or(Ok(()), |file| self.check_apart("usage", &format!("--{name}"), file))?;
+        }
         ["journal", "replay", "batch"].into_iter().try_for_each(|name| {
             self.path(name).map_or(Ok(()), |file| self.check_spared(&format!("--{name}"), file))
         })
@@ -190,10 +216,16 @@ impl<'a> Flags<'a> {
 
     /// Refuses to write over the file that `reader` names.
     pub(super) fn check_spared(&self, reader: &str, file: &Path) -> Result<()> {
+        self.check_apart("output", reader, file)
+            .and_then(|()| self.check_apart("usage", reader, file))
+    }
+
+    fn check_apart(&self, writer: &str, other: &str, file: &Path) -> Result<()> {
+        let written = self.path(writer).filter(|path| !input::is_standard(path));
         let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        match self.output().and_then(place).is_some_and(|it| Some(it) == place(file)) {
+        match written.and_then(place).is_some_and(|it| Some(it) == place(file)) {
             true => {
-                Err(Error::configuration(format!("--output would replace the file of {reader}")))
+                Err(Error::configuration(format!("--{writer} would replace the file of {other}")))
             }
             false => Ok(()),
         }
@@ -208,6 +240,12 @@ impl<'a> Flags<'a> {
         builder = self.apply(builder, "retries", Builder::retries);
         builder = self.apply(builder, "reasks", Builder::reasks);
         builder = self.apply(builder, "token-budget", Builder::token_budget);
+        builder = self.apply(builder, "max-cost", Builder::max_cost);
+        for (model, input, output) in
+            self.matches.get_many::<(String, f64, f64)>("price").into_iter().flatten()
+        {
+            builder = builder.price(model, *input, *output);
+        }
         builder = self.apply::<PathBuf>(builder, "tools", Builder::tools_file);
         builder = self.apply::<PathBuf>(builder, "resources", Builder::resources);
         builder = self.apply::<PathBuf>(builder, "journal", Builder::journal);
@@ -250,6 +288,24 @@ fn choose_model(builder: Builder, outline: &Outline, choice: &str) -> Result<Bui
         }
         _ => Ok(builder.model_name(choice)),
     }
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim().trim_start_matches('$').parse().ok();
+    amount
+        .filter(|it: &f64| it.is_finite() && *it >= 0.0)
+        .ok_or("expected dollars, such as 5 or 0.25")
+}
+
+fn price(text: &str) -> Result<(String, f64, f64), &'static str> {
+    let parse = || {
+        let (model, rates) = text.rsplit_once('=').filter(|(model, _)| !model.trim().is_empty())?;
+        let (input, output) = rates.split_once('/')?;
+        Some((model.trim().to_owned(), dollars(input).ok()?, dollars(output).ok()?))
+    };
+    parse().ok_or(
+        "expected a model and its dollars for a million tokens, such as openai/gpt-5=1.25/10",
+    )
 }
 
 /// Numbers with units, as in `1m30s`, or a number of seconds.

@@ -54,17 +54,27 @@ fn main(plan: &'static dyn Untyped) -> ExitCode {
     let matches = flags::command(signature).get_matches();
     let flags = Flags::new(&matches);
     let progress = Progress::new(signature.outline, flags.verbosity(), flags.action());
-    let code = start(plan, &flags, &progress).unwrap_or_else(|error| {
+    let mut usage = None;
+    let ready = flags.check_files().and_then(|()| {
+        usage = flags.usage().map(|file| Output::open(Some(file))).transpose()?;
+        Ok(())
+    });
+    let code = ready.and_then(|()| start(plan, &flags, &progress)).unwrap_or_else(|error| {
         progress.fail(&error);
         if error.kind() == ErrorKind::Interrupted { INTERRUPTED } else { REFUSED }
     });
+    let write =
+        |mut file: Output| file.write(&progress.usage().to_string()).and_then(|()| file.commit());
+    if let Some(Err(error)) = usage.map(write) {
+        progress.fail(&error);
+        return ExitCode::from(code.max(FAILED));
+    }
     ExitCode::from(code)
 }
 
 /// An error here was found before the plan began.
 fn start(plan: &'static dyn Untyped, flags: &Flags<'_>, progress: &Progress) -> Result<u8> {
     let signature = plan.signature();
-    flags.check_files()?;
     let mut output = Output::open(flags.output())?;
     if flags.action() == Action::Schema {
         let schemas =

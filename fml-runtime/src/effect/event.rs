@@ -119,10 +119,33 @@ pub enum EventKind<'a> {
         model: &'a str,
         /// Its tokens.
         usage: Usage,
+        /// An estimate in dollars; `None` if the model has no price.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cost: Option<f64>,
     },
     /// A request was answered from the journal, at no cost.
     #[doc(hidden)]
-    Reused,
+    #[non_exhaustive]
+    Reused {
+        /// Which model had answered, as `provider/name`.
+        #[serde(skip)]
+        model: &'a str,
+        /// What asking again would have cost.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        saved: Option<f64>,
+    },
+    /// A dry run has passed over a request.
+    #[non_exhaustive]
+    Estimated {
+        /// The model that would be asked first, if one is chosen.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        model: Option<&'a str>,
+        /// A rough count, from the request's size.
+        input_tokens: u64,
+        /// Of that input alone, in dollars; `None` if the model has no price.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cost: Option<f64>,
+    },
     /// A request failed and will be made again, of the same model or a fallback.
     #[non_exhaustive]
     Retry {
@@ -185,7 +208,8 @@ impl<'a> EventKind<'a> {
             | Self::ItemEnded { .. }
             | Self::Spent { .. }
             | Self::CallReused { .. }
-            | Self::Reused => None,
+            | Self::Estimated { .. }
+            | Self::Reused { .. } => None,
         }
     }
 

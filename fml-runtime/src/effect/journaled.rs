@@ -48,7 +48,7 @@ pub(super) async fn perform<E: Effect>(
     }
     entry.started = Some(timestamp(receipt.sent.unwrap_or(started)));
     entry.ended = Some(timestamp(SystemTime::now()));
-    (entry.model, entry.usage) = (receipt.model.clone(), receipt.usage);
+    (entry.model, entry.usage, entry.cost) = (receipt.model.clone(), receipt.usage, receipt.cost);
     entry.retries = Some(receipt.retries).filter(|retries| *retries > 0);
     entry.repeatable = receipt.repeatable;
     ledger.record(entry)?;
@@ -126,6 +126,7 @@ fn reuse<T: serde::de::DeserializeOwned>(
     receipt: &mut Receipt,
 ) -> Result<T> {
     (receipt.model, receipt.reused) = (found.model, true);
+    (receipt.usage, receipt.cost) = (found.usage, found.cost);
     serde_json::from_value(outcome?).map_err(|error| ledger.journal.unreadable(&error))
 }
 

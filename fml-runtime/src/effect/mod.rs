@@ -91,6 +91,7 @@ struct Receipt {
     sent: Option<SystemTime>,
     model: Option<String>,
     usage: Option<Usage>,
+    cost: Option<f64>,
     retries: u32,
     /// Whether a script made a call that can be repeated.
     repeatable: bool,

@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Mutex;
 use std::time::SystemTime;
 
-use futures_util::future::{Either, select};
+use futures_util::future::{Either, OptionFuture, select};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::SetOnce;
@@ -14,11 +14,12 @@ use tracing::Instrument;
 use super::sequence::Deadline;
 use super::{Effect, EventKind, Receipt, SessionSetup, Site, journaled, perform, spans};
 use crate::error::{Error, Result};
-use crate::journal::hash;
+use crate::journal::{Origin, hash};
 use crate::lock;
 use crate::model::{
-    File, Message, Native, Notice, Part, Request, ToolCall, ToolResult, Turn, Usage,
+    File, Message, Native, Notice, Part, Peers, Request, ToolCall, ToolResult, Turn, Usage,
 };
+use crate::outline;
 use crate::record::EffectKind;
 use crate::record::payload::{self, FileHash, ModelRequest, Reply, ReplyCall};
 use crate::schema::placeholder;
@@ -49,6 +50,7 @@ struct Attempts {
     total: Usage,
     /// That of the one that answered.
     usage: Option<Usage>,
+    cost: Option<f64>,
     /// Whether any has been reported.
     is_told: bool,
 }
@@ -56,7 +58,15 @@ struct Attempts {
 impl Ask<'_> {
     pub(super) async fn perform(self, site: Site<'_>, step: u32) -> Result<Answer> {
         let (mut receipt, has_schema) = (Receipt::default(), self.request.schema().is_some());
+        let Self { setup, request, .. } = self;
         let reply = perform(site, step, self, &mut receipt).await?;
+        if receipt.pretended {
+            let model = setup.models.as_ref().and_then(|names| names.iter().next());
+            let input_tokens = request.estimated_tokens();
+            let cost =
+                model.and_then(|it| site.run.scope.client.cost(it, Usage::new(input_tokens, 0)));
+            site.emit(EventKind::Estimated { model, input_tokens, cost });
+        }
         // A placeholder has the right shape, and cannot know a pattern or an assertion.
         let accepted = receipt.pretended.then(|| match has_schema {
             true => serde_json::from_str(&reply.text).unwrap_or_default(),
@@ -72,10 +82,17 @@ impl Ask<'_> {
     }
 }
 
-fn answer(site: Site<'_>, reply: Reply, Receipt { model, reused, .. }: Receipt) -> Answer {
+fn answer(
+    site: Site<'_>,
+    reply: Reply,
+    Receipt { model, reused, usage, cost, .. }: Receipt,
+) -> Answer {
     let model = model.unwrap_or_default();
     if reused {
-        site.emit(EventKind::Reused);
+        let client = &site.run.scope.client;
+        let saved = usage.and_then(|usage| client.cost(&model, usage)).or(cost);
+        client.note_saving(saved);
+        site.emit(EventKind::Reused { model: &model, saved });
     }
     site.emit(EventKind::Reply { model: &model, text: &reply.text, reused });
     Answer { turn: to_turn(reply), model, reused, accepted: None }
@@ -127,7 +144,13 @@ impl Effect for Ask<'_> {
             Notice::Sent => drop(sent.set((queued.elapsed(), SystemTime::now()))),
             notice => report(site, notice, &mut lock(&attempts)),
         };
-        let sending = site.run.scope.client.send(route, self.request, &site.run.stop, &hear);
+        let sending = async {
+            let joining = route
+                .caches()
+                .then(|| Box::pin(self.setup.openings.join(self.request, peers(site))));
+            let _writing = site.run.stop.run_until_cancelled(OptionFuture::from(joining)).await;
+            site.run.scope.client.send(route, self.request, &site.run.stop, &hear).await
+        };
         let sending = pin!(sending.instrument(span.clone()));
         let answer = match self.deadline {
             None => Ok(sending.await),
@@ -144,9 +167,11 @@ impl Effect for Ask<'_> {
             }
         };
         let answer = answer.and_then(|it| it.map_err(|error| error.into_error(&site.run.secrets)));
-        let Attempts { retries, total, usage, is_told } = std::mem::take(&mut *lock(&attempts));
+        let Attempts { retries, total, usage, cost, is_told } =
+            std::mem::take(&mut *lock(&attempts));
         (receipt.sent, receipt.retries, receipt.usage) =
             (sent.get().map(|it| it.1), retries, usage);
+        receipt.cost = cost;
         receipt.model = match &answer {
             Ok(response) => Some(response.model.clone()),
             Err(error) => error.model().map(str::to_owned),
@@ -155,7 +180,8 @@ impl Effect for Ask<'_> {
             spans::answered(&span, receipt.model.as_deref(), total);
             if !is_told {
                 let model = receipt.model.as_deref().unwrap_or(first);
-                site.emit(EventKind::Spent { model, usage: total });
+                let cost = site.run.scope.client.cost(model, total).map(|_| 0.0);
+                site.emit(EventKind::Spent { model, usage: total, cost });
             }
         }
         answer.map(|it| to_reply(it.turn)).inspect_err(|error| spans::failed(&span, error))
@@ -171,17 +197,30 @@ impl Effect for Ask<'_> {
     }
 }
 
+/// Items start as those of their run do, and other conversations as those of other runs, if any.
+fn peers(site: Site<'_>) -> Peers {
+    let is_only_run = matches!(site.run.options.origin, Origin::Continuing);
+    let asks = |session: &&outline::Session| !matches!(session.reply, outline::Reply::Nothing);
+    let is_only_session = site.run.outline.sessions.iter().filter(asks).count() == 1;
+    let group = match site.address().item() {
+        Some(_) => Some(site.run.id),
+        None => (!is_only_run).then_some(0),
+    };
+    Peers { group, share_system: !(is_only_run && is_only_session) }
+}
+
 /// Tokens are reported at once, since the run may be dropped before the request has its answer.
 fn report(site: Site<'_>, notice: Notice<'_>, attempts: &mut Attempts) {
     let message = &match notice {
-        Notice::Spent { model, usage, answered } if answered || usage.total() > 0 => {
+        Notice::Spent { model, usage, cost, answered } if answered || usage.total() > 0 => {
             (attempts.is_told, attempts.usage) = (true, answered.then_some(usage));
+            attempts.cost = cost.filter(|_| answered);
             attempts.total += usage;
             if !answered {
                 // A journal that cannot grow says so with the request's own entry.
-                drop(site.note_attempt(model, usage));
+                drop(site.note_attempt(model, usage, cost));
             }
-            return site.emit(EventKind::Spent { model, usage });
+            return site.emit(EventKind::Spent { model, usage, cost });
         }
         Notice::Sent | Notice::Spent { .. } => return,
         Notice::Retry { cause, wait } => format!("{cause}; trying again in {wait:.1?}"),

@@ -47,9 +47,9 @@ impl Site<'_> {
     }
 
     /// Notes a request that was paid for and gave no answer.
-    pub(super) fn note_attempt(self, model: &str, usage: Usage) -> Result<()> {
+    pub(super) fn note_attempt(self, model: &str, usage: Usage, cost: Option<f64>) -> Result<()> {
         let model = model.to_owned();
-        self.note(|line, at, ended| Entry::Attempt(Attempt { line, at, ended, model, usage }))
+        self.note(|line, at, ended| Entry::Attempt(Attempt { line, at, ended, model, usage, cost }))
     }
 
     /// `entry` is given the line, the address and the time.

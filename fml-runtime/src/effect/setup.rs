@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use super::warnings::Place;
 use super::{Event, EventKind, Scope, call_check, notes};
 use crate::error::{Error, Result};
-use crate::model::{HOW_TO_CHOOSE, ModelNames, Route, ToolSpec, WITHOUT_PDFS};
+use crate::model::{HOW_TO_CHOOSE, ModelNames, Openings, Route, ToolSpec, WITHOUT_PDFS};
 use crate::outline::{CallSite, Outline, Reply, Session};
 use crate::record::Address;
 use crate::suggest::nearest;
@@ -29,6 +29,7 @@ pub(crate) struct SessionSetup {
     pub(super) route: Option<Route>,
     /// The models whose answers in a journal count as this session's; `None` for any.
     pub(super) models: Option<ModelNames>,
+    pub(super) openings: Openings,
     pub tools: Arc<[ToolSpec]>,
     /// Whether the provider's own web search is asked for.
     pub search: bool,
@@ -84,12 +85,16 @@ impl SessionSetup {
     fn new(scope: &Scope, session: &Session) -> Result<Self> {
         let settings = &scope.settings;
         let chosen = settings.session_models.get(session.name).or(settings.model.as_ref()).cloned();
-        if !scope.responder.is_live() {
+        if scope.responder.is_replay() {
             return Ok(Self { models: chosen, ..Self::default() });
         }
         let variable = || scope.env.get("FML_MODEL").filter(|names| !names.trim().is_empty());
         let names = (chosen.or_else(|| session.model.map(ModelNames::parse)))
-            .or_else(|| Some(ModelNames::parse(&variable()?)))
+            .or_else(|| Some(ModelNames::parse(&variable()?)));
+        if !scope.responder.is_live() {
+            return Ok(Self { models: names, ..Self::default() });
+        }
+        let names = names
             .ok_or_else(|| Error::configuration("no model is chosen").with_hint(HOW_TO_CHOOSE))?;
         let route = scope.client.route(&names)?;
         if let Some(pdf) = session.resources.iter().find(|it| it.to_lowercase().ends_with(".pdf"))
@@ -99,7 +104,7 @@ impl SessionSetup {
             return Err(error.with_hint(WITHOUT_PDFS));
         }
         let search = session.search && route.searches(!session.uses.is_empty());
-        Ok(Self { route: Some(route), models: Some(names), tools: Arc::default(), search })
+        Ok(Self { route: Some(route), models: Some(names), search, ..Self::default() })
     }
 }
 

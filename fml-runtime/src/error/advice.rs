@@ -1,14 +1,16 @@
 //! Hints name the flags of a compiled plan. A program that embeds one has a builder instead.
 
 /// Each flag as hints spell it, and its counterpart. A longer spelling comes before its own part.
-const COUNTERPARTS: [(&str, &str); 15] = [
+const COUNTERPARTS: [(&str, &str); 17] = [
     ("pass --model PROVIDER/NAME", "call `Builder::model_name` with PROVIDER/NAME"),
+    ("--price MODEL=IN/OUT", "`Builder::price`"),
     ("`--resources DIR`", "`Builder::resources`"),
     ("`--resources`", "`Builder::resources`"),
     ("`--tools FILE`", "`Builder::tools_file`"),
     ("--concurrency", "`Builder::concurrency`"),
     ("--given", "`Builder::given`"),
     ("--journal", "`Builder::journal`"),
+    ("--max-cost", "`Builder::max_cost`"),
     ("--max-tokens", "`Builder::max_tokens`"),
     ("--model", "`Builder::model_name`"),
     ("--reasks", "`Builder::reasks`"),

@@ -4,51 +4,87 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::{ModelError, ModelErrorKind, Usage};
+use super::{ModelError, ModelErrorKind, Spending, Usage};
 use crate::lock;
+use crate::record::Cost;
+
+/// Once either is spent, nothing new starts.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Budgets {
+    pub tokens: Option<u64>,
+    pub dollars: Option<f64>,
+}
 
 pub(super) struct Account {
     parent: Option<Arc<Self>>,
     /// Requests in flight, if it has a limit of its own.
     places: Option<Semaphore>,
-    token_budget: Option<u64>,
-    usage: Mutex<Usage>,
+    budgets: Budgets,
+    totals: Mutex<Totals>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    tokens: Usage,
+    cost: Cost,
+    saved: Cost,
 }
 
 impl Account {
     pub(super) fn new(
         parent: Option<Arc<Self>>,
         concurrency: Option<usize>,
-        token_budget: Option<u64>,
+        budgets: Budgets,
     ) -> Self {
         let places = concurrency.map(Semaphore::new);
-        Self { parent, places, token_budget, usage: Mutex::default() }
+        Self { parent, places, budgets, totals: Mutex::default() }
     }
 
-    pub(super) fn usage(&self) -> Usage {
-        *lock(&self.usage)
+    pub(super) fn spending(&self) -> Spending {
+        let Totals { tokens, cost, saved } = *lock(&self.totals);
+        Spending { tokens, cost: cost.dollars(), saved: saved.dollars() }
     }
 
-    pub(super) fn charge(&self, usage: Usage) {
-        self.outwards().for_each(|account| *lock(&account.usage) += usage);
+    pub(super) fn charge(&self, usage: Usage, cost: Cost) {
+        for account in self.outwards() {
+            let mut totals = lock(&account.totals);
+            totals.tokens += usage;
+            totals.cost += cost;
+        }
     }
 
-    /// Fails once its token budget, or one around it, is spent.
+    pub(super) fn note_saving(&self, saved: Cost) {
+        self.outwards().for_each(|account| lock(&account.totals).saved += saved);
+    }
+
+    /// Whether what it spends counts towards a budget in dollars.
+    pub(super) fn limits_cost(&self) -> bool {
+        self.outwards().any(|account| account.budgets.dollars.is_some())
+    }
+
+    /// Fails once a budget of its own, or one around it, is spent.
     pub(super) fn check_budget(&self) -> Result<(), ModelError> {
         for account in self.outwards() {
-            let Some(budget) = account.token_budget else { continue };
-            let spent = account.usage().total();
-            if spent >= budget {
-                // What other callers have used is not this one's business.
-                let message = match std::ptr::eq(account, self) {
-                    true => {
-                        format!("the token budget of {budget} is spent: {spent} tokens were used")
-                    }
-                    false => "the token budget that this scope shares is spent".to_owned(),
-                };
-                let error = ModelError::new(ModelErrorKind::Budget, message);
-                return Err(error.with_hint("raise --token-budget"));
-            }
+            let Totals { tokens, cost, .. } = *lock(&account.totals);
+            let (name, figures, hint) = match account.budgets {
+                Budgets { tokens: Some(budget), .. } if tokens.total() >= budget => {
+                    let figures =
+                        format!("of {budget} is spent: {} tokens were used", tokens.total());
+                    ("token budget", figures, "raise --token-budget")
+                }
+                Budgets { dollars: Some(budget), .. } if cost.known_dollars() >= budget => {
+                    let figures =
+                        format!("of {} is spent: the cost is {cost}", Cost::from(Some(budget)));
+                    ("budget", figures, "raise --max-cost")
+                }
+                _ => continue,
+            };
+            // What other callers have used is not this one's business.
+            let message = match std::ptr::eq(account, self) {
+                true => format!("the {name} {figures}"),
+                false => format!("the {name} that this scope shares is spent"),
+            };
+            return Err(ModelError::new(ModelErrorKind::Budget, message).with_hint(hint));
         }
         Ok(())
     }

@@ -6,13 +6,18 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
-use super::ModelErrorKind::{Budget, RateLimited, Refused, Stopped, Timeout, Truncated};
-use super::account::Account;
+use super::ModelErrorKind::{
+    Budget, Configuration, RateLimited, Refused, Stopped, Timeout, Truncated,
+};
+use super::account::{Account, Budgets};
 use super::pace::{Pace, Slot};
 use super::pool::Pool;
+use super::price::{OwnPrice, Prices};
 use super::provider::Progress;
 use super::route::{Backend, Target};
-use super::{ModelError, ModelNames, OwnModel, ProviderModel, Request, Response, Route, Usage};
+use super::{
+    ModelError, ModelNames, OwnModel, ProviderModel, Request, Response, Route, Spending, Usage,
+};
 use crate::env::Env;
 
 const DEFAULT_CONCURRENCY: usize = 16;
@@ -29,7 +34,7 @@ pub(crate) struct Settings {
     pub(crate) timeout: Duration,
     /// For each model of a route.
     pub(crate) retries: u32,
-    pub(crate) token_budget: Option<u64>,
+    pub(crate) budgets: Budgets,
 }
 
 /// What happens to a request before it has its answer.
@@ -41,6 +46,7 @@ pub(crate) enum Notice<'a> {
     Spent {
         model: &'a str,
         usage: Usage,
+        cost: Option<f64>,
         answered: bool,
     },
     Retry {
@@ -63,6 +69,7 @@ pub(crate) struct Client {
     concurrency: usize,
     /// The program's own models; the last of a name counts.
     own: Vec<Target>,
+    prices: Prices,
     account: Arc<Account>,
     pool: Arc<Pool>,
 }
@@ -73,6 +80,7 @@ impl Client {
         settings: Settings,
         env: Env,
         models: Vec<(String, OwnModel)>,
+        prices: Vec<OwnPrice>,
         parent: Option<&Self>,
     ) -> Self {
         let limit = settings.concurrency.map(|limit| limit.clamp(1, Semaphore::MAX_PERMITS));
@@ -84,7 +92,7 @@ impl Client {
             }
         };
         let outer = parent.map(|parent| Arc::clone(&parent.account));
-        let account = Arc::new(Account::new(outer, limit, settings.token_budget));
+        let account = Arc::new(Account::new(outer, limit, settings.budgets));
         let target = |(name, model)| Target {
             name,
             pace: Arc::new(Pace::new(pool.concurrency)),
@@ -93,7 +101,8 @@ impl Client {
         let inherited = parent.into_iter().flat_map(|parent| parent.own.iter().cloned());
         let own = inherited.chain(models.into_iter().map(target)).collect();
         let concurrency = limit.map_or(ceiling, |limit| limit.min(ceiling));
-        Self { settings, env, concurrency, own, account, pool }
+        let prices = Prices::new(prices);
+        Self { settings, env, concurrency, own, prices, account, pool }
     }
 
     /// The most requests that this scope can have in flight.
@@ -102,13 +111,32 @@ impl Client {
     }
 
     /// What this scope and those within it have spent.
-    pub(crate) fn usage(&self) -> Usage {
-        self.account.usage()
+    pub(crate) fn spending(&self) -> Spending {
+        self.account.spending()
+    }
+
+    /// In dollars; `None` if the model has no price.
+    pub(crate) fn cost(&self, model: &str, usage: Usage) -> Option<f64> {
+        self.prices.cost(model, usage, &self.env)
+    }
+
+    pub(crate) fn note_saving(&self, dollars: Option<f64>) {
+        self.account.note_saving(dollars.into());
     }
 
     /// Finds the models. It checks their settings and sends nothing.
     pub(crate) fn route(&self, names: &ModelNames) -> Result<Route, ModelError> {
-        names.iter().map(|name| self.target(name)).collect::<Result<_, _>>().map(Route)
+        let route =
+            names.iter().map(|name| self.target(name)).collect::<Result<_, _>>().map(Route)?;
+        let lacks_price = |name: &&str| self.cost(name, Usage::default()).is_none();
+        if self.account.limits_cost()
+            && let Some(name) = names.iter().find(lacks_price)
+        {
+            let message = format!("the price of {name} is unknown, so its cost cannot be limited");
+            let hint = "give its dollars for a million tokens in and out with --price MODEL=IN/OUT, or use --token-budget";
+            return Err(ModelError::new(Configuration, message).with_hint(hint));
+        }
+        Ok(route)
     }
 
     pub(crate) fn provider(&self, name: &str) -> Result<ProviderModel, ModelError> {
@@ -123,7 +151,7 @@ impl Client {
         Ok(Target { name: name.to_owned(), pace, backend: Backend::Remote(remote) })
     }
 
-    /// Fails once a token budget is spent.
+    /// Fails once a budget is spent.
     pub(crate) fn check_budget(&self) -> Result<(), ModelError> {
         self.account.check_budget()
     }
@@ -183,10 +211,14 @@ impl Client {
             listener(Notice::Sent);
             let answer = self.attempt(target, request, &mut progress).await;
             let usage = std::mem::take(&mut progress.usage);
-            self.account.charge(usage);
-            *total += usage;
             let answered = matches!(answer, Ok(Some(_)));
-            listener(Notice::Spent { model: &target.name, usage, answered });
+            // An answer that came with no counts was not free.
+            let cost = self.cost(&target.name, usage).filter(|_| usage.total() > 0);
+            if answered || usage.total() > 0 {
+                self.account.charge(usage, cost.into());
+            }
+            *total += usage;
+            listener(Notice::Spent { model: &target.name, usage, cost, answered });
             let error = match answer {
                 Ok(response) => {
                     slot.succeeded();

@@ -2,26 +2,35 @@
 
 mod account;
 mod builtin;
+mod cache;
 mod client;
 mod error;
 mod message;
 mod pace;
 mod pool;
+mod price;
 mod provider;
 mod read;
 mod request;
 mod route;
 mod schema;
+mod size;
+mod spending;
 
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
+pub(crate) use self::account::Budgets;
 pub use self::builtin::ProviderModel;
+pub(crate) use self::cache::{Openings, Peers};
 pub(crate) use self::client::{Client, Notice, Settings};
 pub use self::error::{ModelError, ModelErrorKind};
 pub(crate) use self::message::Native;
 pub use self::message::{File, Message, Part, ToolCall, ToolResult, Turn};
+pub(crate) use self::price::OwnPrice;
+#[cfg(feature = "cli")]
+pub(crate) use self::price::prices_date;
 #[cfg(feature = "mcp")]
 pub(crate) use self::provider::key_variables;
 pub(crate) use self::provider::{HOW_TO_CHOOSE, WITHOUT_PDFS, credential_variables};
@@ -29,6 +38,7 @@ pub(crate) use self::read::read_json;
 pub use self::request::{Request, Response, ToolSpec};
 pub(crate) use self::route::{ModelNames, Route};
 pub(crate) use self::schema::ReplySchema;
+pub use self::spending::Spending;
 pub use crate::record::Usage;
 
 /// Something that answers requests. The runtime adds the concurrency limit, time-outs, retries and

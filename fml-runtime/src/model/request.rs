@@ -1,10 +1,11 @@
 //! What a model is asked, and what it gives back.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::cache::Caching;
 use super::{Message, Part, ReplySchema, ToolCall, Turn, Usage};
 
 /// A conversation so far, for a model to add one turn to.
@@ -24,6 +25,8 @@ pub struct Request {
     pub(crate) session: &'static str,
     /// Whether other items probably start with the same parts, which makes them worth caching.
     pub(crate) fan_out: bool,
+    /// Unset if the request is too short for a provider to cache.
+    pub(super) caching: OnceLock<Caching>,
     /// The model that gave the latest turn.
     pub(super) speaker: String,
     pub(super) conclusion: Option<Conclusion>,

@@ -57,6 +57,16 @@ impl Route {
         })
     }
 
+    /// Whether its first model is known to have a prompt cache that saves money.
+    pub(crate) fn caches(&self) -> bool {
+        self.0.first().is_some_and(|target| match &target.backend {
+            Backend::Own(_) => false,
+            Backend::Remote(_) => {
+                ["openai/", "anthropic/", "gemini/"].iter().any(|it| target.name.starts_with(it))
+            }
+        })
+    }
+
     /// The models to try. A conversation that has fallen back stays with the model that holds its
     /// reasoning, and comes to the earlier ones last.
     pub(super) fn order(&self, request: &Request) -> impl Iterator<Item = &Target> {

@@ -97,6 +97,8 @@ pub(crate) struct Attempt {
     pub ended: u64,
     pub model: String,
     pub usage: Usage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 //! `fmlc report` compiles this folder too, so it imports nothing else of this crate.
 
 mod address;
+mod cost;
 mod effect;
 mod entry;
 mod failure;
@@ -12,6 +13,7 @@ pub(crate) mod payload;
 mod usage;
 
 pub(crate) use self::address::Address;
+pub(crate) use self::cost::Cost;
 pub(crate) use self::effect::{Digest, Effect, EffectKind, Owner, Piece};
 pub use self::entry::SessionState;
 pub(crate) use self::entry::{

@@ -17,7 +17,7 @@ use super::{Runtime, wiring};
 use crate::effect::{Event, Listener, Settings};
 use crate::error::{Audience, Result};
 use crate::journal::Mode;
-use crate::model::{Model, ModelNames, OwnModel};
+use crate::model::{Budgets, Model, ModelNames, OwnModel, OwnPrice};
 use crate::tool::{Function, Tool, ToolContext};
 
 /// What the model given to [`Builder::model`] is called in messages and journals.
@@ -38,6 +38,7 @@ pub(super) struct Inherited {
     pub settings: Settings,
     pub timeout: Duration,
     pub retries: u32,
+    pub prices: Vec<OwnPrice>,
     pub tools_file: Option<PathBuf>,
     pub resources: PathBuf,
     pub context: ToolContext,
@@ -49,7 +50,7 @@ pub(super) struct Inherited {
 #[derive(Default)]
 pub(super) struct Own {
     pub concurrency: Option<usize>,
-    pub token_budget: Option<u64>,
+    pub budgets: Budgets,
     pub models: Vec<(String, OwnModel)>,
     pub functions: Vec<Function>,
     pub variables: HashMap<String, String>,
@@ -72,6 +73,7 @@ impl Default for Builder {
             settings,
             timeout: Duration::from_secs(600),
             retries: 4,
+            prices: Vec::new(),
             tools_file: None,
             resources: PathBuf::from("."),
             context: ToolContext::default(),
@@ -237,7 +239,21 @@ impl Builder {
     /// Once this many tokens are spent, over all runs, nothing new starts. What a scope spends
     /// also counts against the budget of the runtime around it.
     pub fn token_budget(mut self, tokens: u64) -> Self {
-        self.own.token_budget = Some(tokens);
+        self.own.budgets.tokens = Some(tokens);
+        self
+    }
+
+    /// The same in dollars. A plan that would ask a model with no [`price`](Self::price) is then
+    /// refused before it starts.
+    pub fn max_cost(mut self, dollars: f64) -> Self {
+        self.own.budgets.dollars = Some(dollars);
+        self
+    }
+
+    /// Adds or overrides a model's price, in dollars for a million tokens in and out. Cached tokens
+    /// count as any others.
+    pub fn price(mut self, model: impl Into<String>, input: f64, output: f64) -> Self {
+        self.inherited.prices.push(OwnPrice { model: model.into(), input, output });
         self
     }
 

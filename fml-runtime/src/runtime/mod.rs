@@ -18,7 +18,7 @@ use self::builder::Inherited;
 pub(crate) use self::json::JsonPlan;
 use crate::effect::Scope;
 use crate::error::{Error, Result};
-use crate::model::{ProviderModel, Usage};
+use crate::model::{ProviderModel, Spending};
 use crate::plan::Prepared;
 use crate::secret::Secrets;
 
@@ -75,9 +75,9 @@ impl Runtime {
         Builder::within(self)
     }
 
-    /// The tokens that its runs, and those of the scopes within it, have used so far.
-    pub fn usage(&self) -> Usage {
-        self.0.scope.client.usage()
+    /// The tokens and dollars that its runs, and those of the scopes within it, have used so far.
+    pub fn usage(&self) -> Spending {
+        self.0.scope.client.spending()
     }
 
     /// Lets nothing new start, here or in a scope within, from now on. Requests and calls that are

@@ -19,11 +19,15 @@ pub(super) fn build(Builder { inherited, mut own, parent }: Builder) -> Result<R
     if own.concurrency == Some(0) || timeout.is_zero() || settings.max_tokens == Some(0) {
         return Err(Error::configuration("concurrency, timeout and max_tokens must be above 0"));
     }
+    let rates = inherited.prices.iter().flat_map(|price| [price.input, price.output]);
+    if !rates.chain(own.budgets.dollars).all(|dollars| dollars.is_finite() && dollars >= 0.0) {
+        return Err(Error::configuration("a price and max_cost must be numbers, and not below 0"));
+    }
     let parent = parent.as_ref().map(|parent| &*parent.0.scope);
     let env = env(parent, own.is_isolated, std::mem::take(&mut own.variables))?;
     let responder = responder(inherited.dry_run, &own)?;
-    let Own { concurrency, token_budget, models, functions, .. } = own;
-    let limits = model::Settings { concurrency, timeout, retries, token_budget };
+    let Own { concurrency, budgets, models, functions, .. } = own;
+    let limits = model::Settings { concurrency, timeout, retries, budgets };
     let tools = ToolSettings {
         file: inherited.tools_file.clone(),
         functions,
@@ -34,7 +38,13 @@ pub(super) fn build(Builder { inherited, mut own, parent }: Builder) -> Result<R
     };
     let scope = Arc::new(Scope {
         settings: settings.clone(),
-        client: Client::new(limits, env.clone(), models, parent.map(|it| &it.client)),
+        client: Client::new(
+            limits,
+            env.clone(),
+            models,
+            inherited.prices.clone(),
+            parent.map(|it| &it.client),
+        ),
         toolbox: Toolbox::new(tools, parent.map(|it| &it.toolbox)),
         stop: parent.map(|it| it.stop.child_token()).unwrap_or_default(),
         keys: keys(&env),

@@ -92,7 +92,7 @@ fn exchange<'a>(
     let facts = [
         entry.model.clone().unwrap_or_default(),
         span.map(|span| duration(span.length())).unwrap_or_default(),
-        tokens(entry.usage.unwrap_or_default()),
+        tokens(entry.usage.unwrap_or_default(), entry.cost.into()),
         entry.retries.map(|count| counted(count.into(), "retry", "retries")).unwrap_or_default(),
     ];
     html! {

@@ -36,7 +36,7 @@ pub fn render(runs: &[Run]) -> Markup {
                             (runs.len()) " runs, the latest first. Each shows only what it did not reuse. "
                             "Together they made " (counted(total.requests, "request", "requests"))
                             " and used " (HumanCount(total.usage.input_tokens)) " tokens in and "
-                            (HumanCount(total.usage.output_tokens)) " out."
+                            (HumanCount(total.usage.output_tokens)) " out. Estimated cost: " (total.cost) "."
                         }
                         @for (run, number) in runs.iter().zip(1..runs.len() + 1).rev() {
                             details.run open[number == runs.len()] {
@@ -64,6 +64,7 @@ fn section<'a>(run: &'a Run, number: usize, texts: &mut Texts<'a>) -> Markup {
         ("Tool calls", HumanCount(tally.calls).to_string()),
         ("Tokens in", HumanCount(tally.usage.input_tokens).to_string()),
         ("Tokens out", HumanCount(tally.usage.output_tokens).to_string()),
+        ("Estimated cost", tally.cost.to_string()),
     ];
     html! {
         @if let Some(began) = began {
@@ -97,7 +98,7 @@ fn section<'a>(run: &'a Run, number: usize, texts: &mut Texts<'a>) -> Markup {
 }
 
 fn usage(run: &Run) -> Markup {
-    let row = |name: &str, Tally { requests, retries, calls, usage }: Tally| {
+    let row = |name: &str, Tally { requests, retries, calls, usage, cost }: Tally| {
         let tokens = [
             usage.input_tokens,
             usage.cache_read_tokens,
@@ -110,6 +111,7 @@ fn usage(run: &Run) -> Markup {
                 @for figure in [requests, retries, calls].into_iter().chain(tokens) {
                     td.quiet[figure == 0] { (HumanCount(figure)) }
                 }
+                td { (cost) }
             }
         }
     };
@@ -121,6 +123,7 @@ fn usage(run: &Run) -> Markup {
         "of which cached",
         "Tokens out",
         "of which reasoning",
+        "Cost",
     ];
     html! {
         div.scrolls { table {
@@ -129,5 +132,6 @@ fn usage(run: &Run) -> Markup {
             tbody { @for (model, tally) in &run.models { (row(model, *tally)) } }
             tfoot { (row("Total", run.tally())) }
         } }
+        p.quiet { "Costs are estimates, from the prices that each run knew." }
     }
 }

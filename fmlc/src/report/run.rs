@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::AddAssign;
 
-use super::record::{Address, EffectKind, Entry, Failure, SessionEnd, Usage};
+use super::record::{Address, Cost, EffectKind, Entry, Failure, SessionEnd, Usage};
 use super::step::Step;
 
 #[derive(Default)]
@@ -66,6 +66,7 @@ pub struct Tally {
     pub retries: u64,
     pub calls: u64,
     pub usage: Usage,
+    pub cost: Cost,
 }
 
 impl Run {
@@ -86,7 +87,8 @@ impl Run {
                 body.failure = Some(item.error);
             }
             Entry::Attempt(attempt) => {
-                let tally = Tally { usage: attempt.usage, ..Tally::default() };
+                let tally =
+                    Tally { usage: attempt.usage, cost: attempt.cost.into(), ..Tally::default() };
                 let span = Span::new(None, Some(attempt.ended));
                 self.count(attempt.line, &attempt.at, span, Some(&attempt.model), tally);
             }
@@ -236,6 +238,7 @@ impl Tally {
             retries: entry.retries.unwrap_or(0).into(),
             calls: matches!(entry.kind, Call | Tool | Script).into(),
             usage: entry.usage.unwrap_or_default(),
+            cost: entry.usage.map_or_else(Cost::default, |_| entry.cost.into()),
         }
     }
 }
@@ -246,6 +249,7 @@ impl AddAssign for Tally {
         self.retries += more.retries;
         self.calls += more.calls;
         self.usage += more.usage;
+        self.cost += more.cost;
     }
 }
 

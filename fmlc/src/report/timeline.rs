@@ -85,7 +85,7 @@ impl<'a> Timeline<'a> {
                     span.quiet.failed[has_failed] { (state(session)) }
                     span.track { @if let Some(span) = session.span() { (self.bar(span, class)) } }
                     span.figure { @if let Some(span) = session.span() { (duration(span.length())) } }
-                    span.figure { (tokens(session.tally.usage)) }
+                    span.figure { (tokens(session.tally.usage, session.tally.cost)) }
                 }
                 @match rows.as_slice() {
                     [] => p.quiet.inside { "It made no request or call in this run." },
@@ -129,7 +129,7 @@ impl<'a> Timeline<'a> {
                         }
                     }
                     span.figure { @if let Some(span) = body.span { (duration(span.length())) } }
-                    span.figure { (tokens(body.tally.usage)) }
+                    span.figure { (tokens(body.tally.usage, body.tally.cost)) }
                 }
                 (conversation::render(&self.anchor(session, place), body, texts))
             }

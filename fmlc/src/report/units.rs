@@ -2,7 +2,7 @@
 
 use indicatif::HumanCount;
 
-use super::record::Usage;
+use super::record::{Cost, Usage};
 use super::run::Place;
 
 pub fn duration(milliseconds: u64) -> String {
@@ -19,10 +19,13 @@ pub fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", HumanCount(count), if count == 1 { one } else { many })
 }
 
-/// Empty if there are none.
-pub fn tokens(usage: Usage) -> String {
+/// With their cost, where it is known. Empty if there are none.
+pub fn tokens(usage: Usage, cost: Cost) -> String {
     match usage.total() {
         0 => String::new(),
+        total if cost.dollars().is_some() => {
+            format!("{} · {cost}", counted(total, "token", "tokens"))
+        }
         total => counted(total, "token", "tokens"),
     }
 }

@@ -1,6 +1,8 @@
 //! Tables in and out, files as parameters, and what a run costs.
 
 mod batch;
+mod caching;
+mod cost;
 mod reading;
 
 use fml_tests::Folder;

@@ -8,7 +8,14 @@ use super::{KEY, Seen, ToolOutput};
 
 pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
     require!(seen.header("authorization") == format!("Bearer {KEY}"), "the key is wrong");
-    only(body, "model instructions input tools tool_choice text max_output_tokens store include")?;
+    only(
+        body,
+        "model instructions input tools tool_choice text max_output_tokens store include prompt_cache_key prompt_cache_options",
+    )?;
+    require!(
+        body.to_string().matches("\"prompt_cache_breakpoint\"").count() <= 4,
+        "too many breakpoints"
+    );
     require!(body["store"] == false, "the conversation would be stored");
     require!(body["max_output_tokens"].as_u64().is_none_or(|n| n >= 16), "the limit is below 16");
     rules::tool_list(body, "tool_choice")?;
@@ -34,6 +41,10 @@ fn read_input(body: &Value, seen: &mut Seen) -> Verdict {
     let input = items(&body["input"]);
     let (mut unanswered, mut in_turn, mut has_reasoned) = (Vec::new(), false, false);
     for (position, item) in input.iter().enumerate() {
+        if position == 0 && item["role"] == "developer" {
+            seen.system += text(&item["content"][0]["text"]);
+            continue;
+        }
         let is_models = item["role"] != "user" && item["type"] != "function_call_output";
         if is_models && !in_turn {
             seen.add_turn();

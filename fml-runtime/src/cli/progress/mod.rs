@@ -1,11 +1,13 @@
 //! Telling the user what a run is doing.
 
+mod bill;
 mod screen;
 mod tally;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use self::bill::Bill;
 use self::screen::Screen;
 use self::tally::{Tally, word};
 use super::flags::Action;
@@ -34,6 +36,7 @@ struct State {
     verbosity: Verbosity,
     runs: Runs,
     tally: Tally,
+    bill: Bill,
     screen: Screen,
 }
 
@@ -54,7 +57,7 @@ impl Progress {
         let screen = Screen::new(!verbosity.quiet && !verbosity.dry_run && runs != Runs::Served);
         let is_table = matches!(action, Action::Batch(file) if crate::table::is_table(file));
         let tally = Tally::new(outline, if is_table { "row" } else { "line" });
-        Self(Arc::new(Mutex::new(State { verbosity, runs, tally, screen })))
+        Self(Arc::new(Mutex::new(State { verbosity, runs, tally, bill: Bill::default(), screen })))
     }
 
     pub(super) fn listener(&self) -> Listener {
@@ -115,6 +118,15 @@ impl Progress {
             let advice = if state.verbosity.advises_refresh { advice } else { "" };
             state.say(&format!("note: reused {calls} from the journal{advice}"));
         }
+        state.bill.notes().iter().for_each(|note| state.say(&format!("note: {note}")));
+        if state.verbosity.dry_run {
+            state.say(&state.bill.estimate());
+        }
+    }
+
+    /// What `--usage` writes.
+    pub(super) fn usage(&self) -> serde_json::Value {
+        lock(&self.0).bill.json()
     }
 
     pub(super) fn fail(&self, error: &Error) {
@@ -153,6 +165,7 @@ impl State {
     fn hear(&mut self, event: &Event<'_>) {
         let Verbosity { verbose, dry_run, quiet, .. } = self.verbosity;
         let tells_sessions = self.runs == Runs::One && !quiet;
+        self.bill.count(event);
         let row = self.tally.count(event);
         let text = match event.kind {
             EventKind::SessionStarted {}

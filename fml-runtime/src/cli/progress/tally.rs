@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::effect::{Event, EventKind};
 use crate::model::Usage;
 use crate::outline::Outline;
-use crate::record::SessionState;
+use crate::record::{Cost, SessionState};
 
 const LISTED_TOOLS: usize = 8;
 
@@ -42,6 +42,7 @@ pub(super) struct Row {
     retries: u64,
     reasks: u64,
     usage: Usage,
+    cost: Cost,
 }
 
 impl Tally {
@@ -74,11 +75,12 @@ impl Tally {
             EventKind::ItemsListed { count } => *row.items.get_or_insert(0) += count,
             EventKind::ItemEnded { error: None, .. } => row.done += 1,
             EventKind::ItemEnded { error: Some(_), .. } => row.failed += 1,
-            EventKind::Spent { usage, .. } => {
+            EventKind::Spent { usage, cost, .. } => {
                 row.requests += 1;
                 row.usage += usage;
+                row.cost += cost.into();
             }
-            EventKind::Reused => row.reused += 1,
+            EventKind::Reused { .. } => row.reused += 1,
             EventKind::Retry { .. } => row.retries += 1,
             EventKind::Reask { .. } => row.reasks += 1,
             _ => {}
@@ -108,7 +110,13 @@ impl Tally {
             (true, failed) => format!("{lines}, {failed} failed"),
             (false, _) => format!("{over}/{} sessions", self.sessions.len()),
         };
-        format!("{done}, {} tokens, {}", self.total().usage.total(), time(self.began.elapsed()))
+        let total = self.total();
+        format!(
+            "{done}, {} tokens, {}{}",
+            total.usage.total(),
+            total.known_cost(),
+            time(self.began.elapsed())
+        )
     }
 
     /// A table of usage by session.
@@ -123,6 +131,7 @@ impl Tally {
             "re-asks",
             "tokens in",
             "tokens out",
+            "cost",
             "time",
         ];
         let mut rows: Vec<_> = self.sessions.iter().map(|row| row.cells(with_states)).collect();
@@ -132,7 +141,7 @@ impl Tally {
         rows.insert(0, heads.map(str::to_owned));
         let width = |column: &usize| rows.iter().map(|row| row[*column].chars().count()).max();
         let widths: Vec<_> = columns.iter().filter_map(width).collect();
-        let line = |row: &[String; 10]| {
+        let line = |row: &[String; 11]| {
             let cell = |(&column, &width): (&usize, &usize)| match column {
                 0 | 1 => format!("{:width$}", row[column]),
                 _ => format!("{:>width$}", row[column]),
@@ -157,6 +166,7 @@ impl Tally {
             total.retries += row.retries;
             total.reasks += row.reasks;
             total.usage += row.usage;
+            total.cost += row.cost;
         }
         total
     }
@@ -197,7 +207,13 @@ impl Row {
         for (count, one, many) in counts.into_iter().filter(|(count, ..)| *count > 0) {
             let _ = write!(text, "{}, ", counted(count, one, many));
         }
+        text += &self.known_cost();
         text + &time(self.time + self.running.map(|(_, since)| since.elapsed()).unwrap_or_default())
+    }
+
+    /// With a comma after it. That a cost is unknown is left for the closing table to say.
+    fn known_cost(&self) -> String {
+        if self.cost.known_dollars() > 0.0 { format!("{}, ", self.cost) } else { String::new() }
     }
 
     fn end(&mut self, state: SessionState) {
@@ -209,7 +225,7 @@ impl Row {
         }
     }
 
-    fn cells(&self, with_state: bool) -> [String; 10] {
+    fn cells(&self, with_state: bool) -> [String; 11] {
         let count = |count: u64| if count == 0 { String::new() } else { count.to_string() };
         [
             self.name.to_owned(),
@@ -221,6 +237,7 @@ impl Row {
             count(self.reasks),
             count(self.usage.input_tokens),
             count(self.usage.output_tokens),
+            if self.requests == 0 { String::new() } else { self.cost.to_string() },
             if self.time.is_zero() { String::new() } else { time(self.time) },
         ]
     }
@@ -236,7 +253,7 @@ pub(super) fn word(state: SessionState) -> &'static str {
     }
 }
 
-fn counted(count: u64, one: &str, many: &str) -> String {
+pub(super) fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 

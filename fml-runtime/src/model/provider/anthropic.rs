@@ -65,7 +65,8 @@ fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
         request.search.then(|| object! {"type": "web_search_20250305", "name": "web_search"});
     let has_tools = request.search || !request.tools.is_empty();
     let system = outgoing.system().map(|system| {
-        vec![object! {"type": "text", "text": system, "cache_control": cached(true)}]
+        let is_shared = request.caching.get().is_none_or(|it| it.system);
+        vec![object! {"type": "text", "text": system, "cache_control": cached(is_shared)}]
     });
     let format =
         outgoing.schema().map(|(schema, _)| object! {"type": "json_schema", "schema": schema});
@@ -78,8 +79,9 @@ fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
         "tool_choice": (has_tools && !request.may_call_tools()).then(|| object! {"type": "none"}),
         "output_config": format.map(|format| object! {"format": format}),
         "container": container,
-        // Writing to the cache costs extra, so it is done only where another request will follow.
-        "cache_control": cached(request.may_call_tools()),
+        // Writing to the cache costs extra, so it is done only where a turn of tool results can
+        // follow. The final prompt reads no messages from it, having another `tool_choice`.
+        "cache_control": cached(has_tools && request.may_call_tools()),
     })
 }
 
@@ -88,9 +90,10 @@ fn cached<'a>(wanted: bool) -> Option<Json<'a>> {
 }
 
 fn user<'a>(outgoing: &Outgoing<'a>, position: usize, parts: &'a [Part]) -> Vec<Json<'a>> {
-    let pieces = outgoing.pieces(position, parts);
-    // What is shown ahead of the first prompt is what the items of a fan-out may share.
-    let shared = pieces.len().checked_sub(2).filter(|_| position == 0 && outgoing.request.fan_out);
+    let (request, (pieces, shared)) = (outgoing.request, outgoing.cached_pieces(position, parts));
+    // An item that seems too short to cache is compared with none, and a guess costs next to nothing.
+    let guesses = position == 0 && request.fan_out && request.caching.get().is_none();
+    let shared = shared.or(pieces.len().checked_sub(2).filter(|_| guesses));
     let block = |(at, piece)| {
         let cache = cached(Some(at) == shared);
         match piece {

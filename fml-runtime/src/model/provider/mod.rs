@@ -24,6 +24,7 @@ use self::outgoing::Outgoing;
 pub(super) use self::remote::{Progress, Remote};
 use super::schema::Dialect;
 use super::{Message, ModelError, ModelErrorKind, Request, ToolCall, Usage};
+use crate::env::Env;
 use crate::suggest::nearest;
 
 /// For whoever has named no model, or a wrong one.
@@ -70,6 +71,11 @@ pub(crate) fn key_variables() -> impl Iterator<Item = &'static str> {
 /// For each provider, the variables of its address and of its key.
 pub(crate) fn credential_variables() -> impl Iterator<Item = (&'static str, &'static str)> {
     PROVIDERS.iter().map(|provider| (provider.url_variable, provider.key_variable))
+}
+
+/// The address that `env` gives for the provider of `provider/name`.
+pub(super) fn base_url(name: &str, env: &Env) -> Option<String> {
+    Some(env.get(find(name).ok()?.0.url_variable)?.trim().to_owned())
 }
 
 /// The provider and the model that `provider/name` names.

@@ -32,10 +32,22 @@ const MIN_MAX_TOKENS: u32 = 16;
 fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
     let request = outgoing.request;
     let mut input = Vec::with_capacity(request.messages.len());
+    let caching = request.caching.get().filter(|_| !outgoing.quirks.no_cache_options);
+    let has_breakpoints = caching.is_some() && takes_breakpoints(outgoing.model);
+    // `instructions` can hold no breakpoint.
+    let cached_system =
+        outgoing.system().filter(|_| has_breakpoints && caching.is_some_and(|it| it.system));
+    input.extend(cached_system.map(|system| {
+        let content = vec![part(Piece::Text(system.into()), true)];
+        object! {"type": "message", "role": "developer", "content": content}
+    }));
     for (position, message) in request.messages.iter().enumerate() {
         match message {
             Message::User(parts) => {
-                let content = content(outgoing.pieces(position, parts));
+                let content = match has_breakpoints {
+                    true => cached_content(outgoing.cached_pieces(position, parts)),
+                    false => content(outgoing.pieces(position, parts)),
+                };
                 input.push(object! {"type": "message", "role": "user", "content": content});
             }
             Message::Assistant(turn) => {
@@ -69,16 +81,20 @@ fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
     // OpenAI gives it unasked, and Azure does not.
     let include =
         (!outgoing.quirks.no_encrypted_reasoning).then_some("reasoning.encrypted_content");
+    // Unless told not to, these models write the whole of a request, which only its next turn reads.
+    let is_only_turn = request.conclusion.as_ref().is_some_and(|it| it.prompt == 0);
     Ok(object! {
         "model": outgoing.model,
         "store": false,
         "include": Json::some(include),
-        "instructions": outgoing.system(),
+        "instructions": outgoing.system().filter(|_| cached_system.is_none()),
         "input": input,
         "tools": Json::some(functions.chain(search)),
         "tool_choice": (has_tools && !request.may_call_tools()).then_some("none"),
         "text": format.map(|format| object! {"format": format}),
         "max_output_tokens": request.max_tokens.map(|limit| limit.max(MIN_MAX_TOKENS)),
+        "prompt_cache_key": caching.and_then(|it| it.key).map(|key| format!("{key:016x}")),
+        "prompt_cache_options": (has_breakpoints && is_only_turn).then(|| object! {"mode": "explicit"}),
     })
 }
 
@@ -86,7 +102,20 @@ fn content(pieces: Vec<Piece<'_>>) -> Json<'_> {
     if all_text(&pieces) {
         return joined(pieces).into();
     }
-    Json::some(pieces.into_iter().map(|piece| match piece {
+    Json::some(pieces.into_iter().map(|piece| part(piece, false)))
+}
+
+fn cached_content((pieces, last_shared): (Vec<Piece<'_>>, Option<usize>)) -> Json<'_> {
+    match last_shared {
+        Some(last) => {
+            Json::some(pieces.into_iter().enumerate().map(|(at, it)| part(it, at == last)))
+        }
+        None => content(pieces),
+    }
+}
+
+fn part(piece: Piece<'_>, ends_prefix: bool) -> Json<'_> {
+    let mut fields = match piece {
         Piece::Text(text) => object! {"type": "input_text", "text": text},
         Piece::Image(file) => {
             object! {"type": "input_image", "image_url": data_url(file), "detail": "auto"}
@@ -94,7 +123,19 @@ fn content(pieces: Vec<Piece<'_>>) -> Json<'_> {
         Piece::Pdf(file) => {
             object! {"type": "input_file", "filename": &file.name, "file_data": data_url(file)}
         }
-    }))
+    };
+    if let (Json::Object(fields), true) = (&mut fields, ends_prefix) {
+        fields.push(("prompt_cache_breakpoint", object! {"mode": "explicit"}));
+    }
+    fields
+}
+
+/// From gpt-5.6 on. Earlier models find what they can read by themselves, and write for nothing.
+fn takes_breakpoints(model: &str) -> bool {
+    let version = model.strip_prefix("gpt-").and_then(|rest| rest.split('-').next());
+    let mut numbers = version.unwrap_or_default().split('.').map(|it| it.parse().unwrap_or(0));
+    // Azure spells 3.5 as 35.
+    matches!((numbers.next(), numbers.next()), (Some(5), Some(6..)) | (Some(6..35_u32), _))
 }
 
 /// The output without reasoning that nothing follows, which is refused. `None` if it holds a blank

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::completion::Completion;
 use super::failure::quirks::Quirks;
 use super::json::{Json, object};
+use crate::model::cache::Breakpoint;
 use crate::model::schema::{Dialect, Form, arguments_schema};
 use crate::model::{File, Part, Request, ToolCall, ToolResult, ToolSpec, Turn};
 
@@ -74,6 +75,24 @@ impl<'a> Outgoing<'a> {
             (None, Some(_)) => {}
         }
         pieces
+    }
+
+    /// The same, and which of them ends what other requests start with too.
+    pub(super) fn cached_pieces(
+        &self,
+        position: usize,
+        parts: &'a [Part],
+    ) -> (Vec<Piece<'a>>, Option<usize>) {
+        let mut pieces = self.pieces(position, parts);
+        let end = self.request.caching.get().and_then(|it| it.end).filter(|_| position == 0);
+        if let Some(Breakpoint { part, offset: Some(offset) }) = end
+            && let Some(Piece::Text(text)) = pieces.get_mut(part)
+            && text.is_char_boundary(offset)
+        {
+            let rest = text.to_mut().split_off(offset);
+            pieces.insert(part + 1, Piece::Text(rest.into()));
+        }
+        (pieces, end.map(|end| end.part))
     }
 
     /// The turn as it arrived, if it came from this very model.

@@ -6,8 +6,8 @@
 use std::ops::RangeInclusive;
 
 use self::Feature::{
-    EncryptedReasoning, HistoryWithoutTools, JsonMode, MaxTokens, Schema, StaleReasoning,
-    ToolImages,
+    CacheOptions, EncryptedReasoning, HistoryWithoutTools, JsonMode, MaxTokens, Schema,
+    StaleReasoning, ToolImages,
 };
 use self::Meaning::{
     BadKey, BadOutput, Filtered, Forbidden, NoSuchModel, NoTools, OtherApi, Quota,
@@ -53,6 +53,8 @@ pub(in crate::model::provider) enum Feature {
     /// Earlier calls, in a request that lists no tools.
     HistoryWithoutTools,
     EncryptedReasoning,
+    /// OpenAI's fields for its prompt cache.
+    CacheOptions,
     /// Earlier reasoning, whose signature no longer holds.
     StaleReasoning,
     ToolImages,
@@ -165,6 +167,7 @@ pub(super) static KNOWN: &[(Statuses, Sign, Meaning)] = &[
     (INVALID, Words(&["schema for function"]), Rejected),
     (INVALID, Words(&["input_schema"]), Rejected),
     (INVALID_OR_500, Words(&["max_completion_tokens"]), Unsupported(MaxTokens)),
+    (INVALID, Words(&["prompt_cache_"]), Unsupported(CacheOptions)),
     (INVALID, Words(&["signature", "thinking"]), Unsupported(StaleReasoning)),
     (INVALID, Code("invalid_encrypted_content"), Unsupported(StaleReasoning)),
     (INVALID, Words(&["encrypted content"]), Unsupported(EncryptedReasoning)),

@@ -18,6 +18,7 @@ pub(in crate::model::provider) struct Quirks {
     pub(in crate::model::provider) no_schema: bool,
     pub(in crate::model::provider) no_json_mode: bool,
     pub(in crate::model::provider) no_encrypted_reasoning: bool,
+    pub(in crate::model::provider) no_cache_options: bool,
     /// A tool's images become notes.
     pub(in crate::model::provider) no_tool_images: bool,
     /// Earlier turns go back as their text and calls alone.
@@ -72,6 +73,10 @@ impl KnownQuirks {
             Feature::EncryptedReasoning => (
                 &mut self.quirks.no_encrypted_reasoning,
                 dialect == Dialect::OpenAi && !sent.no_encrypted_reasoning,
+            ),
+            Feature::CacheOptions => (
+                &mut self.quirks.no_cache_options,
+                dialect == Dialect::OpenAi && !sent.no_cache_options,
             ),
             // These may be about one conversation, so they are not held against the server.
             Feature::StaleReasoning | Feature::ToolImages => return false,
