@@ -8,7 +8,7 @@ pub use crate::effect::{Arguments, Blank, Warnings, constant};
 pub use crate::error::{Error, Result};
 pub use crate::outline::*;
 pub use crate::plan::{
-    Awaited, Chat, Element, PerItem, Plan, ResultSchema, Run, Schedule, Slot, Step, Top,
+    Awaited, Chat, Element, PerItem, Plan, ResultSchema, Run, Schedule, Slot, Step, Top, rounds,
 };
 pub use crate::schema::annotate::{annotated, for_items, schema};
 

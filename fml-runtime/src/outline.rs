@@ -1,9 +1,12 @@
 //! What the runtime must know of a plan before it starts: names, settings and needs.
 //!
 //! The wiring is not here: that is the generated code. Generated literals end in `..DEFAULT`, so
-//! that Rust emitted by one release compiles against a later runtime with more fields.
+//! that they spell out only what a plan uses.
 
+use std::fmt;
 use std::time::Duration;
+
+use indexmap::IndexSet;
 
 pub use crate::schema::SchemaFn;
 pub use crate::tool::declaration::*;
@@ -31,6 +34,12 @@ pub struct Outline {
     pub transformers: &'static [Transformer],
     /// Whether anything in it calls `now`, so that a journal must hold the time.
     pub reads_clock: bool,
+    /// Each top-level `run`, in order.
+    pub plans: &'static [Inner],
+    /// Whether a top-level `return` is the output, in place of the object of all sessions.
+    pub returns: bool,
+    /// The schema of that object, if it is not the output's.
+    pub sessions_output: Option<SchemaFn>,
 }
 
 impl Outline {
@@ -46,7 +55,72 @@ impl Outline {
         call_sites: &[],
         transformers: &[],
         reads_clock: false,
+        plans: &[],
+        returns: false,
+        sessions_output: None,
     };
+
+    /// Each `run`, with the name that its plan's sessions are under: that of its session, or at the
+    /// top level the plan's own. Its session's number and its own come first.
+    pub(crate) fn inner_plans(
+        &self,
+    ) -> impl Iterator<Item = ((Option<usize>, usize), &'static str, &'static Inner)> {
+        let top = self.plans.iter().enumerate();
+        let in_sessions = self.sessions.iter().enumerate().flat_map(|(session, outline)| {
+            let plans = outline.plans.iter().enumerate();
+            plans.map(move |(number, inner)| ((Some(session), number), outline.name, inner))
+        });
+        top.map(|(number, inner)| ((None, number), inner.plan.outline().name, inner))
+            .chain(in_sessions)
+    }
+
+    /// `None` if a path such as `findings/read` leads to a session, or to a top-level `run`. Else it
+    /// is the paths that there are at the place where this one goes wrong.
+    pub(crate) fn alternatives_to(&self, path: &str) -> Option<Vec<String>> {
+        let (mut plans, mut rest) = (vec![self], path);
+        loop {
+            let runs = || plans.iter().flat_map(|plan| plan.inner_plans());
+            let sessions = plans.iter().flat_map(|plan| plan.sessions).map(|session| session.name);
+            let names: IndexSet<_> = sessions.chain(runs().map(|(_, name, _)| name)).collect();
+            if names.contains(rest) {
+                return None;
+            }
+            let past = |name: &str| rest.strip_prefix(name)?.strip_prefix('/');
+            let Some((outer, inside)) = runs().find_map(|(_, name, _)| Some((name, past(name)?)))
+            else {
+                let good = &path[..path.len() - rest.len()];
+                return Some(names.iter().map(|name| format!("{good}{name}")).collect());
+            };
+            let mut next: Vec<_> =
+                runs().filter(|it| it.1 == outer).map(|it| it.2.plan.outline()).collect();
+            // A plan that is reached in many ways is looked at once.
+            next.sort_by_key(|plan| std::ptr::from_ref(*plan));
+            next.dedup_by_key(|plan| std::ptr::from_ref(*plan));
+            (plans, rest) = (next, inside);
+        }
+    }
+}
+
+/// One `run`.
+pub struct Inner {
+    /// What it runs.
+    pub plan: &'static dyn InnerPlan,
+    /// The parameters that it gives.
+    pub arguments: &'static [&'static str],
+}
+
+/// A plan of any types, as one that runs it knows it before the start.
+pub trait InnerPlan: Sync {
+    /// Its own.
+    fn outline(&self) -> &'static Outline;
+    /// That of its parameters.
+    fn params_schema(&self) -> SchemaFn;
+}
+
+impl fmt::Debug for Inner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Inner").field(&self.plan.outline().name).finish()
+    }
 }
 
 /// What a parameter's schema does not say.
@@ -144,6 +218,10 @@ pub struct Session {
     pub skip_on_error: bool,
     /// Whether it has an `iterate`.
     pub iterates: bool,
+    /// Whether it has an `until`.
+    pub loops: bool,
+    /// Each of its `run`s, in order.
+    pub plans: &'static [Inner],
     /// Whether it reads no run-time data, so that its model's calls say nothing of whose they are.
     pub is_constant: bool,
     /// Every `use` but `use search`.
@@ -169,6 +247,8 @@ impl Session {
         max_turns: None,
         skip_on_error: false,
         iterates: false,
+        loops: false,
+        plans: &[],
         is_constant: false,
         uses: &[],
         search: false,

@@ -8,6 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use super::progress::Verbosity;
 use super::{input, parameters};
 use crate::error::{Error, Result};
+use crate::model::is_provider;
 use crate::outline::Outline;
 use crate::plan::Signature;
 use crate::runtime::{Builder, Runtime};
@@ -273,21 +274,21 @@ impl<'a> Flags<'a> {
 }
 
 fn choose_model(builder: Builder, outline: &Outline, choice: &str) -> Result<Builder> {
-    let sessions = || outline.sessions.iter().map(|session| session.name);
-    match choice.split_once('=') {
-        Some((session, names)) if sessions().any(|name| name == session) => {
-            Ok(builder.session_model_name(session, names))
-        }
-        Some((session, _)) if !session.contains('/') => {
-            let hint = match nearest(session, sessions()) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => format!("the sessions are: {}", sessions().collect::<Vec<_>>().join(", ")),
-            };
-            Err(Error::configuration(format!("--model: there is no session `{session}`"))
-                .with_hint(hint))
-        }
-        _ => Ok(builder.model_name(choice)),
+    let Some((session, names)) = choice.split_once('=') else {
+        return Ok(builder.model_name(choice));
+    };
+    let Some(others) = outline.alternatives_to(session) else {
+        return Ok(builder.session_model_name(session, names));
+    };
+    // A model's own name may hold a `=`, as in `provider/name?key=value`.
+    if session.split_once('/').is_some_and(|(prefix, _)| is_provider(prefix)) {
+        return Ok(builder.model_name(choice));
     }
+    let hint = match nearest(session, others.iter().map(String::as_str)) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("the sessions are: {}", others.join(", ")),
+    };
+    Err(Error::configuration(format!("--model: there is no session `{session}`")).with_hint(hint))
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

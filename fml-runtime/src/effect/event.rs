@@ -29,7 +29,7 @@ impl Listener {
 /// Something that happened in a run. Its texts have `@secret` values left out.
 ///
 /// As JSON it is one flat object, with the kind's name in snake case under `event`, and without
-/// `plan` and `run`.
+/// `plan` and `run`. In a loop or an inner plan it has a `path` of `session`, `item` and `round`.
 #[derive(Debug, Clone, Copy, Serialize)]
 #[non_exhaustive]
 pub struct Event<'a> {
@@ -39,14 +39,13 @@ pub struct Event<'a> {
     /// A number that no other run of the process has; `None` for a warning about a plan's set-up.
     #[serde(skip)]
     pub run: Option<u64>,
-    #[serde(skip)]
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    #[serde(rename = "path", skip_serializing_if = "Address::is_flat")]
     pub(crate) address: &'a Address,
     /// The run's line of a `--batch`.
     #[serde(skip)]
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) line: Option<u64>,
-    /// The session; `None` for a top-level call.
+    /// The session, as `findings/read` inside a plan that is `run`; `None` for a top-level call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<&'a str>,
     /// The item's `index`, in a session that iterates.
@@ -55,6 +54,13 @@ pub struct Event<'a> {
     /// What happened.
     #[serde(flatten)]
     pub kind: EventKind<'a>,
+}
+
+impl Event<'_> {
+    /// Where it happened, with each item and round on the way, as in `findings[2]/read(round 1)`.
+    pub fn path(&self) -> impl std::fmt::Display {
+        self.address
+    }
 }
 
 /// The sorts of [`Event`].

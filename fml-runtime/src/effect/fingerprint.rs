@@ -35,6 +35,16 @@ pub(super) fn of_elements(
     elements.map(fingerprint).collect()
 }
 
+/// For the round of this number, in the loop of `within`.
+pub(super) fn of_round(within: &impl serde::Serialize, number: u32) -> Digest {
+    digest(&(within, "round", number))
+}
+
+/// For the `run` of this number, in the body of `within`.
+pub(super) fn of_run(within: &impl serde::Serialize, number: usize) -> Digest {
+    digest(&(within, "run", number))
+}
+
 /// With keys in order, no field that is null, and no fraction on a whole number.
 fn canonical(value: &Value) -> Value {
     match value {

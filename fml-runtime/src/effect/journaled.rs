@@ -9,7 +9,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::difference::missing;
 use super::{Effect, Receipt, Responder, Site};
 use crate::error::{Error, ErrorKind, Result};
-use crate::journal::{Ledger, Mode, hash, timestamp};
+use crate::journal::{Ledger, Mode, Sharers, hash, timestamp};
 use crate::record::{self, EffectKind};
 use crate::secret::Secrets;
 
@@ -99,7 +99,12 @@ fn find(
             |error: &Error| is_replay || found.kind == EffectKind::Tool && error.is_for_model();
         outcome.as_ref().err().is_none_or(stands).then_some((found, outcome))
     };
-    match ledger.claim(wanted, effect.sharers(), &accept)? {
+    let sharers = match wanted.kind {
+        EffectKind::Model | EffectKind::File => Sharers::AnyRun,
+        _ if site.run.outer.is_constant => Sharers::SameRun,
+        _ => effect.sharers(),
+    };
+    match ledger.claim(wanted, sharers, &accept)? {
         // Reading a file uses nothing up, so one entry serves any number.
         None if is_replay && wanted.kind == EffectKind::File => {
             Ok(ledger.journal.with_request(wanted)?.and_then(accept))

@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::sequence::Deadline;
+use super::stopwatch::Waiting;
 use super::{Effect, EventKind, Receipt, SessionSetup, Site, journaled, perform, spans};
 use crate::error::{Error, Result};
 use crate::journal::{Origin, hash};
@@ -138,10 +139,14 @@ impl Effect for Ask<'_> {
         let (route, names) =
             both.ok_or_else(|| Error::configuration("the session has no model"))?;
         let first = names.iter().next().unwrap_or_default();
-        let span = spans::request(first, self.request);
+        let span = spans::request(site, first, self.request);
         let (queued, sent, attempts) = (Instant::now(), SetOnce::new(), Mutex::default());
+        let waiting = Mutex::new(Some(Waiting::new(&site.run.outer.stopwatches)));
         let hear = |notice: Notice<'_>| match notice {
-            Notice::Sent => drop(sent.set((queued.elapsed(), SystemTime::now()))),
+            Notice::Sent => {
+                lock(&waiting).take();
+                let _ = sent.set((queued.elapsed(), SystemTime::now()));
+            }
             notice => report(site, notice, &mut lock(&attempts)),
         };
         let sending = async {
@@ -199,12 +204,13 @@ impl Effect for Ask<'_> {
 
 /// Items start as those of their run do, and other conversations as those of other runs, if any.
 fn peers(site: Site<'_>) -> Peers {
-    let is_only_run = matches!(site.run.options.origin, Origin::Continuing);
+    let is_inner = site.run.outer.plan.is_some();
+    let is_only_run = matches!(site.run.options.origin, Origin::Continuing) && !is_inner;
     let asks = |session: &&outline::Session| !matches!(session.reply, outline::Reply::Nothing);
     let is_only_session = site.run.outline.sessions.iter().filter(asks).count() == 1;
-    let group = match site.address().item() {
-        Some(_) => Some(site.run.id),
-        None => (!is_only_run).then_some(0),
+    let group = match site.address().0.iter().any(|segment| segment.item.is_some()) {
+        true => Some(site.run.id),
+        false => (!is_only_run).then_some(0),
     };
     Peers { group, share_system: !(is_only_run && is_only_session) }
 }

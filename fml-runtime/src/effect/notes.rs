@@ -77,6 +77,7 @@ pub(super) fn note_plan(responder: &Responder, outline: &Outline) -> Result<()> 
 /// server is asked, those that were recorded for the same `use` lines.
 pub(super) fn offer(
     responder: &Responder,
+    inner_plan: Option<&'static str>,
     session: &Session,
     found: Arc<[ToolSpec]>,
 ) -> Result<Arc<[ToolSpec]>> {
@@ -87,7 +88,9 @@ pub(super) fn offer(
         ToolSource::Collection(name) => json!(["collection", name, allowlist]),
         ToolSource::Function(name) => json!(["function", name, allowlist]),
     };
-    let at = Address::of(session.name, None);
+    // An inner plan is set up once, however many paths lead to it.
+    let names = inner_plan.into_iter().chain([session.name]);
+    let at = Address(names.flat_map(|name| Address::of(name, None).0).collect());
     let hash = hash(&session.uses.iter().map(usage).collect::<Vec<_>>());
     let recorded = journal.offer(&at, &hash)?;
     let recorded = recorded.and_then(|it| serde_json::from_str::<Vec<ToolSpec>>(it.get()).ok());

@@ -7,10 +7,11 @@ use std::time::SystemTime;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{Listener, Scope, Setup, Site, clock, fingerprint};
+use super::{Listener, Scope, Setup, Site, Stopwatch, clock, fingerprint};
 use crate::error::Result;
 use crate::journal::{Ledger, Origin};
 use crate::outline::Outline;
+use crate::record::{Address, Digest};
 use crate::secret::Secrets;
 
 pub(crate) struct RunContext {
@@ -24,11 +25,34 @@ pub(crate) struct RunContext {
     pub stop: CancellationToken,
     pub began: SystemTime,
     pub options: RunOptions,
-    pub(super) ledger: Option<Ledger>,
+    pub(super) ledger: Option<Arc<Ledger>>,
+    pub(super) outer: Outer,
+}
+
+/// What a plan that is `run` has from the one that runs it. It is empty for the outermost.
+#[derive(Default)]
+pub(super) struct Outer {
+    /// The outermost plan's name.
+    pub plan: Option<&'static str>,
+    pub address: Address,
+    pub elements: Vec<Digest>,
+    /// Whether its arguments hold no run-time data, so that nothing inside does.
+    pub is_constant: bool,
+    /// One for each `@timeout` that it runs under.
+    pub stopwatches: Vec<Arc<Stopwatch>>,
+}
+
+/// One `run`, about to begin.
+pub(crate) struct Nesting<'a> {
+    pub site: Site<'a>,
+    /// Among those of its body.
+    pub number: usize,
+    pub is_constant: bool,
+    pub stopwatch: Option<Arc<Stopwatch>>,
 }
 
 /// What may differ between the runs of one scope.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct RunOptions {
     /// Hears this run alone.
     pub listener: Option<Listener>,
@@ -44,6 +68,7 @@ impl RunContext {
         setup: &Arc<Setup>,
         (schema, params): (&Value, &Value),
         mut secrets: Secrets,
+        reads_clock: bool,
         options: RunOptions,
     ) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
@@ -51,7 +76,8 @@ impl RunContext {
         let open = |it| Ledger::open(it, fingerprint::of_params(schema, params), &options.origin);
         let mut run = Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            ledger: scope.responder.journal().map(open).transpose()?,
+            ledger: scope.responder.journal().map(open).transpose()?.map(Arc::new),
+            outer: Outer::default(),
             scope: Arc::clone(scope),
             outline: setup.outline,
             setup: Arc::clone(setup),
@@ -60,11 +86,46 @@ impl RunContext {
             began: SystemTime::now(),
             options,
         };
-        if run.outline.reads_clock {
+        if reads_clock {
             let site = Site::top(&run);
             run.began = clock::read(site).await.map_err(|error| site.publish(error))?;
         }
         Ok(run)
+    }
+
+    /// For a plan that another runs. It shares all but its set-up, and has `secrets` besides.
+    pub(crate) fn nested(nesting: Nesting<'_>, setup: &Arc<Setup>, own: &Secrets) -> Self {
+        let Nesting { site, number, is_constant, stopwatch } = nesting;
+        let (run, name) = (site.run, setup.outline.name);
+        let (mut address, mut elements) = (site.address(), site.elements());
+        if site.session.is_none() {
+            address.0.extend(Address::of(name, None).0);
+        }
+        if run.ledger.is_some() {
+            elements.push(fingerprint::of_run(&(elements.last(), address.sessions()), number));
+        }
+        let mut secrets = Secrets::default();
+        secrets.extend(&run.secrets);
+        secrets.extend(own);
+        let outer = Outer {
+            plan: Some(run.outer.plan.unwrap_or(run.outline.name)),
+            address,
+            elements,
+            is_constant: is_constant || run.outer.is_constant,
+            stopwatches: run.outer.stopwatches.iter().cloned().chain(stopwatch).collect(),
+        };
+        Self {
+            id: run.id,
+            scope: Arc::clone(&run.scope),
+            outline: setup.outline,
+            setup: Arc::clone(setup),
+            secrets,
+            stop: run.stop.child_token(),
+            began: run.began,
+            options: run.options.clone(),
+            ledger: run.ledger.clone(),
+            outer,
+        }
     }
 
     /// Its line of a batch.

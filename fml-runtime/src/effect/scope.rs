@@ -48,6 +48,14 @@ pub(crate) enum Responder {
     },
 }
 
+impl Settings {
+    /// The model that is chosen for the session at this path, or else for the nearest around it.
+    pub(crate) fn choice_within(&self, path: &str) -> Option<(&String, &ModelNames)> {
+        let mut outwards = std::iter::successors(Some(path), |it| Some(it.rsplit_once('/')?.0));
+        outwards.find_map(|path| self.session_models.get_key_value(path))
+    }
+}
+
 impl Responder {
     /// Whether models and tools may be reached.
     pub(super) fn is_live(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The effects of one run of a body, numbered in order and held to its `@timeout`.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, join_all};
@@ -9,7 +10,7 @@ use tokio::time::Instant;
 use super::file::{Read, Show};
 use super::model::{Answer, Ask};
 use super::tool::{Arguments, Call, Callee};
-use super::{Receipt, SessionSetup, Site, perform};
+use super::{Receipt, SessionSetup, Site, Stopwatch, perform};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Part, Request, ToolCall};
 use crate::tool::Output;
@@ -123,6 +124,39 @@ impl<'a> Effects<'a> {
             result => Ok(result),
         };
         join_all(running).await.into_iter().map(sort).collect()
+    }
+
+    /// What an inner plan must keep running while its requests are queued, if there is a `@timeout`.
+    pub(crate) fn stopwatch(&self) -> Option<Arc<Stopwatch>> {
+        self.deadline.map(|_| Arc::default())
+    }
+
+    /// Holds an inner plan to the `@timeout`, but for the time on its `stopwatch`.
+    pub(crate) async fn await_inner<T>(
+        &mut self,
+        stopwatch: Option<Arc<Stopwatch>>,
+        mut inner: BoxFuture<'_, Result<T>>,
+    ) -> Result<T> {
+        /// So that a stopwatch which is running is not looked at over and over.
+        const LEAST_EXTENSION: Duration = Duration::from_millis(10);
+        let Some((deadline, stopwatch)) = self.deadline.as_mut().zip(stopwatch) else {
+            return inner.await;
+        };
+        loop {
+            let until = (deadline.at + stopwatch.elapsed()).max(Instant::now() + LEAST_EXTENSION);
+            match tokio::time::timeout_at(until, &mut inner).await {
+                Ok(result) => {
+                    deadline.at += stopwatch.elapsed();
+                    return result;
+                }
+                Err(_) if Instant::now() < deadline.at + stopwatch.elapsed() => {}
+                Err(_) => return Err(deadline.missed()),
+            }
+        }
+    }
+
+    pub(crate) fn site(&self) -> Site<'a> {
+        self.site
     }
 
     pub(crate) async fn resource(&mut self, path: &str) -> Result<Part> {

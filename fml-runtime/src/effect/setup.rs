@@ -37,20 +37,23 @@ pub(crate) struct SessionSetup {
 
 impl Setup {
     /// `runs` says for each session whether it will, and `calls` are those that may be made.
+    /// `within` is the path of the session that runs the plan, if one does.
     pub(crate) async fn new(
         scope: &Scope,
         outline: &'static Outline,
+        within: Option<&str>,
         runs: &[bool],
         calls: &[&CallSite],
     ) -> Result<Self> {
-        warn_of_unknown_sessions(scope, outline);
+        if within.is_none() {
+            warn_of_unknown_sessions(scope, outline);
+        }
         let at = |session: &Session| Address::of(session.name, None);
         let mut sessions = Vec::with_capacity(outline.sessions.len());
         for (session, runs) in outline.sessions.iter().zip(runs) {
             sessions.push(match session.reply {
-                Reply::Text | Reply::Json(_) if *runs => {
-                    SessionSetup::new(scope, session).map_err(|error| error.at(at(session)))?
-                }
+                Reply::Text | Reply::Json(_) if *runs => SessionSetup::new(scope, within, session)
+                    .map_err(|error| error.at(at(session)))?,
                 _ => SessionSetup::default(),
             });
         }
@@ -69,22 +72,32 @@ impl Setup {
             }
         }
         for (number, session) in outline.sessions.iter().enumerate().filter(|(n, _)| runs[*n]) {
-            sessions[number].tools =
-                notes::offer(&scope.responder, session, tools.offered(number))?;
+            sessions[number].tools = notes::offer(
+                &scope.responder,
+                within.map(|_| outline.name),
+                session,
+                tools.offered(number),
+            )?;
             for path in session.resources.iter().filter(|_| !scope.responder.is_replay()) {
                 let check = tools.caller(SystemTime::now()).check_resource(path, false).await;
                 check.map_err(|error| Error::from(error).at(at(session)))?;
             }
         }
-        notes::note_plan(&scope.responder, outline)?;
+        if within.is_none() {
+            notes::note_plan(&scope.responder, outline)?;
+        }
         Ok(Self { outline, sessions, tools, warned: Mutex::default() })
     }
 }
 
 impl SessionSetup {
-    fn new(scope: &Scope, session: &Session) -> Result<Self> {
+    fn new(scope: &Scope, within: Option<&str>, session: &Session) -> Result<Self> {
         let settings = &scope.settings;
-        let chosen = settings.session_models.get(session.name).or(settings.model.as_ref()).cloned();
+        let own = match within {
+            Some(within) => settings.choice_within(&format!("{within}/{}", session.name)),
+            None => settings.session_models.get_key_value(session.name),
+        };
+        let chosen = own.map(|(_, names)| names).or(settings.model.as_ref()).cloned();
         if scope.responder.is_replay() {
             return Ok(Self { models: chosen, ..Self::default() });
         }
@@ -126,12 +139,10 @@ fn needs(outline: &'static Outline, setups: &[SessionSetup], runs: &[bool]) -> N
 
 /// It is no error, since the name may be meant for another plan that the scope runs.
 fn warn_of_unknown_sessions(scope: &Scope, outline: &Outline) {
-    let sessions = || outline.sessions.iter().map(|session| session.name);
     for name in scope.settings.session_models.keys() {
-        if sessions().any(|session| session == name) {
-            continue;
-        }
-        let near = nearest(name, sessions()).map(|near| format!("; did you mean `{near}`?"));
+        let Some(others) = outline.alternatives_to(name) else { continue };
+        let near = nearest(name, others.iter().map(String::as_str));
+        let near = near.map(|near| format!("; did you mean `{near}`?"));
         let (plan, near) = (outline.name, near.unwrap_or_default());
         let message =
             &format!("a model is chosen for `{name}`, which is no session of {plan}{near}");

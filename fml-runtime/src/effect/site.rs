@@ -5,15 +5,16 @@ use serde_json::Value;
 use super::{Event, EventKind, Listener, RunContext, fingerprint};
 use crate::error::{Error, Result};
 use crate::outline::Session;
-use crate::record::{Address, Digest};
+use crate::record::{Address, Digest, Segment};
 use crate::tool::Caller;
 
-/// A run's top level, one of its sessions, or an item of one.
+/// A run's top level, one of its sessions, or an item or a round of one.
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
     pub run: &'a RunContext,
     pub session: Option<usize>,
     pub item: Option<usize>,
+    pub round: Option<u32>,
     /// What the item is known by, wherever it stands in its list.
     element: Option<Digest>,
 }
@@ -27,7 +28,7 @@ pub(crate) struct Items<'a> {
 
 impl<'a> Site<'a> {
     pub(crate) fn top(run: &'a RunContext) -> Self {
-        Self { run, session: None, item: None, element: None }
+        Self { run, session: None, item: None, round: None, element: None }
     }
 
     pub(crate) fn session(run: &'a RunContext, number: usize) -> Self {
@@ -38,15 +39,22 @@ impl<'a> Site<'a> {
     pub(crate) fn list_items(self, count: usize, element: &dyn Fn(usize) -> Value) -> Items<'a> {
         let mut elements = Vec::new();
         if let Some(ledger) = &self.run.ledger {
-            elements = fingerprint::of_elements(&self.name(), (0..count).map(element));
+            let within = (self.run.outer.elements.last(), self.name());
+            elements = fingerprint::of_elements(&within, (0..count).map(element));
             ledger.expect(&elements);
         }
         self.emit(EventKind::ItemsListed { count });
         Items { session: self, elements }
     }
 
+    pub(crate) fn in_round(self, round: Option<u32>) -> Self {
+        Self { round, ..self }
+    }
+
     pub(crate) fn address(self) -> Address {
-        self.name().map(|session| Address::of(session, self.item)).unwrap_or_default()
+        let Self { item, round, .. } = self;
+        let own = self.name().map(|session| Segment { session: session.into(), item, round });
+        Address(self.run.outer.address.0.iter().cloned().chain(own).collect())
     }
 
     /// Whether nothing new may start.
@@ -80,13 +88,15 @@ impl<'a> Site<'a> {
             masked = self.run.secrets.mask(text);
             *text = &masked;
         }
+        let address = &self.address();
+        let session = address.sessions();
         let event = Event {
-            plan: self.run.outline.name,
+            plan: self.run.outer.plan.unwrap_or(self.run.outline.name),
             run: Some(self.run.id),
             line: self.run.line(),
-            address: &self.address(),
-            session: self.name(),
-            item: self.item,
+            address,
+            session: session.as_deref(),
+            item: address.item(),
             kind,
         };
         listeners.for_each(|listener| (listener.hear)(&event));
@@ -107,9 +117,13 @@ impl<'a> Site<'a> {
         !self.outline().is_some_and(|session| session.resources.contains(&path))
     }
 
-    /// What each item on its path is known by.
+    /// What each item, round and inner plan on its path is known by.
     pub(super) fn elements(self) -> Vec<Digest> {
-        self.element.into_iter().collect()
+        let mut elements = self.run.outer.elements.clone();
+        elements.extend(self.element);
+        let within = (elements.last().copied(), self.name());
+        elements.extend(self.round.map(|round| fingerprint::of_round(&within, round)));
+        elements
     }
 
     pub(super) fn outline(self) -> Option<&'static Session> {

@@ -5,6 +5,7 @@
 use tracing::field::Empty;
 use tracing::{Span, info_span};
 
+use super::Site;
 use crate::error::Error;
 use crate::model::{Request, Usage};
 
@@ -35,7 +36,7 @@ pub(crate) fn item(index: usize) -> Span {
 }
 
 /// One request with its retries. `first` is the model that is asked before any fallback.
-pub(crate) fn request(first: &str, request: &Request) -> Span {
+pub(crate) fn request(site: Site<'_>, first: &str, request: &Request) -> Span {
     let (provider, model) = first.split_once('/').unwrap_or((first, first));
     info_span!(
         "chat",
@@ -43,6 +44,7 @@ pub(crate) fn request(first: &str, request: &Request) -> Span {
         otel.kind = "client",
         gen_ai.operation.name = "chat",
         gen_ai.provider.name = if provider == "gemini" { "gcp.gemini" } else { provider },
+        fml.path = %site.address(),
         gen_ai.request.model = model,
         gen_ai.request.max_tokens = request.max_tokens.map(i64::from),
         gen_ai.output.type = if request.schema().is_some() { "json" } else { "text" },
@@ -69,12 +71,13 @@ pub(crate) fn answered(span: &Span, model: Option<&str>, usage: Usage) {
     span.record("gen_ai.usage.reasoning.output_tokens", signed(usage.reasoning_tokens));
 }
 
-pub(crate) fn call(name: &str) -> Span {
+pub(crate) fn call(site: Site<'_>, name: &str) -> Span {
     info_span!(
         "execute_tool",
         otel.name = format_args!("execute_tool {name}"),
         gen_ai.operation.name = "execute_tool",
         gen_ai.tool.name = name,
+        fml.path = %site.address(),
         error.type = Empty,
         otel.status_code = Empty,
     )

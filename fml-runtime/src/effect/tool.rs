@@ -18,9 +18,9 @@ use crate::tool::{MAX_NAME, Output};
 
 /// The arguments of a call.
 pub struct Arguments {
-    pub(super) value: Value,
+    pub(crate) value: Value,
     /// Whether they hold no run-time data, and so say nothing of whose call it is.
-    pub(super) is_constant: bool,
+    pub(crate) is_constant: bool,
 }
 
 /// Arguments that the plan spells out.
@@ -153,7 +153,7 @@ impl Effect for Call<'_> {
                 _ => Ok(site.tools().call(name, arguments.value).await?),
             }
         });
-        let span = spans::call(name);
+        let span = spans::call(site, name);
         let result = before(deadline, calling).instrument(span.clone()).await;
         result.inspect_err(|error| spans::failed(&span, error))
     }

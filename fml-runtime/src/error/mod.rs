@@ -35,6 +35,7 @@ struct Details {
     failure: Failure,
     file: Option<&'static str>,
     line: Option<u32>,
+    is_published: bool,
     outputs: Map<String, Value>,
     /// It is only ever read, so a panic cannot leave it half changed.
     source: Option<AssertUnwindSafe<Source>>,
@@ -116,6 +117,7 @@ impl Error {
             failure,
             file: None,
             line: None,
+            is_published: false,
             outputs: Map::new(),
             source: None,
         }))
@@ -177,6 +179,15 @@ impl Error {
         self
     }
 
+    /// For an error in setting up the plan of `file`, which runs under the name `outer`.
+    pub(crate) fn inside(mut self, outer: &'static str, file: &'static str) -> Self {
+        self.0.file.get_or_insert(file);
+        self.0.failure.session = None;
+        let path = Address::of(outer, None).0.into_iter().chain(self.0.failure.path.0.drain(..));
+        let path = Address(path.collect());
+        self.at(path)
+    }
+
     /// Makes it fit to be shown, once: names the plan's file and takes out secrets.
     pub(crate) fn published(
         mut self,
@@ -184,9 +195,10 @@ impl Error {
         secrets: &Secrets,
         audience: Audience,
     ) -> Self {
-        if self.0.file.replace(file).is_some() {
+        if std::mem::replace(&mut self.0.is_published, true) {
             return self;
         }
+        self.0.file.get_or_insert(file);
         // Programs print the whole chain, and another's error cannot be masked.
         let mut chain = std::iter::successors(std::error::Error::source(&self), |it| it.source());
         if chain.any(|cause| secrets.occur_in(&format!("{cause} {cause:?}"))) {

@@ -31,6 +31,8 @@ pub use self::message::{File, Message, Part, ToolCall, ToolResult, Turn};
 pub(crate) use self::price::OwnPrice;
 #[cfg(feature = "cli")]
 pub(crate) use self::price::prices_date;
+#[cfg(feature = "cli")]
+pub(crate) use self::provider::is_provider;
 #[cfg(feature = "mcp")]
 pub(crate) use self::provider::key_variables;
 pub(crate) use self::provider::{HOW_TO_CHOOSE, WITHOUT_PDFS, credential_variables};

@@ -2,19 +2,23 @@
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::block::{block, caption};
 use super::conversation::{Check, Conversation};
-use super::{ResultSchema, Step, decode};
+use super::{Plan, ResultSchema, Step, decode};
 use crate::effect::{Arguments, Site};
 use crate::error::Result;
+use crate::lock;
 use crate::model::Part;
 use crate::value::Fault;
 
 /// A conversation with a model, and the calls and resources that lead up to it.
 pub struct Chat<'a> {
+    step: Step<'a>,
     item: Option<usize>,
     /// Boxed, because every future of the plan holds a chat.
     conversation: Box<Conversation<'a>>,
@@ -22,12 +26,33 @@ pub struct Chat<'a> {
 
 impl<'a> Chat<'a> {
     pub(super) fn new(step: Step<'a>, site: Site<'a>) -> Self {
-        Self { item: site.item, conversation: Box::new(Conversation::new(step, site)) }
+        Self { step, item: site.item, conversation: Box::new(Conversation::new(step, site)) }
     }
 
     /// The item's position, from 0.
     pub fn index(&self) -> i64 {
         self.item.and_then(|item| item.try_into().ok()).unwrap_or(0)
+    }
+
+    /// A new conversation for the same session or item, in this round of its loop.
+    pub fn round(&self, iteration: i64) -> Self {
+        let round = u32::try_from(iteration).unwrap_or(u32::MAX);
+        lock(&self.step.run.sessions[self.step.number].rounds).insert(self.item, round);
+        Self::new(self.step, self.conversation.effects.site().in_round(Some(round)))
+    }
+
+    /// Runs the plan of this body's `run` with this number.
+    pub fn run<P, O>(
+        &mut self,
+        number: usize,
+        plan: &'static Plan<P, O>,
+        arguments: impl Into<Arguments>,
+    ) -> BoxFuture<'_, Result<O>>
+    where
+        P: Serialize + DeserializeOwned + JsonSchema + Send + Sync,
+        O: Serialize + JsonSchema + Send,
+    {
+        plan.run_within(self.step.run, &mut self.conversation.effects, number, arguments.into())
     }
 
     /// Reads a file and shows it to the model.
@@ -139,6 +164,14 @@ impl<'a> Chat<'a> {
     ) -> impl Future<Output = Result<T>> + Send {
         let check: Check<'c> = Box::new(move |answer| Ok(check(&decode(answer)?)));
         self.conversation.conclude(prompt.into(), Some(check)).map(typed as fn(_) -> _)
+    }
+}
+
+/// The value of a session's `rounds`, if a loop can have so many.
+pub fn rounds(count: i64) -> Result<i64, Fault> {
+    match count {
+        1.. => Ok(count),
+        _ => Err(Fault::new(format!("`rounds` must be at least 1, and is {count}"))),
     }
 }
 

@@ -22,7 +22,7 @@ impl Given {
         let Value::Object(mut outputs) = given.clone() else {
             return Err(Error::configuration("the given outputs must be a JSON object, by key"));
         };
-        let (keys, schema) = (plan.outline.outputs, plan.output_schema());
+        let (keys, schema) = (plan.outline.outputs, plan.sessions_schema());
         let mut sessions = vec![false; plan.outline.sessions.len()];
         for (key, value) in &mut outputs {
             let output = keys.iter().find(|output| output.key == key);

@@ -47,7 +47,7 @@ fn with_null_answers(run: &Run, output: Box<RawValue>) -> Result<Box<RawValue>> 
         }
         _ => false,
     };
-    if !run.outline().outputs.iter().any(is_null) {
+    if run.outline().returns || !run.outline().outputs.iter().any(is_null) {
         return Ok(output);
     }
     let written: HashMap<String, &RawValue> = serde_json::from_str(output.get()).map_err(unfit)?;

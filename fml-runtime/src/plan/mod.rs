@@ -7,9 +7,11 @@ mod block;
 mod chat;
 mod conversation;
 mod given;
+mod inner;
 #[cfg(feature = "cli")]
 mod json;
 pub(crate) mod params;
+mod prepared;
 mod result;
 mod result_slots;
 mod run;
@@ -28,11 +30,11 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use tracing::Instrument;
 
-pub use self::chat::Chat;
+pub use self::chat::{Chat, rounds};
 #[cfg(feature = "cli")]
 pub(crate) use self::json::Untyped;
+pub(crate) use self::prepared::Prepared;
 pub use self::result::{PerItem, ResultSchema};
-pub(crate) use self::run::Prepared;
 pub use self::run::Run;
 pub use self::schedule::Schedule;
 pub use self::slot::{Awaited, Slot};
@@ -71,14 +73,9 @@ where
 {
     /// For a static.
     pub const fn new(outline: &'static Outline, body: Body<P, O>) -> Self {
-        let signature = Signature {
-            outline,
-            params: SchemaGenerator::subschema_for::<P>,
-            output: SchemaGenerator::subschema_for::<O>,
-            params_schema: OnceLock::new(),
-            reply_schemas: OnceLock::new(),
-        };
-        Self { signature, body }
+        let (params, output) =
+            (SchemaGenerator::subschema_for::<P>, SchemaGenerator::subschema_for::<O>);
+        Self { signature: Signature::new(outline, params, output), body }
     }
 
     pub(crate) async fn complete(&self, start: Start<'_>) -> Result<(Run, O)> {
@@ -95,6 +92,21 @@ where
 }
 
 impl Signature {
+    const fn new(outline: &'static Outline, params: SchemaFn, output: SchemaFn) -> Self {
+        Self {
+            outline,
+            params,
+            output,
+            params_schema: OnceLock::new(),
+            reply_schemas: OnceLock::new(),
+        }
+    }
+
+    /// That of the object of all sessions' outputs.
+    fn sessions_schema(&self) -> Value {
+        document(self.outline.sessions_output.unwrap_or(self.output))
+    }
+
     pub(crate) fn params_schema(&self) -> &Value {
         &self.parameters().shown
     }

@@ -83,6 +83,8 @@ pub(crate) fn is_required(schema: &Value, parameter: &Parameter) -> bool {
 pub(crate) enum Missing {
     Refused,
     Allowed,
+    /// These will be given later, so their variables do not count either.
+    AllowedFor(&'static [&'static str]),
 }
 
 /// Fills in `@env` parameters, checks them all, and gives them with their secrets.
@@ -102,6 +104,9 @@ pub(crate) fn settle(
     let (mut problems, mut hints, mut secrets) = (Vec::new(), Vec::new(), Secrets::default());
     for parameter in declared {
         let (name, schema) = (parameter.name, &root["properties"][parameter.name]);
+        if matches!(missing, Missing::AllowedFor(later) if later.contains(&name)) {
+            continue;
+        }
         // Null is how `Params` says that the caller gave none.
         let is_always_there = list(root, "required").iter().any(|required| required == name);
         if !is_always_there && given.get(name).is_some_and(Value::is_null) {
@@ -115,7 +120,7 @@ pub(crate) fn settle(
             given.entry(name).or_insert_with(|| default.clone());
         }
         let Some(value) = given.get_mut(name) else {
-            if missing == Missing::Refused && is_required(root, parameter) {
+            if missing != Missing::Allowed && is_required(root, parameter) {
                 problems.push(format!("the parameter `{name}` is missing"));
                 hints.extend(variable.map(|variable| format!("set {variable} for `{name}`")));
             }

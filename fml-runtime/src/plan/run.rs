@@ -1,18 +1,20 @@
 //! The state of one run of a plan.
 
+use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use serde_json::Value;
 use tracing::Span;
 
-use super::Signature;
 use super::given::Given;
+use super::{Prepared, Signature};
 
-use crate::effect::{RunContext, RunOptions, Scope, Setup, Site, Warnings, spans};
+use crate::effect::{RunContext, RunOptions, Scope, Site, Warnings, spans};
 use crate::error::{Error, ErrorKind, Result};
-use crate::outline::{CallSite, Outline};
+use crate::lock;
+use crate::outline::Outline;
 use crate::record::SessionState;
 use crate::secret::Secrets;
 
@@ -20,6 +22,7 @@ use crate::secret::Secrets;
 pub struct Run {
     pub(super) context: RunContext,
     pub(super) plan: &'static Signature,
+    pub(super) prepared: Arc<Prepared>,
     pub(super) given: Arc<Given>,
     pub(super) span: Span,
     pub(super) system: OnceLock<Arc<str>>,
@@ -28,14 +31,6 @@ pub struct Run {
     pub(super) sessions: Vec<Progress>,
     /// The first failure, which ends the run.
     pub(super) failure: OnceLock<Error>,
-}
-
-/// A plan that is ready to run in one scope.
-#[derive(Clone)]
-pub(crate) struct Prepared {
-    plan: &'static Signature,
-    setup: Arc<Setup>,
-    given: Arc<Given>,
 }
 
 /// How far a session has come.
@@ -47,24 +42,8 @@ pub(super) struct Progress {
     pub answered_null: AtomicBool,
     pub items: OnceLock<usize>,
     pub state: OnceLock<SessionState>,
-}
-
-impl Prepared {
-    pub(crate) async fn new(
-        scope: &Scope,
-        plan: &'static Signature,
-        given: Option<&Value>,
-    ) -> Result<Self> {
-        let given = given.map(|given| Given::check(plan, given)).transpose()?.unwrap_or_default();
-        let runs: Vec<_> = (0..plan.outline.sessions.len()).map(|it| !given.covers(it)).collect();
-        let is_made = |call: &&CallSite| match call.session {
-            Some(session) => !given.covers(session),
-            None => call.output.is_none_or(|key| given.get(key).is_none()),
-        };
-        let calls: Vec<_> = plan.outline.call_sites.iter().filter(is_made).collect();
-        let setup = Arc::new(Setup::new(scope, plan.outline, &runs, &calls).await?);
-        Ok(Self { plan, setup, given: Arc::new(given) })
-    }
+    /// The round that each item is in, for the address of its failure.
+    pub rounds: Mutex<HashMap<Option<usize>, u32>>,
 }
 
 impl Run {
@@ -81,23 +60,42 @@ impl Run {
     /// `params` have been checked, and `secrets` are among them.
     pub(crate) async fn begin(
         scope: &Arc<Scope>,
-        Prepared { plan, setup, given }: &Prepared,
+        (plan, prepared): (&'static Signature, Arc<Prepared>),
         params: &Value,
-        secrets: Secrets,
+        mut secrets: Secrets,
         options: RunOptions,
     ) -> Result<Self> {
-        let params = (plan.params_schema(), params);
-        let context = RunContext::begin(scope, setup, params, secrets, options).await?;
-        Ok(Self {
+        let (params, Prepared { setup, reads_clock, .. }) =
+            ((plan.params_schema(), params), &*prepared);
+        secrets.extend(&prepared.secrets);
+        let context =
+            RunContext::begin(scope, setup, params, secrets, *reads_clock, options).await?;
+        Ok(Self::new(plan, prepared, context))
+    }
+
+    pub(super) fn new(
+        plan: &'static Signature,
+        prepared: Arc<Prepared>,
+        context: RunContext,
+    ) -> Self {
+        Self {
             plan,
-            given: given.unmasked(&context.secrets),
+            given: prepared.given.unmasked(&context.secrets),
             span: spans::run(plan.outline.name, context.line()),
+            prepared,
             context,
             system: OnceLock::new(),
-
             sessions: plan.outline.sessions.iter().map(|_| Progress::default()).collect(),
             failure: OnceLock::new(),
-        })
+        }
+    }
+
+    /// The site of a body that is over, in its last round if it loops.
+    pub(super) fn where_it_ended<'a>(&self, number: usize, site: Site<'a>) -> Site<'a> {
+        let loops = self.outline().sessions[number].loops;
+        site.in_round(
+            loops.then(|| lock(&self.sessions[number].rounds).remove(&site.item)).flatten(),
+        )
     }
 
     pub(super) fn outline(&self) -> &'static Outline {

@@ -175,7 +175,7 @@ impl Run {
                 return (SessionState::Skipped, None);
             }
             Ok(()) => return (success, None),
-            Err(error) => self.site(number).publish(error),
+            Err(error) => self.where_it_ended(number, self.site(number)).publish(error),
         };
         let session = &self.outline().sessions[number];
         let may_skip = session.skip_on_error && !session.iterates && error.is_local();

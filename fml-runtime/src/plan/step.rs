@@ -188,7 +188,8 @@ impl<'a> Step<'a> {
         let site = items.site(index);
         let span = spans::item(index);
         let result = start(Chat::new(self, site), index).instrument(span.clone()).await;
-        match result.map_err(|error| site.publish(error)) {
+        let last = self.run.where_it_ended(self.number, site);
+        match result.map_err(|error| last.publish(error)) {
             Ok(()) => {
                 site.emit(EventKind::ItemEnded { error: None, skipped: false });
                 Ok(())

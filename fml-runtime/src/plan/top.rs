@@ -2,9 +2,12 @@
 
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{ResultSchema, Run};
+use super::{Plan, ResultSchema, Run};
 use crate::effect::{Arguments, Effects, Site};
 use crate::error::Result;
 use crate::tool::Output;
@@ -66,6 +69,20 @@ impl Top<'_> {
         result: &'static ResultSchema,
     ) -> BoxFuture<'_, Result<Value>> {
         value_of(self.effects.script(label, code, arguments.into(), Some(result.document())))
+    }
+
+    /// Runs the plan of this body's `run` with this number.
+    pub fn run<P, O>(
+        &mut self,
+        number: usize,
+        plan: &'static Plan<P, O>,
+        arguments: impl Into<Arguments>,
+    ) -> BoxFuture<'_, Result<O>>
+    where
+        P: Serialize + DeserializeOwned + JsonSchema + Send + Sync,
+        O: Serialize + JsonSchema + Send,
+    {
+        plan.run_within(self.run, &mut self.effects, number, arguments.into())
     }
 
     /// Sets the text that is sent with every request.

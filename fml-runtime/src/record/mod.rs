@@ -12,7 +12,7 @@ mod lines;
 pub(crate) mod payload;
 mod usage;
 
-pub(crate) use self::address::Address;
+pub(crate) use self::address::{Address, Segment};
 pub(crate) use self::cost::Cost;
 pub(crate) use self::effect::{Digest, Effect, EffectKind, Owner, Piece};
 pub use self::entry::SessionState;

@@ -105,7 +105,8 @@ impl Builder {
         self
     }
 
-    /// Chooses the model of one session. It wins over every other choice. A plan that has no such
+    /// Chooses the model of one session, and of the plans that it runs; `findings/read` names a
+    /// session of such a plan. It wins over every other choice. A plan that has no such
     /// session gives a warning.
     pub fn session_model_name(
         mut self,

@@ -44,7 +44,7 @@ struct Shared {
     /// What the builder of a scope within this one starts from.
     inherited: Inherited,
     /// By the address of the plan. One that could not be set up is tried again by its next run.
-    plans: Mutex<HashMap<usize, Arc<OnceCell<Prepared>>>>,
+    plans: Mutex<HashMap<usize, Arc<OnceCell<Arc<Prepared>>>>>,
 }
 
 impl Runtime {

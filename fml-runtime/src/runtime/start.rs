@@ -55,7 +55,7 @@ impl Runtime {
             let scope = &self.0.scope;
             let (params, secrets) = settle(plan, &scope.env, params, Missing::Refused)?;
             let prepared = self.prepare(plan, &secrets).await?;
-            Ok((Run::begin(scope, &prepared, &params, secrets, options).await?, params))
+            Ok((Run::begin(scope, (plan, prepared), &params, secrets, options).await?, params))
         })
     }
 
@@ -78,7 +78,7 @@ impl Runtime {
         &self,
         plan: &'static Signature,
         secrets: &Secrets,
-    ) -> Result<Prepared> {
+    ) -> Result<Arc<Prepared>> {
         let (scope, given) = (&*self.0.scope, self.0.inherited.given.as_deref());
         let address = std::ptr::from_ref(plan).addr();
         let cell = Arc::clone(lock(&self.0.plans).entry(address).or_default());

@@ -64,9 +64,17 @@ fn describe(plan: &JsonPlan) -> Tool {
     let allowed = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     let name: String = outline.name.chars().map(allowed).take(MAX_NAME).collect();
     let keys: Vec<&str> = outline.outputs.iter().map(|output| output.key).collect();
-    let description = format!("Runs the plan {}, which gives: {}.", outline.name, keys.join(", "));
-    Tool::new(name, description, for_mcp(plan.params_schema().clone(), true))
-        .with_raw_output_schema(Arc::new(for_mcp(plan.output_schema(), false)))
+    let gives =
+        if outline.returns { String::new() } else { format!(", which gives: {}", keys.join(", ")) };
+    let description = format!("Runs the plan {}{gives}.", outline.name);
+    let tool = Tool::new(name, description, for_mcp(plan.params_schema().clone(), true));
+    // Clients take only an object as structured content.
+    match plan.output_schema() {
+        schema if schema["type"] == "object" => {
+            tool.with_raw_output_schema(Arc::new(for_mcp(schema, false)))
+        }
+        _ => tool,
+    }
 }
 
 impl ServerHandler for Handler {
@@ -95,7 +103,9 @@ impl ServerHandler for Handler {
         let params = Value::Object(request.arguments.unwrap_or_default());
         let result = context.ct.run_until_cancelled(self.run(params, &context)).await;
         Ok(match result.unwrap_or_else(|| Err("the call was cancelled".to_owned())) {
-            Ok(output) => CallToolResult::structured(output),
+            Ok(output @ Value::Object(_)) => CallToolResult::structured(output),
+            Ok(Value::String(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Ok(output) => CallToolResult::success(vec![ContentBlock::text(output.to_string())]),
             Err(message) => CallToolResult::error(vec![ContentBlock::text(message)]),
         }
         .into())

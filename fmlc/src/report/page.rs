@@ -128,7 +128,7 @@ fn usage(run: &Run) -> Markup {
     html! {
         div.scrolls { table {
             thead { tr { td {} @for heading in headings { th scope="col" { (heading) } } } }
-            tbody { @for session in &run.sessions { (row(session.label(), session.tally)) } }
+            tbody { @for (_, session) in run.in_order() { (row(session.label(), session.tally)) } }
             tbody { @for (model, tally) in &run.models { (row(model, *tally)) } }
             tfoot { (row("Total", run.tally())) }
         } }

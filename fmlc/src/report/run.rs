@@ -20,6 +20,8 @@ pub struct Run {
 pub struct Session {
     pub name: String,
     pub after: Vec<String>,
+    /// False for the sessions of a plan that is `run`.
+    is_declared: bool,
     /// By line of the batch, if there is one.
     pub spans: BTreeMap<Option<u64>, Span>,
     /// How often it ended in each way.
@@ -75,7 +77,8 @@ impl Run {
             Entry::Plan(plan) => {
                 (self.plan, self.span) = (plan.name, Span::new(plan.started, None));
                 for declared in plan.sessions {
-                    self.session(&declared.name).after = declared.after;
+                    let session = self.session(&declared.name);
+                    (session.after, session.is_declared) = (declared.after, true);
                 }
             }
             Entry::Session(end) => {
@@ -83,8 +86,7 @@ impl Run {
             }
             Entry::Item(item) => {
                 let session = self.extend(item.line, &item.at, Span::new(None, item.ended));
-                let body = session.bodies.entry(Place::new(item.line, &item.at)).or_default();
-                body.failure = Some(item.error);
+                session.fail(item.line, item.error);
             }
             Entry::Attempt(attempt) => {
                 let tally =
@@ -142,6 +144,17 @@ impl Run {
         &mut self.sessions[position]
     }
 
+    /// Each with its position: top-level calls first, and inner sessions after their outer one.
+    pub fn in_order(&self) -> Vec<(usize, &Session)> {
+        let mut sessions: Vec<_> = self.sessions.iter().enumerate().collect();
+        sessions.sort_by_cached_key(|(position, session)| {
+            let ends = session.name.match_indices('/').filter(|_| session.is_inner());
+            let outer = ends.filter_map(|(end, _)| self.positions.get(&session.name[..end]));
+            (!session.name.is_empty(), outer.chain([position]).copied().collect::<Vec<_>>())
+        });
+        sessions
+    }
+
     pub fn tally(&self) -> Tally {
         self.sessions.iter().map(|session| session.tally).sum()
     }
@@ -164,7 +177,8 @@ impl Run {
         }
         let slowest = lines.into_iter().max_by_key(|(_, span)| span.map(Span::length));
         let line = slowest.and_then(|(line, _)| line);
-        let mut candidates: Vec<usize> = (0..self.sessions.len()).collect();
+        let mut candidates: Vec<usize> =
+            (0..self.sessions.len()).filter(|at| !self.sessions[*at].is_inner()).collect();
         let mut path = Vec::new();
         loop {
             let timed = candidates
@@ -189,11 +203,22 @@ impl Session {
         if let Some(items) = end.items {
             self.items = Some(self.items.unwrap_or(0).saturating_add(items as u64));
         }
-        // A failure further in, such as an item's, has an entry of its own.
-        if let Some(failure) = end.error.filter(|it| it.item.is_none() && it.path.is_flat()) {
-            let body = self.bodies.entry(Place::new(end.line, &end.at)).or_default();
-            body.failure.get_or_insert(failure);
+        end.error.into_iter().for_each(|failure| self.fail(end.line, failure));
+    }
+
+    fn fail(&mut self, line: Option<u64>, failure: Failure) {
+        let at = match failure.path.is_flat() {
+            true => Address::of(self.name.clone(), failure.item),
+            false => failure.path.clone(),
+        };
+        // A failure inside a plan that this session runs has an entry of its own.
+        if at.sessions().is_some_and(|name| name == self.name) {
+            self.bodies.entry(Place::new(line, &at)).or_default().failure.get_or_insert(failure);
         }
+    }
+
+    fn is_inner(&self) -> bool {
+        !self.is_declared && self.name.contains('/')
     }
 
     pub fn label(&self) -> &str {

@@ -31,8 +31,6 @@ impl<'a> Timeline<'a> {
 
     pub fn render(&self, texts: &mut Texts<'a>) -> Markup {
         let (line, path) = self.run.critical_path();
-        let mut sessions: Vec<_> = self.run.sessions.iter().enumerate().collect();
-        sessions.sort_by_key(|(_, session)| !session.name.is_empty());
         html! {
             @if !path.is_empty() {
                 p.path {
@@ -51,7 +49,7 @@ impl<'a> Timeline<'a> {
                     span.track { @for quarter in 0..4 { span { (duration(self.whole.length() / 4 * quarter)) } } }
                     span {} span {}
                 }
-                @for (position, session) in sessions {
+                @for (position, session) in self.run.in_order() {
                     (self.session(position, session, path.iter().any(|(on, _)| *on == position), texts))
                 }
             }

@@ -164,7 +164,7 @@ impl State {
 
     fn hear(&mut self, event: &Event<'_>) {
         let Verbosity { verbose, dry_run, quiet, .. } = self.verbosity;
-        let tells_sessions = self.runs == Runs::One && !quiet;
+        let tells_sessions = self.runs == Runs::One && !quiet && event.address.0.len() <= 1;
         self.bill.count(event);
         let row = self.tally.count(event);
         let text = match event.kind {

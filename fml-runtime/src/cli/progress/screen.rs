@@ -60,8 +60,12 @@ impl Screen {
         if running.len() > MAX_ROWS {
             lines.push(format!("{spinner} and {} more", running.len() - MAX_ROWS));
         }
-        let waiting: Vec<_> =
-            tally.sessions.iter().filter(|row| row.is_waiting()).map(|row| row.name).collect();
+        let waiting: Vec<_> = tally
+            .sessions
+            .iter()
+            .filter(|row| row.is_waiting())
+            .map(|row| row.name.as_str())
+            .collect();
         match waiting.len() {
             0 => {}
             1..=4 => lines.push(format!("  waiting: {}", waiting.join(", "))),

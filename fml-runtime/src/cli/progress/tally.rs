@@ -13,9 +13,9 @@ const LISTED_TOOLS: usize = 8;
 
 /// What has happened so far, over every run of the process.
 pub(super) struct Tally {
-    /// In the order of the outline.
+    /// In the order of the outline, each followed by those that have been heard of inside it.
     pub sessions: Vec<Row>,
-    numbers: HashMap<&'static str, usize>,
+    numbers: HashMap<String, usize>,
     began: Instant,
     reused_calls: u64,
     /// The first few tools whose calls were reused.
@@ -28,7 +28,9 @@ pub(super) struct Tally {
 
 #[derive(Default)]
 pub(super) struct Row {
-    pub name: &'static str,
+    pub name: String,
+    /// Whether it is a session of a plan that is `run`.
+    is_inner: bool,
     /// In a batch, of the latest run to end it.
     state: Option<SessionState>,
     /// How many runs are in it now, and since when any has been.
@@ -49,8 +51,8 @@ impl Tally {
     pub(super) fn new(outline: &Outline, unit: &'static str) -> Self {
         let names = || outline.sessions.iter().map(|session| session.name);
         Self {
-            sessions: names().map(|name| Row { name, ..Row::default() }).collect(),
-            numbers: names().zip(0..).collect(),
+            sessions: names().map(|name| Row { name: name.to_owned(), ..Row::default() }).collect(),
+            numbers: names().map(str::to_owned).zip(0..).collect(),
             began: Instant::now(),
             reused_calls: 0,
             reused_tools: BTreeSet::new(),
@@ -68,7 +70,8 @@ impl Tally {
                 self.reused_tools.insert(name.to_owned());
             }
         }
-        let row = self.sessions.get_mut(*self.numbers.get(event.session?)?)?;
+        let number = self.number(event.session?);
+        let row = self.sessions.get_mut(number)?;
         match event.kind {
             EventKind::SessionStarted {} => row.running.get_or_insert((0, Instant::now())).0 += 1,
             EventKind::SessionEnded { state, .. } => row.end(state),
@@ -88,6 +91,24 @@ impl Tally {
         Some(row)
     }
 
+    /// That of the row of a session, which is added if it is an inner one that is new.
+    fn number(&mut self, session: &str) -> usize {
+        if let Some(number) = self.numbers.get(session) {
+            return *number;
+        }
+        let outer = session.rsplit_once('/').map_or(session, |(outer, _)| outer);
+        let is_under = |row: &Row| {
+            row.name.strip_prefix(outer).is_some_and(|it| it.is_empty() || it.starts_with('/'))
+        };
+        let number =
+            self.sessions.iter().rposition(is_under).map_or(self.sessions.len(), |last| last + 1);
+        self.sessions
+            .insert(number, Row { name: session.to_owned(), is_inner: true, ..Row::default() });
+        self.numbers.values_mut().filter(|later| **later >= number).for_each(|later| *later += 1);
+        self.numbers.insert(session.to_owned(), number);
+        number
+    }
+
     pub(super) fn has_spent(&self) -> bool {
         self.sessions.iter().any(|row| row.requests > 0)
     }
@@ -103,12 +124,13 @@ impl Tally {
 
     /// The whole in one line.
     pub(super) fn overview(&self, is_batch: bool) -> String {
-        let over = self.sessions.iter().filter(|row| row.state.is_some()).count();
+        let own = || self.sessions.iter().filter(|row| !row.is_inner);
+        let over = own().filter(|row| row.state.is_some()).count();
         let lines = counted(self.lines, self.unit, &format!("{}s", self.unit));
         let done = match (is_batch, self.failed_lines) {
             (true, 0) => lines,
             (true, failed) => format!("{lines}, {failed} failed"),
-            (false, _) => format!("{over}/{} sessions", self.sessions.len()),
+            (false, _) => format!("{over}/{} sessions", own().count()),
         };
         let total = self.total();
         format!(
@@ -159,7 +181,8 @@ impl Tally {
     }
 
     fn total(&self) -> Row {
-        let mut total = Row { name: "total", time: self.began.elapsed(), ..Row::default() };
+        let mut total =
+            Row { name: "total".to_owned(), time: self.began.elapsed(), ..Row::default() };
         for row in &self.sessions {
             total.requests += row.requests;
             total.reused += row.reused;
@@ -228,7 +251,7 @@ impl Row {
     fn cells(&self, with_state: bool) -> [String; 11] {
         let count = |count: u64| if count == 0 { String::new() } else { count.to_string() };
         [
-            self.name.to_owned(),
+            self.name.clone(),
             self.state.filter(|_| with_state).map(word).unwrap_or_default().to_owned(),
             self.items.map(|items| format!("{}/{items}", self.done)).unwrap_or_default(),
             count(self.requests),

@@ -78,6 +78,11 @@ pub(super) fn base_url(name: &str, env: &Env) -> Option<String> {
     Some(env.get(find(name).ok()?.0.url_variable)?.trim().to_owned())
 }
 
+#[cfg(feature = "cli")]
+pub(crate) fn is_provider(name: &str) -> bool {
+    PROVIDERS.iter().any(|provider| provider.name == name)
+}
+
 /// The provider and the model that `provider/name` names.
 pub(super) fn find(name: &str) -> Result<(&'static Provider, &str), ModelError> {
     let (prefix, model) = name.split_once('/').unwrap_or((name, ""));
