@@ -10,6 +10,8 @@ pub use crate::outline::*;
 pub use crate::plan::{
     Awaited, Chat, Element, PerItem, Plan, ResultSchema, Run, Schedule, Slot, Step, Top, rounds,
 };
+#[cfg(feature = "tools")]
+pub use crate::runtime::lister::list_tools;
 pub use crate::schema::annotate::{annotated, for_items, schema};
 
 pub use crate::tool::{ToolFuture, ToolOutput, typed_tool};

@@ -6,6 +6,7 @@ mod build;
 mod cli;
 mod files;
 mod graph;
+mod lister;
 mod lsp;
 mod report;
 

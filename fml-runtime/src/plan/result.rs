@@ -10,7 +10,7 @@ use super::{Chat, decode};
 use crate::error::{Error, ErrorKind, Result};
 use crate::lock;
 use crate::outline::SchemaFn;
-use crate::schema::{Rules, conform, document};
+use crate::schema::{Rules, conform, document, placeholder};
 
 /// The type of one call's result, as a static.
 pub struct ResultSchema {
@@ -34,16 +34,16 @@ impl ResultSchema {
     }
 
     fn check(&self, tool: &str, mut result: Value, line: u32) -> Result<Value> {
-        conform(self.document(), &mut result, Rules::Result).map(|()| result).map_err(|mismatch| {
-            Error::new(
-                ErrorKind::Tool,
-                format!("the result of `{tool}` does not fit its type: {mismatch}"),
-            )
-            .at_line(line)
-            .with_hint(
-                "fix its `schema`, or run `fmlc lock`; with a journal, the call is not made again",
-            )
-        })
+        let schema = self.document();
+        match conform(schema, &mut result, Rules::Result) {
+            // A dry run's placeholder has the right shape, and cannot know a pattern or a length.
+            Err(mismatch) if result != placeholder(schema, tool) => {
+                let message = format!("the result of `{tool}` does not fit its type: {mismatch}");
+                let hint = "fix its `schema`, or run `fmlc lock`; with a journal, the call is not made again";
+                Err(Error::new(ErrorKind::Tool, message).at_line(line).with_hint(hint))
+            }
+            _ => Ok(result),
+        }
     }
 }
 

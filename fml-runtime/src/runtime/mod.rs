@@ -3,6 +3,8 @@
 mod builder;
 #[cfg(feature = "cli")]
 mod json;
+#[cfg(feature = "tools")]
+pub(crate) mod lister;
 mod start;
 mod wiring;
 

@@ -109,6 +109,12 @@ impl Catalog {
         untried
     }
 
+    /// Whether a search tried some source in vain.
+    #[cfg(feature = "tools")]
+    pub(super) fn has_unreachable(&self) -> bool {
+        !self.unreachable.is_empty()
+    }
+
     /// The one tool that `name` fits best.
     pub(super) async fn find(&self, name: &str) -> Result<Arc<Tool>, ToolError> {
         match best_fit(&self.tools, name)? {

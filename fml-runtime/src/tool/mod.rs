@@ -12,6 +12,8 @@ pub(crate) mod declaration;
 mod error;
 mod function;
 mod json;
+#[cfg(feature = "tools")]
+pub(crate) mod listing;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod offer;

@@ -54,12 +54,21 @@ impl Cache {
 
     /// Where the binary is, if this compiler has built this plan with these `options`.
     pub fn binary(&self, plan: &PlanFile, options: impl Hash) -> Result<PathBuf> {
+        let others: Vec<_> = plan.dependencies().into_iter().map(|(_, bytes)| bytes).collect();
+        self.place(&plan.name(), (plan.path.file_name(), &plan.bytes, others, options))
+    }
+
+    /// Where the program behind `fmlc lock` is, if this compiler has built it.
+    pub fn lister(&self) -> Result<PathBuf> {
+        self.place("fmlc-lister", ())
+    }
+
+    fn place(&self, name: &str, source: impl Hash) -> Result<PathBuf> {
         let compiler =
             env::current_exe().and_then(fs::metadata).context("cannot find fmlc itself")?;
         let compiler = (env!("CARGO_PKG_VERSION"), compiler.len(), compiler.modified().ok());
-        let others: Vec<_> = plan.dependencies().into_iter().map(|(_, bytes)| bytes).collect();
-        let key = digest((compiler, plan.path.file_name(), &plan.bytes, others, options));
-        let name = format!("{}{}", plan.name(), env::consts::EXE_SUFFIX);
+        let key = digest((compiler, source));
+        let name = format!("{name}{}", env::consts::EXE_SUFFIX);
         Ok(self.folder.join(BINARIES).join(key).join(name))
     }
 

@@ -49,6 +49,14 @@ impl Project {
         Self { main: program.pretty(), features, is_wide }
     }
 
+    /// The program behind `fmlc lock`. Its features are those of a plan with tools, so that the two
+    /// share a build of the runtime.
+    pub fn lister() -> Self {
+        let main =
+            "fn main() -> std::process::ExitCode { fml_runtime::generated::list_tools() }".into();
+        Self { main, features: ["cli", "tools"].into(), is_wide: false }
+    }
+
     /// Writes a project for the user to keep. It replaces nothing but an earlier export.
     pub fn export(&self, plan: &str, folder: &Path) -> Result<()> {
         let is_ours =

@@ -9,6 +9,7 @@ mod emit;
 mod explain;
 mod fmt;
 mod graph;
+mod lock;
 mod lsp;
 pub mod output;
 mod report;
@@ -27,6 +28,7 @@ enum Command {
     Run(run::Run),
     Build(build::Build),
     Emit(emit::Emit),
+    Lock(lock::Lock),
     Explain(explain::Explain),
     Report(report::Report),
     Fmt(fmt::Fmt),
@@ -43,6 +45,7 @@ pub fn main() -> ExitCode {
         Command::Run(command) => command.execute(),
         Command::Build(command) => command.execute(),
         Command::Emit(command) => command.execute(),
+        Command::Lock(command) => command.execute(),
         Command::Explain(command) => command.execute(),
         Command::Report(command) => command.execute(),
         Command::Fmt(command) => command.execute(),

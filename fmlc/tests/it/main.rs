@@ -17,6 +17,7 @@ mod format;
 mod golden;
 mod graph;
 mod limits;
+mod lock;
 mod lsp;
 mod manual;
 mod real_model;

@@ -1,6 +1,7 @@
 //! Typed tools: checks at the start and on arrival, and what plans with no signatures get.
 
 mod results;
+mod start;
 mod untyped;
 
 use std::sync::{Arc, Mutex};

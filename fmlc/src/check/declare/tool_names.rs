@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::tools;
 use crate::check::report::listing;
 use crate::check::{Checker, Symbol, SymbolKind};
 use crate::diagnostic::{Code, Diagnostic, nearest};
@@ -28,8 +29,12 @@ impl Locked<'_> {
         format!("{}:{}", self.source.name, self.tool.name)
     }
 
-    pub fn is_called(self, written: &str) -> bool {
-        self.matches(written).is_some()
+    /// Whether a transformer's trigger, which may have a `*`, names it.
+    pub fn is_called(self, trigger: &str) -> bool {
+        let names =
+            [self.tool.name.clone(), self.unique_name(), self.unique_name().replacen(':', "_", 1)];
+        self.matches(trigger).is_some()
+            || (trigger.contains('*') && names.iter().any(|name| tools::matches(trigger, name)))
     }
 
     fn matches(self, written: &str) -> Option<Match> {
@@ -116,8 +121,15 @@ impl<'a> ToolNames<'a> {
         best_matches(&self.locked, written)
     }
 
-    /// Whether two names are spellings of one tool.
+    /// Whether two names are spellings of one tool. The second may be a trigger with a `*`.
     pub fn are_same(&self, a: &str, b: &str) -> bool {
+        if b.contains('*') {
+            // With no lock, a short name may belong to any source.
+            let may_match = self.find(a).is_empty()
+                && self.split(a).0.is_none()
+                && tools::matches(self.split(b).1, a);
+            return may_match || tools::matches(b, a) || tools::matches(b, self.split(a).1);
+        }
         if let ([a], [b]) = (&self.find(a)[..], &self.find(b)[..]) {
             return std::ptr::eq(a.tool, b.tool);
         }
@@ -155,6 +167,9 @@ impl<'a> ToolNames<'a> {
 
     /// The name of a locked tool that `written` is a typo of.
     pub fn near_miss(&self, written: &str) -> Option<String> {
+        if written.contains('*') {
+            return None;
+        }
         let spellings: Vec<String> = self.locked.iter().map(|it| it.spelling(written)).collect();
         nearest(written, spellings.iter().map(String::as_str)).map(str::to_owned)
     }

@@ -1,0 +1,3 @@
+fml_macros::include_fml!("plans/locked.fml");
+
+fn main() {}
