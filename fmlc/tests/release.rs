@@ -2,6 +2,7 @@
 
 #![cfg(feature = "cli")]
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic")]
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it runs the command")]
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! From a builder's settings to a scope.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -75,9 +75,9 @@ fn env(parent: Option<&Scope>, is_isolated: bool, mut own: HashMap<String, Strin
 fn keys(env: &Env) -> Secrets {
     let is_real =
         |key: &String| key.len() >= 20 || key.len() >= 8 && key.contains(char::is_numeric);
-    let mut keys = Secrets::default();
+    let (mut keys, mut seen) = (Secrets::default(), HashSet::new());
     for name in credential_variables().map(|(_, key)| key).chain([SERVE_TOKEN_VARIABLE]) {
-        if let Some(key) = env.get(name).filter(is_real) {
+        if let Some(key) = env.get(name).filter(|key| is_real(key) && seen.insert(key.clone())) {
             keys.add(name, &key.trim().into());
         }
     }

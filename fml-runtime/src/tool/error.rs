@@ -37,7 +37,7 @@ impl ToolError {
         Self { blame: Blame::Configuration, message: message.into(), hint: None, source: None }
     }
 
-    #[cfg(any(feature = "mcp", feature = "postgres"))]
+    #[cfg_attr(not(feature = "tools"), allow(dead_code))]
     pub(super) fn unreachable(message: String) -> Self {
         Self { blame: Blame::Unreachable, ..Self::configuration(message) }
     }

@@ -73,7 +73,7 @@ pub(super) fn fit(id: &SourceId, entry: &Entry, name: &str) -> Option<Fit> {
     functions(id, entry).iter().filter_map(|function| id.fit(function, name)).max()
 }
 
-#[cfg_attr(not(feature = "tools"), allow(unused_variables))]
+#[cfg_attr(not(feature = "postgres"), allow(unused_variables))]
 pub(super) async fn connect(
     id: &SourceId,
     entry: &Entry<'_>,

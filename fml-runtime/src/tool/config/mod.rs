@@ -6,7 +6,6 @@
 // Only the back ends read an entry's settings.
 #[cfg_attr(not(feature = "tools"), allow(dead_code))]
 mod entry;
-#[cfg_attr(not(feature = "tools"), allow(dead_code))]
 mod keys;
 mod restrictions;
 
@@ -157,6 +156,7 @@ impl Config {
     }
 
     /// The files that a tool may not touch: through them, a model would get keys or lift its guards.
+    #[cfg_attr(not(feature = "fs"), allow(dead_code))]
     pub(super) fn private_files(&self) -> Vec<PrivateFile> {
         let mut entries = self.root.iter();
         let is_readable = !entries.any(|(name, value)| keys::holds_a_key(name, value));
