@@ -42,7 +42,7 @@ pub use serde_json;
 pub use self::effect::{Event, EventKind};
 pub use self::error::{Error, ErrorKind};
 pub use self::record::SessionState;
-pub use self::runtime::{Builder, Runtime};
+pub use self::runtime::{Builder, Partials, Runtime};
 pub use self::tool::{Abort, Tool, ToolContext};
 
 /// No lock here guards a state that a panic could leave half changed.

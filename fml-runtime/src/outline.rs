@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use indexmap::IndexSet;
 
+pub use crate::record::Reasoning;
 pub use crate::schema::SchemaFn;
 pub use crate::tool::declaration::*;
 
@@ -214,6 +215,16 @@ pub struct Session {
     pub max_tokens: Option<u32>,
     /// `@max_turns`.
     pub max_turns: Option<u32>,
+    /// `@temperature`.
+    pub temperature: Option<f64>,
+    /// `@top_p`.
+    pub top_p: Option<f64>,
+    /// `@seed`.
+    pub seed: Option<i64>,
+    /// `@reasoning`.
+    pub reasoning: Option<Reasoning>,
+    /// `@stream`.
+    pub stream: bool,
     /// `@on_error = skip`.
     pub skip_on_error: bool,
     /// Whether it has an `iterate`.
@@ -245,6 +256,11 @@ impl Session {
         timeout: None,
         max_tokens: None,
         max_turns: None,
+        temperature: None,
+        top_p: None,
+        seed: None,
+        reasoning: None,
+        stream: false,
         skip_on_error: false,
         iterates: false,
         loops: false,

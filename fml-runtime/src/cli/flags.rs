@@ -8,6 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use super::progress::Verbosity;
 use super::{input, parameters};
 use crate::error::{Error, Result};
+use crate::model::Reasoning;
 use crate::model::is_provider;
 use crate::outline::Outline;
 use crate::plan::Signature;
@@ -15,7 +16,11 @@ use crate::runtime::{Builder, Runtime};
 use crate::suggest::nearest;
 
 /// The flags that the first release did not have, whose names its plans may use for parameters.
-const ADDED: &[&str] = &["refresh", "price", "max-cost", "usage"];
+const ADDED: &[&str] =
+    &["refresh", "price", "max-cost", "usage", "temperature", "seed", "reasoning", "events"];
+
+const EFFORTS: [Reasoning; 4] =
+    [Reasoning::None, Reasoning::Low, Reasoning::Medium, Reasoning::High];
 
 /// What the program is asked to do.
 #[derive(Clone, Copy, PartialEq)]
@@ -84,6 +89,14 @@ fn common() -> Vec<Arg> {
                 option("timeout", "DURATION", "For one model request or tool call [default: 10m]")
                     .value_parser(duration),
                 count("max-tokens", 1, "For one reply"),
+                option("temperature", "X", "From 0 to 2, for sessions with no @temperature")
+                    .value_parser(temperature)
+                    .allow_negative_numbers(true),
+                option("seed", "N", "For sessions with no @seed")
+                    .value_parser(value_parser!(i64))
+                    .allow_negative_numbers(true),
+                option("reasoning", "EFFORT", "For sessions with no @reasoning")
+                    .value_parser(EFFORTS.map(Reasoning::as_str)),
                 count("retries", 0, "Per request, after a transient fault [default: 4]"),
                 count("reasks", 0, "Per prompt, after an invalid answer [default: 2]"),
                 option("token-budget", "N", "Start nothing new once this many tokens are spent")
@@ -137,6 +150,8 @@ fn common() -> Vec<Arg> {
                     "usage",
                     "Write the cost and the tokens to this file as JSON, also after a failure",
                 ),
+                switch("events", "Print progress, partial answers and the output as lines of JSON")
+                    .conflicts_with_all(["serve", "mcp", "schema"]),
                 switch("quiet", "Print no progress").overrides_with("verbose"),
                 switch("verbose", "Print prompts, replies and tool calls too"),
                 Arg::new("help").short('h').long("help").help("Print help").action(ArgAction::Help),
@@ -184,6 +199,10 @@ impl<'a> Flags<'a> {
 
     pub(super) fn usage(&self) -> Option<&'a Path> {
         self.path("usage")
+    }
+
+    pub(super) fn wants_events(&self) -> bool {
+        self.matches.get_flag("events")
     }
 
     /// Whether a failure loses nothing that was paid for.
@@ -238,6 +257,14 @@ impl<'a> Flags<'a> {
         builder = self.apply(builder, "concurrency", |it, n: u32| it.concurrency(n as usize));
         builder = self.apply(builder, "timeout", Builder::timeout);
         builder = self.apply(builder, "max-tokens", Builder::max_tokens);
+        builder = self.apply(builder, "temperature", Builder::temperature);
+        builder = self.apply(builder, "seed", Builder::seed);
+        builder = self.apply(builder, "reasoning", |it, word: String| {
+            EFFORTS
+                .into_iter()
+                .filter(|effort| effort.as_str() == word)
+                .fold(it, Builder::reasoning)
+        });
         builder = self.apply(builder, "retries", Builder::retries);
         builder = self.apply(builder, "reasks", Builder::reasks);
         builder = self.apply(builder, "token-budget", Builder::token_budget);
@@ -307,6 +334,14 @@ fn price(text: &str) -> Result<(String, f64, f64), &'static str> {
     parse().ok_or(
         "expected a model and its dollars for a million tokens, such as openai/gpt-5=1.25/10",
     )
+}
+
+fn temperature(text: &str) -> Result<f64, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|it| (0.0..=2.0).contains(it))
+        .ok_or("expected a number from 0 to 2")
 }
 
 /// Numbers with units, as in `1m30s`, or a number of seconds.

@@ -2,6 +2,7 @@
 
 mod batch;
 mod draft;
+mod events;
 mod flags;
 mod input;
 mod output;
@@ -22,6 +23,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
+use self::events::Events;
 use self::flags::{Action, Flags};
 use self::output::Output;
 use self::progress::Progress;
@@ -54,18 +56,25 @@ fn main(plan: &'static dyn Untyped) -> ExitCode {
     let matches = flags::command(signature).get_matches();
     let flags = Flags::new(&matches);
     let progress = Progress::new(signature.outline, flags.verbosity(), flags.action());
-    let mut usage = None;
-    let ready = flags.check_files().and_then(|()| {
+    let (mut usage, mut events) = (None, None);
+    let ready = flags.wants_events().then(Events::start).transpose().and_then(|started| {
+        events = started;
+        flags.check_files()?;
         usage = flags.usage().map(|file| Output::open(Some(file))).transpose()?;
         Ok(())
     });
-    let code = ready.and_then(|()| start(plan, &flags, &progress)).unwrap_or_else(|error| {
-        progress.fail(&error);
-        if error.kind() == ErrorKind::Interrupted { INTERRUPTED } else { REFUSED }
-    });
+    let code = ready.and_then(|()| start(plan, &flags, &progress, events.as_ref())).unwrap_or_else(
+        |error| {
+            events.iter().for_each(|events| events.error(&error));
+            progress.fail(&error);
+            if error.kind() == ErrorKind::Interrupted { INTERRUPTED } else { REFUSED }
+        },
+    );
     let write =
         |mut file: Output| file.write(&progress.usage().to_string()).and_then(|()| file.commit());
-    if let Some(Err(error)) = usage.map(write) {
+    if let Some(error) =
+        [usage.map(write), events.map(Events::finish)].into_iter().find_map(|it| it?.err())
+    {
         progress.fail(&error);
         return ExitCode::from(code.max(FAILED));
     }
@@ -73,7 +82,12 @@ fn main(plan: &'static dyn Untyped) -> ExitCode {
 }
 
 /// An error here was found before the plan began.
-fn start(plan: &'static dyn Untyped, flags: &Flags<'_>, progress: &Progress) -> Result<u8> {
+fn start(
+    plan: &'static dyn Untyped,
+    flags: &Flags<'_>,
+    progress: &Progress,
+    events: Option<&Events>,
+) -> Result<u8> {
     let signature = plan.signature();
     let mut output = Output::open(flags.output())?;
     if flags.action() == Action::Schema {
@@ -83,8 +97,9 @@ fn start(plan: &'static dyn Untyped, flags: &Flags<'_>, progress: &Progress) -> 
         return output.commit().map(|()| 0);
     }
     let params = parameters::read(flags, signature)?;
-    let runtime =
-        flags.builder(signature.outline)?.for_command_line(progress.listener()).build()?;
+    events.inspect(|_| output.leave_stdout());
+    let listeners = [progress.listener()].into_iter().chain(events.map(Events::listener));
+    let runtime = flags.builder(signature.outline)?.for_command_line(listeners).build()?;
     #[cfg(feature = "otel")]
     let telemetry = telemetry::Telemetry::start(signature.outline.name)?;
     let threads = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -94,6 +109,7 @@ fn start(plan: &'static dyn Untyped, flags: &Flags<'_>, progress: &Progress) -> 
         plan: JsonPlan::new(plan, runtime.clone()),
         flags,
         progress,
+        events,
         stop: CancellationToken::new(),
     };
     signals::start_backstop();
@@ -108,6 +124,7 @@ fn start(plan: &'static dyn Untyped, flags: &Flags<'_>, progress: &Progress) -> 
             Either::Right((code, _)) => code,
             Either::Left(_) => {
                 progress.close();
+                events.inspect(|events| events.error(&Error::interrupted()));
                 Ok(INTERRUPTED)
             }
         }
@@ -125,6 +142,7 @@ struct Program<'a> {
     plan: JsonPlan,
     flags: &'a Flags<'a>,
     progress: &'a Progress,
+    events: Option<&'a Events>,
     /// Cancelled by the first signal.
     stop: CancellationToken,
 }
@@ -159,6 +177,7 @@ impl Program<'_> {
             }
         };
         let Err(error) = result else { return Ok(0) };
+        self.events.inspect(|events| events.error(&error));
         self.progress.fail(&error);
         self.progress.salvage(&error, self.flags.keeps_answers());
         Ok(match error.kind() {
@@ -185,6 +204,7 @@ impl Program<'_> {
             None => output.write_document(json.get()),
         });
         let written = written.and_then(|()| output.commit());
+        self.events.filter(|_| written.is_ok()).inspect(|events| events.output(&json));
         written.map_err(|error| {
             error.with_outputs(serde_json::from_str(json.get()).unwrap_or_default())
         })

@@ -39,6 +39,13 @@ impl Output {
         Ok(output)
     }
 
+    /// Writes nothing to stdout, which is in other use.
+    pub(super) fn leave_stdout(&mut self) {
+        if self.file.is_none() {
+            self.writer = Some(BufWriter::new(Box::new(io::sink())));
+        }
+    }
+
     /// Writes compact JSON, indented if a person is likely to read it.
     pub(super) fn write_document(&mut self, json: &str) -> Result<()> {
         let is_read = self.file.is_none() && io::stdout().is_terminal();

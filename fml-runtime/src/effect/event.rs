@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::error::Error;
 use crate::record::{Address, SessionState, Usage};
@@ -12,17 +13,18 @@ use crate::record::{Address, SessionState, Usage};
 pub(crate) struct Listener {
     pub hear: Arc<dyn Fn(&Event<'_>) + Send + Sync>,
     pub hears_content: bool,
+    pub hears_partials: bool,
 }
 
 impl Listener {
     pub(crate) fn everything(hear: impl Fn(&Event<'_>) + Send + Sync + 'static) -> Self {
-        Self { hear: Arc::new(hear), hears_content: true }
+        Self { hear: Arc::new(hear), hears_content: true, hears_partials: true }
     }
 
-    /// One that is not told of prompts, replies or calls.
-    #[cfg(feature = "cli")]
+    /// One that is not told of prompts, replies, partial answers or calls.
+    #[cfg(feature = "serve")]
     pub(crate) fn progress(hear: impl Fn(&Event<'_>) + Send + Sync + 'static) -> Self {
-        Self { hear: Arc::new(hear), hears_content: false }
+        Self { hear: Arc::new(hear), hears_content: false, hears_partials: false }
     }
 }
 
@@ -43,7 +45,6 @@ pub struct Event<'a> {
     pub(crate) address: &'a Address,
     /// The run's line of a `--batch`.
     #[serde(skip)]
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) line: Option<u64>,
     /// The session, as `findings/read` inside a plan that is `run`; `None` for a top-level call.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -107,6 +108,12 @@ pub enum EventKind<'a> {
     Prompt {
         /// Its text, after whatever is shown ahead of it.
         text: &'a str,
+    },
+    /// The answer of a `@stream` session has grown, or has started again. The last is all of it.
+    #[non_exhaustive]
+    Partial {
+        /// All of it so far. It has not been checked.
+        value: &'a Value,
     },
     /// A model answered.
     #[non_exhaustive]
@@ -212,6 +219,7 @@ impl<'a> EventKind<'a> {
             | Self::SessionEnded { .. }
             | Self::ItemsListed { .. }
             | Self::ItemEnded { .. }
+            | Self::Partial { .. }
             | Self::Spent { .. }
             | Self::CallReused { .. }
             | Self::Estimated { .. }

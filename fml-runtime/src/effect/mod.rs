@@ -9,11 +9,13 @@ mod call_check;
 mod clock;
 mod difference;
 mod event;
+mod feed;
 mod file;
 mod fingerprint;
 mod journaled;
 mod model;
 mod notes;
+mod partial;
 mod run;
 mod scope;
 mod script;
@@ -32,6 +34,9 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use self::event::Listener;
 pub use self::event::{Event, EventKind};
+#[cfg(feature = "cli")]
+pub(crate) use self::feed::Entry;
+pub(crate) use self::feed::Feed;
 pub(crate) use self::model::Answer;
 pub(crate) use self::run::{Nesting, RunContext, RunOptions};
 pub(crate) use self::scope::{Responder, Scope, Settings};
@@ -53,6 +58,11 @@ trait Effect: Sized + Send + Sync {
 
     /// All that decides its outcome, as the journal holds it and hashes it.
     fn request(&self, site: Site<'_>) -> impl Serialize;
+
+    /// The hash that an entry of version 1 would have for it, if that is another.
+    fn version_1_hash(&self, _: Site<'_>) -> Option<String> {
+        None
+    }
 
     fn sharers(&self) -> Sharers {
         Sharers::AnyRun

@@ -11,6 +11,7 @@ use tokio::sync::SetOnce;
 use tokio::time::Instant;
 use tracing::Instrument;
 
+use super::partial::Publisher;
 use super::sequence::Deadline;
 use super::stopwatch::Waiting;
 use super::{Effect, EventKind, Receipt, SessionSetup, Site, journaled, perform, spans};
@@ -18,7 +19,8 @@ use crate::error::{Error, Result};
 use crate::journal::{Origin, hash};
 use crate::lock;
 use crate::model::{
-    File, Message, Native, Notice, Part, Peers, Request, ToolCall, ToolResult, Turn, Usage,
+    File, Generation, Message, Native, Notice, Part, Peers, Request, TextSink, ToolCall,
+    ToolResult, Turn, Usage,
 };
 use crate::outline;
 use crate::record::EffectKind;
@@ -30,6 +32,8 @@ pub(super) struct Ask<'a> {
     pub request: &'a Request,
     /// Put off by the time that the request waits for its turn.
     pub deadline: Option<&'a mut Deadline>,
+    /// If the answer is to be shown as it grows.
+    pub publisher: Option<&'a mut Publisher>,
     /// Whether no earlier answer will do.
     pub afresh: bool,
 }
@@ -76,6 +80,26 @@ impl Ask<'_> {
         Ok(Answer { accepted, ..answer(site, reply, receipt) })
     }
 
+    /// The token limit is left out: a reply that was whole under one is whole.
+    fn recorded(&self, site: Site<'_>) -> ModelRequest<'_> {
+        let Request { system, messages, tools, .. } = self.request;
+        let last_turn = messages.iter().rposition(|it| matches!(it, Message::Assistant(_)));
+        let (earlier, new) = messages.split_at(last_turn.map_or(0, |at| at + 1));
+        // A server need not list its tools in the same order every time.
+        let mut tools: Vec<_> = tools.iter().collect();
+        tools.sort_by_key(|tool| &tool.name);
+        ModelRequest {
+            system: (earlier.is_empty() && !system.is_empty()).then(|| (**system).into()),
+            messages: new.iter().filter_map(recorded_message).collect(),
+            is_final: !self.request.may_call_tools(),
+            schema: self.request.schema().map(hash),
+            tools: (!tools.is_empty()).then(|| hash(&tools)),
+            search: site.outline().is_some_and(|session| session.search),
+            history: last_turn.map(|_| hash(&(&**system, earlier))),
+            settings: self.request.generation,
+        }
+    }
+
     pub(super) fn recall(&self, site: Site<'_>, step: u32) -> Result<Option<Answer>> {
         let mut receipt = Receipt::default();
         let reply = journaled::recall(site, step, self, &mut receipt)?;
@@ -106,23 +130,14 @@ impl Effect for Ask<'_> {
         EffectKind::Model
     }
 
-    /// The token limit is left out: a reply that was whole under one is whole.
     fn request(&self, site: Site<'_>) -> impl Serialize {
-        let Request { system, messages, tools, .. } = self.request;
-        let last_turn = messages.iter().rposition(|it| matches!(it, Message::Assistant(_)));
-        let (earlier, new) = messages.split_at(last_turn.map_or(0, |at| at + 1));
-        // A server need not list its tools in the same order every time.
-        let mut tools: Vec<_> = tools.iter().collect();
-        tools.sort_by_key(|tool| &tool.name);
-        ModelRequest {
-            system: (earlier.is_empty() && !system.is_empty()).then(|| (**system).into()),
-            messages: new.iter().filter_map(recorded_message).collect(),
-            is_final: !self.request.may_call_tools(),
-            schema: self.request.schema().map(hash),
-            tools: (!tools.is_empty()).then(|| hash(&tools)),
-            search: site.outline().is_some_and(|session| session.search),
-            history: last_turn.map(|_| hash(&(&**system, earlier))),
-        }
+        self.recorded(site)
+    }
+
+    /// Settings were no part of a request then.
+    fn version_1_hash(&self, site: Site<'_>) -> Option<String> {
+        let without = || ModelRequest { settings: Generation::default(), ..self.recorded(site) };
+        (!self.request.generation.is_default()).then(|| hash(&without()))
     }
 
     fn is_afresh(&self) -> bool {
@@ -154,7 +169,20 @@ impl Effect for Ask<'_> {
                 .caches()
                 .then(|| Box::pin(self.setup.openings.join(self.request, peers(site))));
             let _writing = site.run.stop.run_until_cancelled(OptionFuture::from(joining)).await;
-            site.run.scope.client.send(route, self.request, &site.run.stop, &hear).await
+            let sink = self.publisher.is_some().then(Box::<TextSink>::default);
+            let sending = pin!(site.run.scope.client.send(
+                route,
+                self.request,
+                sink.as_deref(),
+                &site.run.stop,
+                &hear
+            ));
+            let Some((publisher, sink)) = self.publisher.zip(sink.as_deref()) else {
+                return sending.await;
+            };
+            let Either::Left((answer, _)) =
+                select(sending, Box::pin(publisher.follow(site, self.request, sink))).await;
+            answer
         };
         let sending = pin!(sending.instrument(span.clone()));
         let answer = match self.deadline {
@@ -229,6 +257,7 @@ fn report(site: Site<'_>, notice: Notice<'_>, attempts: &mut Attempts) {
             return site.emit(EventKind::Spent { model, usage, cost });
         }
         Notice::Sent | Notice::Spent { .. } => return,
+        Notice::Warning(message) => return site.emit(EventKind::Warning { message }),
         Notice::Retry { cause, wait } => format!("{cause}; trying again in {wait:.1?}"),
         Notice::Fallback { cause, next } => format!("{cause}; falling back to {next}"),
     };

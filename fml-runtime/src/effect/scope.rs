@@ -9,7 +9,7 @@ use super::Listener;
 use crate::env::Env;
 use crate::error::Audience;
 use crate::journal::{Journal, Mode};
-use crate::model::{Client, ModelNames};
+use crate::model::{Client, Generation, ModelNames};
 use crate::secret::Secrets;
 use crate::tool::Toolbox;
 
@@ -31,6 +31,7 @@ pub(crate) struct Settings {
     pub model: Option<ModelNames>,
     pub session_models: IndexMap<String, ModelNames>,
     pub max_tokens: Option<u32>,
+    pub generation: Generation,
     pub reasks: u32,
     pub listeners: Vec<Listener>,
     pub audience: Audience,

@@ -9,10 +9,11 @@ use tokio::time::Instant;
 
 use super::file::{Read, Show};
 use super::model::{Answer, Ask};
+use super::partial::Publisher;
 use super::tool::{Arguments, Call, Callee};
 use super::{Receipt, SessionSetup, Site, Stopwatch, perform};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Part, Request, ToolCall};
+use crate::model::{Part, Request, ToolCall, Unfinished};
 use crate::tool::Output;
 
 pub(crate) struct Effects<'a> {
@@ -20,6 +21,7 @@ pub(crate) struct Effects<'a> {
     deadline: Option<Deadline>,
     /// Whether the conversation has started over, so that no earlier answer will do.
     afresh: bool,
+    publisher: Option<Box<Publisher>>,
     /// Each kind is counted alone.
     requests: Counter,
     calls: Counter,
@@ -46,6 +48,7 @@ impl<'a> Effects<'a> {
             site,
             deadline: timeout.and_then(deadline),
             afresh: false,
+            publisher: Publisher::new(site),
             requests,
             calls,
             model_calls,
@@ -56,7 +59,14 @@ impl<'a> Effects<'a> {
 
     /// The model's next turn.
     pub(crate) async fn ask(&mut self, setup: &SessionSetup, request: &Request) -> Result<Answer> {
-        let ask = Ask { setup, request, deadline: self.deadline.as_mut(), afresh: self.afresh };
+        let publisher = self.publisher.as_deref_mut().filter(|_| !request.may_call_tools());
+        let ask = Ask {
+            setup,
+            request,
+            deadline: self.deadline.as_mut(),
+            publisher,
+            afresh: self.afresh,
+        };
         ask.perform(self.site, self.requests.next()).await
     }
 
@@ -66,8 +76,15 @@ impl<'a> Effects<'a> {
         setup: &SessionSetup,
         request: &Request,
     ) -> Result<Option<Answer>> {
-        let ask = Ask { setup, request, deadline: None, afresh: self.afresh };
+        let ask = Ask { setup, request, deadline: None, publisher: None, afresh: self.afresh };
         ask.recall(self.site, self.requests.next())
+    }
+
+    /// Ends the partial answers with the whole one, wherever that came from.
+    pub(crate) fn publish(&mut self, answer: &Value) {
+        if let Some(publisher) = &mut self.publisher {
+            publisher.publish(self.site, Unfinished { value: answer.clone(), ends_in_text: false });
+        }
     }
 
     /// Takes back this many requests, and has the next ones answered anew. False if there is

@@ -75,10 +75,17 @@ impl<'a> Site<'a> {
         self.listeners().any(|listener| listener.hears_content) && !self.is_stopping()
     }
 
+    pub(super) fn tells_partials(self) -> bool {
+        self.listeners().any(|listener| listener.hears_partials)
+    }
+
     pub(crate) fn emit(self, kind: EventKind<'_>) {
-        let is_content = kind.is_content();
-        let mut listeners =
-            self.listeners().filter(|it| it.hears_content || !is_content).peekable();
+        let (is_content, is_partial) =
+            (kind.is_content(), matches!(kind, EventKind::Partial { .. }));
+        let hears = |it: &&Listener| {
+            if is_partial { it.hears_partials } else { it.hears_content || !is_content }
+        };
+        let mut listeners = self.listeners().filter(hears).peekable();
         if listeners.peek().is_none() {
             return;
         }

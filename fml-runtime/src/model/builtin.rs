@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::provider::{Progress, Remote};
-use super::{Model, ModelError, Request, Response};
+use super::{Model, ModelError, Request, Response, TextSink};
 
 /// A model of a built-in provider, from [`Runtime::provider`](crate::Runtime::provider).
 ///
@@ -15,12 +15,30 @@ pub struct ProviderModel(pub(super) Arc<Remote>);
 
 impl Model for ProviderModel {
     async fn respond(&self, request: &Request) -> Result<Response, ModelError> {
-        let mut progress = Progress::default();
+        self.turn(request, None).await
+    }
+
+    async fn respond_streaming(
+        &self,
+        request: &Request,
+        sink: &TextSink,
+    ) -> Result<Response, ModelError> {
+        self.turn(request, Some(sink)).await
+    }
+}
+
+impl ProviderModel {
+    async fn turn(
+        &self,
+        request: &Request,
+        sink: Option<&TextSink>,
+    ) -> Result<Response, ModelError> {
+        let mut progress = Progress::new(sink, None);
         loop {
             match self.0.attempt(request, &mut progress).await {
-                Ok(Some(response)) => return Ok(response.with_usage(progress.usage)),
+                Ok(Some(response)) => return Ok(response.with_usage(progress.take_usage(request))),
                 Ok(None) => {}
-                Err(error) => return Err(error.with_usage(progress.usage)),
+                Err(error) => return Err(error.with_usage(progress.take_usage(request))),
             }
         }
     }

@@ -1,6 +1,7 @@
 //! What surrounds every request to every model: limits, time-outs, retries and fallbacks.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -13,14 +14,19 @@ use super::account::{Account, Budgets};
 use super::pace::{Pace, Slot};
 use super::pool::Pool;
 use super::price::{OwnPrice, Prices};
-use super::provider::Progress;
+use super::provider::{Progress, Setting};
 use super::route::{Backend, Target};
 use super::{
-    ModelError, ModelNames, OwnModel, ProviderModel, Request, Response, Route, Spending, Usage,
+    ModelError, ModelNames, OwnModel, ProviderModel, Request, Response, Route, Spending, TextSink,
+    Usage,
 };
 use crate::env::Env;
+use crate::lock;
 
 const DEFAULT_CONCURRENCY: usize = 16;
+/// With no time-out set: how long a reply may go without growing, and may take if it does grow.
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+const LONGEST_STREAM: Duration = Duration::from_secs(2 * 3600);
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
 /// A server that asks for a longer wait is not having a transient fault.
@@ -31,7 +37,7 @@ pub(crate) struct Settings {
     /// Requests in flight, over all providers.
     pub(crate) concurrency: Option<usize>,
     /// For the whole of one attempt.
-    pub(crate) timeout: Duration,
+    pub(crate) timeout: Option<Duration>,
     /// For each model of a route.
     pub(crate) retries: u32,
     pub(crate) budgets: Budgets,
@@ -42,7 +48,7 @@ pub(crate) struct Settings {
 pub(crate) enum Notice<'a> {
     /// An attempt has left the queue.
     Sent,
-    /// An attempt is over.
+    /// An attempt has answered, or has used tokens.
     Spent {
         model: &'a str,
         usage: Usage,
@@ -57,6 +63,7 @@ pub(crate) enum Notice<'a> {
         cause: &'a ModelError,
         next: &'a str,
     },
+    Warning(&'a str),
 }
 
 type Listener<'a> = &'a (dyn Fn(Notice<'_>) + Sync);
@@ -72,6 +79,8 @@ pub(crate) struct Client {
     prices: Prices,
     account: Arc<Account>,
     pool: Arc<Pool>,
+    /// The settings that each model has been said not to take.
+    dropped: Mutex<HashSet<(String, Setting)>>,
 }
 
 impl Client {
@@ -102,7 +111,7 @@ impl Client {
         let own = inherited.chain(models.into_iter().map(target)).collect();
         let concurrency = limit.map_or(ceiling, |limit| limit.min(ceiling));
         let prices = Prices::new(prices);
-        Self { settings, env, concurrency, own, prices, account, pool }
+        Self { settings, env, concurrency, own, prices, account, pool, dropped: Mutex::default() }
     }
 
     /// The most requests that this scope can have in flight.
@@ -162,6 +171,7 @@ impl Client {
         &self,
         route: &Route,
         request: &Request,
+        sink: Option<&TextSink>,
         stop: &CancellationToken,
         listener: Listener<'_>,
     ) -> Result<Response, ModelError> {
@@ -171,9 +181,15 @@ impl Client {
             if let Some(cause) = &failure {
                 listener(Notice::Fallback { cause, next: &target.name });
             }
-            let answer = self.send_with_retries(target, request, &mut usage, stop, listener).await;
+            let is_remote = matches!(target.backend, Backend::Remote(_));
+            let patience =
+                (is_remote && self.settings.timeout.is_none()).then_some(DEFAULT_TIMEOUT);
+            let progress = Progress::new(sink, patience);
+            let mut attempts = Attempts { client: self, target, request, listener, progress };
+            let answer = self.send_with_retries(&mut attempts, &mut usage, stop).await;
             let error = match answer {
                 Ok(response) => {
+                    self.warn_of_dropped(&target.name, request, &response.dropped, listener);
                     return Ok(Response { usage, model: target.name.clone(), ..response });
                 }
                 Err(error) if matches!(error.kind(), Budget | Stopped) => {
@@ -194,31 +210,38 @@ impl Client {
         Err(failure.unwrap_or_else(stopped).with_usage(usage))
     }
 
+    fn warn_of_dropped(
+        &self,
+        model: &str,
+        request: &Request,
+        dropped: &[Setting],
+        listener: Listener<'_>,
+    ) {
+        let is_news =
+            |setting: &&Setting| lock(&self.dropped).insert((model.to_owned(), **setting));
+        for shown in dropped.iter().filter(is_news).filter_map(|it| it.shown(&request.generation)) {
+            listener(Notice::Warning(&format!(
+                "{model} does not take `{shown}` here, so it was left out"
+            )));
+        }
+    }
+
     /// Asks one model until it answers, its fault is not transient, or the retries run out.
     async fn send_with_retries(
         &self,
-        target: &Target,
-        request: &Request,
+        attempts: &mut Attempts<'_>,
         total: &mut Usage,
         stop: &CancellationToken,
-        listener: Listener<'_>,
     ) -> Result<Response, ModelError> {
-        let (mut retries, mut progress) = (0, Progress::default());
+        let Attempts { target, request, listener, .. } = *attempts;
+        let mut retries = 0;
         loop {
             self.check_budget()?;
             let (slot, permits) = unless_stopped(stop, self.admit(target)).await?;
             self.check_budget()?;
             listener(Notice::Sent);
-            let answer = self.attempt(target, request, &mut progress).await;
-            let usage = std::mem::take(&mut progress.usage);
-            let answered = matches!(answer, Ok(Some(_)));
-            // An answer that came with no counts was not free.
-            let cost = self.cost(&target.name, usage).filter(|_| usage.total() > 0);
-            if answered || usage.total() > 0 {
-                self.account.charge(usage, cost.into());
-            }
-            *total += usage;
-            listener(Notice::Spent { model: &target.name, usage, cost, answered });
+            let answer = self.attempt(target, request, &mut attempts.progress).await;
+            *total += attempts.charge(matches!(answer, Ok(Some(_))));
             let error = match answer {
                 Ok(response) => {
                     slot.succeeded();
@@ -264,15 +287,48 @@ impl Client {
         &self,
         target: &Target,
         request: &Request,
-        progress: &mut Progress,
+        progress: &mut Progress<'_>,
     ) -> Result<Option<Response>, ModelError> {
-        let limit = self.settings.timeout;
+        let default = if progress.patience.is_some() { LONGEST_STREAM } else { DEFAULT_TIMEOUT };
+        let limit = self.settings.timeout.unwrap_or(default);
         // Boxed here, so that the many requests that are only waiting stay small.
         let answer = Box::pin(tokio::time::timeout(limit, target.attempt(request, progress))).await;
         answer.unwrap_or_else(|_| {
             let message = format!("timed out with no whole reply after {limit:?}");
             Err(ModelError::new(Timeout, message).with_hint("raise --timeout"))
         })
+    }
+}
+
+/// The attempts at one request of one model.
+struct Attempts<'a> {
+    client: &'a Client,
+    target: &'a Target,
+    request: &'a Request,
+    listener: Listener<'a>,
+    progress: Progress<'a>,
+}
+
+impl Attempts<'_> {
+    /// Counts what the latest one used.
+    fn charge(&mut self, answered: bool) -> Usage {
+        let (model, usage) = (&self.target.name, self.progress.take_usage(self.request));
+        if answered || usage.total() > 0 {
+            // An answer that came with no counts was not free.
+            let cost = self.client.cost(model, usage).filter(|_| usage.total() > 0);
+            self.client.account.charge(usage, cost.into());
+            (self.listener)(Notice::Spent { model, usage, cost, answered });
+        }
+        usage
+    }
+}
+
+/// A stream that is dropped part of the way, as by a `@timeout`, has been paid for too.
+impl Drop for Attempts<'_> {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.charge(false);
+        }
     }
 }
 

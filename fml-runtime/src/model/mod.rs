@@ -14,6 +14,7 @@ mod read;
 mod request;
 mod route;
 mod schema;
+mod sink;
 mod size;
 mod spending;
 
@@ -24,7 +25,7 @@ use futures_util::future::BoxFuture;
 pub(crate) use self::account::Budgets;
 pub use self::builtin::ProviderModel;
 pub(crate) use self::cache::{Openings, Peers};
-pub(crate) use self::client::{Client, Notice, Settings};
+pub(crate) use self::client::{Client, DEFAULT_TIMEOUT, Notice, Settings};
 pub use self::error::{ModelError, ModelErrorKind};
 pub(crate) use self::message::Native;
 pub use self::message::{File, Message, Part, ToolCall, ToolResult, Turn};
@@ -35,13 +36,14 @@ pub(crate) use self::price::prices_date;
 pub(crate) use self::provider::is_provider;
 #[cfg(feature = "mcp")]
 pub(crate) use self::provider::key_variables;
-pub(crate) use self::provider::{HOW_TO_CHOOSE, WITHOUT_PDFS, credential_variables};
-pub(crate) use self::read::read_json;
+pub(crate) use self::provider::{HOW_TO_CHOOSE, WITHOUT_PDFS, bearer_token, credential_variables};
+pub(crate) use self::read::{PartialReader, Unfinished, read_json};
 pub use self::request::{Request, Response, ToolSpec};
 pub(crate) use self::route::{ModelNames, Route};
 pub(crate) use self::schema::ReplySchema;
+pub use self::sink::TextSink;
 pub use self::spending::Spending;
-pub use crate::record::Usage;
+pub use crate::record::{Generation, Reasoning, Usage};
 
 /// Something that answers requests. The runtime adds the concurrency limit, time-outs, retries and
 /// the token budget, and checks every answer against its schema.
@@ -65,6 +67,17 @@ pub trait Model: Send + Sync + 'static {
         &self,
         request: &Request,
     ) -> impl Future<Output = Result<Response, ModelError>> + Send;
+
+    /// Called in place of [`respond`](Self::respond) for the answer of a `@stream` session that has
+    /// a listener. It gives the sink each piece of the text as that is written, and still returns
+    /// the whole. By default it gives no pieces.
+    fn respond_streaming(
+        &self,
+        request: &Request,
+        _sink: &TextSink,
+    ) -> impl Future<Output = Result<Response, ModelError>> + Send {
+        self.respond(request)
+    }
 }
 
 impl<F> Model for F
@@ -84,6 +97,14 @@ impl<M: Model> Model for Arc<M> {
     ) -> impl Future<Output = Result<Response, ModelError>> + Send {
         M::respond(self, request)
     }
+
+    fn respond_streaming(
+        &self,
+        request: &Request,
+        sink: &TextSink,
+    ) -> impl Future<Output = Result<Response, ModelError>> + Send {
+        M::respond_streaming(self, request, sink)
+    }
 }
 
 /// A [`Model`] of any type.
@@ -96,12 +117,17 @@ impl OwnModel {
     }
 }
 
+type Responding<'a> = BoxFuture<'a, Result<Response, ModelError>>;
+
 trait BoxedModel: Send + Sync {
-    fn respond<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Response, ModelError>>;
+    fn respond<'a>(&'a self, request: &'a Request, sink: Option<&'a TextSink>) -> Responding<'a>;
 }
 
 impl<M: Model> BoxedModel for M {
-    fn respond<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Response, ModelError>> {
-        Box::pin(Model::respond(self, request))
+    fn respond<'a>(&'a self, request: &'a Request, sink: Option<&'a TextSink>) -> Responding<'a> {
+        match sink {
+            Some(sink) => Box::pin(self.respond_streaming(request, sink)),
+            None => Box::pin(Model::respond(self, request)),
+        }
     }
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::cache::Caching;
-use super::{Message, Part, ReplySchema, ToolCall, Turn, Usage};
+use super::provider::Setting;
+use super::{Generation, Message, Part, ReplySchema, ToolCall, Turn, Usage};
 
 /// A conversation so far, for a model to add one turn to.
 #[derive(Debug, Clone, Default)]
@@ -22,6 +23,8 @@ pub struct Request {
     pub search: bool,
     /// The most tokens that the reply may take.
     pub max_tokens: Option<u32>,
+    /// Its temperature, reasoning effort and the like.
+    pub generation: Generation,
     pub(crate) session: &'static str,
     /// Whether other items probably start with the same parts, which makes them worth caching.
     pub(crate) fan_out: bool,
@@ -103,6 +106,8 @@ pub struct Response {
     pub usage: Usage,
     /// Which model of a fallback list answered.
     pub(crate) model: String,
+    /// The generation settings that the model does not take.
+    pub(super) dropped: Vec<Setting>,
 }
 
 impl Response {

@@ -81,12 +81,13 @@ impl Target {
     pub(super) async fn attempt(
         &self,
         request: &Request,
-        progress: &mut Progress,
+        progress: &mut Progress<'_>,
     ) -> Result<Option<Response>, ModelError> {
         let response = match &self.backend {
             Backend::Remote(remote) => remote.attempt(request, progress).await?,
             Backend::Own(model) => {
-                let answer = model.0.respond(request).await;
+                progress.sink.inspect(|sink| sink.restart());
+                let answer = model.0.respond(request, progress.sink).await;
                 progress.usage += answer.as_ref().map_or_else(ModelError::usage, |r| r.usage);
                 let mut response = answer?;
                 provider::fill_in_ids(&mut response.turn.calls, request);

@@ -10,7 +10,11 @@ const TOKENS_IN_A_PAGE: usize = 2000;
 const BYTES_IN_A_PAGE: usize = 100_000;
 
 pub(super) fn of_text(text: &str) -> usize {
-    text.len().div_ceil(BYTES_IN_A_TOKEN)
+    of_bytes(text.len())
+}
+
+pub(super) fn of_bytes(bytes: usize) -> usize {
+    bytes.div_ceil(BYTES_IN_A_TOKEN)
 }
 
 pub(super) fn of_part(part: &Part) -> usize {

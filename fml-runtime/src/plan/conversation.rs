@@ -9,7 +9,9 @@ use super::Step;
 use super::block::{block, result_text};
 use crate::effect::{Answer, Effects, EventKind, SessionSetup, Site};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Message, Part, ReplySchema, Request, ToolCall, ToolResult, read_json};
+use crate::model::{
+    Generation, Message, Part, ReplySchema, Request, ToolCall, ToolResult, read_json,
+};
 use crate::outline::Session;
 use crate::tool::{Output, Shown};
 use crate::value::Fault;
@@ -42,6 +44,13 @@ impl<'a> Conversation<'a> {
         request.tools = setup.tools.clone();
         request.search = setup.search;
         request.max_tokens = session.max_tokens.or(run.context.scope.settings.max_tokens);
+        let defaults = run.context.scope.settings.generation;
+        request.generation = Generation {
+            temperature: session.temperature.or(defaults.temperature),
+            top_p: session.top_p,
+            seed: session.seed.or(defaults.seed),
+            reasoning: session.reasoning.or(defaults.reasoning),
+        };
         request.fan_out = site.item.is_some();
         request.session = session.name;
         let (effects, schema) =
@@ -124,7 +133,10 @@ impl<'a> Conversation<'a> {
             let mut invalid = 0;
             loop {
                 let problem = match self.validate(&mut answer, check.as_ref())? {
-                    Ok(value) => return Ok(value),
+                    Ok(value) => {
+                        self.effects.publish(&value);
+                        return Ok(value);
+                    }
                     Err(problem) => problem,
                 };
                 invalid += 1;

@@ -8,6 +8,7 @@ mod cost;
 mod effect;
 mod entry;
 mod failure;
+mod generation;
 mod lines;
 pub(crate) mod payload;
 mod usage;
@@ -21,5 +22,6 @@ pub(crate) use self::entry::{
 };
 pub use self::failure::ErrorKind;
 pub(crate) use self::failure::{Failure, Severity};
+pub use self::generation::{Generation, Reasoning};
 pub(crate) use self::lines::{Extent, HEADER, ReadError, VERSION, read_lines};
 pub use self::usage::Usage;

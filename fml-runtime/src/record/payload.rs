@@ -6,6 +6,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Generation;
+
 /// What is new since the model's last turn, so that a conversation is in the journal once.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,6 +28,8 @@ pub(crate) struct ModelRequest<'a> {
     pub search: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<String>,
+    #[serde(skip_serializing_if = "Generation::is_default")]
+    pub settings: Generation,
 }
 
 #[derive(Serialize, Deserialize)]

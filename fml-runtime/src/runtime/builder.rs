@@ -17,7 +17,7 @@ use super::{Runtime, wiring};
 use crate::effect::{Event, Listener, Settings};
 use crate::error::{Audience, Result};
 use crate::journal::Mode;
-use crate::model::{Budgets, Model, ModelNames, OwnModel, OwnPrice};
+use crate::model::{Budgets, Generation, Model, ModelNames, OwnModel, OwnPrice, Reasoning};
 use crate::tool::{Function, Tool, ToolContext};
 
 /// What the model given to [`Builder::model`] is called in messages and journals.
@@ -36,7 +36,7 @@ pub struct Builder {
 #[derive(Clone)]
 pub(super) struct Inherited {
     pub settings: Settings,
-    pub timeout: Duration,
+    pub timeout: Option<Duration>,
     pub retries: u32,
     pub prices: Vec<OwnPrice>,
     pub tools_file: Option<PathBuf>,
@@ -65,13 +65,14 @@ impl Default for Builder {
             model: None,
             session_models: IndexMap::new(),
             max_tokens: None,
+            generation: Generation::default(),
             reasks: 2,
             listeners: Vec::new(),
             audience: Audience::Library,
         };
         let inherited = Inherited {
             settings,
-            timeout: Duration::from_secs(600),
+            timeout: None,
             retries: 4,
             prices: Vec::new(),
             tools_file: None,
@@ -213,15 +214,35 @@ impl Builder {
         self
     }
 
-    /// How long one model request or tool call may take. The default is ten minutes.
+    /// How long one model request or tool call may take. The default is ten minutes, or two hours for a
+    /// streamed reply that keeps growing.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.inherited.timeout = timeout;
+        self.inherited.timeout = Some(timeout);
         self
     }
 
     /// The most tokens in one reply, for sessions with no `@max_tokens`.
     pub fn max_tokens(mut self, tokens: u32) -> Self {
         self.inherited.settings.max_tokens = Some(tokens);
+        self
+    }
+
+    /// From 0 to 2, for sessions with no `@temperature`.
+    pub fn temperature(mut self, temperature: f64) -> Self {
+        // Adding 0 makes one number of -0 and 0, for the journal's match.
+        self.inherited.settings.generation.temperature = Some(temperature + 0.0);
+        self
+    }
+
+    /// For sessions with no `@seed`.
+    pub fn seed(mut self, seed: i64) -> Self {
+        self.inherited.settings.generation.seed = Some(seed);
+        self
+    }
+
+    /// For sessions with no `@reasoning`.
+    pub fn reasoning(mut self, effort: Reasoning) -> Self {
+        self.inherited.settings.generation.reasoning = Some(effort);
         self
     }
 
@@ -325,9 +346,9 @@ impl Builder {
 
     /// For a compiled plan's own program, whose hints name flags.
     #[cfg(feature = "cli")]
-    pub(crate) fn for_command_line(mut self, progress: Listener) -> Self {
+    pub(crate) fn for_command_line(mut self, listeners: impl Iterator<Item = Listener>) -> Self {
         self.inherited.settings.audience = Audience::CommandLine;
-        self.inherited.settings.listeners.push(progress);
+        self.inherited.settings.listeners.extend(listeners);
         self
     }
 }

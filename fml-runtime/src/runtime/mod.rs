@@ -5,6 +5,7 @@ mod builder;
 mod json;
 #[cfg(feature = "tools")]
 pub(crate) mod lister;
+mod partials;
 mod start;
 mod wiring;
 
@@ -18,6 +19,7 @@ pub use self::builder::Builder;
 use self::builder::Inherited;
 #[cfg(feature = "cli")]
 pub(crate) use self::json::JsonPlan;
+pub use self::partials::Partials;
 use crate::effect::Scope;
 use crate::error::{Error, Result};
 use crate::model::{ProviderModel, Spending};

@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::Runtime;
-use crate::effect::RunOptions;
+use super::partials::Closing;
+use super::{Partials, Runtime};
+use crate::effect::{Feed, RunOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::lock;
 use crate::plan::params::{Missing, settle};
@@ -26,7 +27,22 @@ where
     pub async fn run(&'static self, runtime: &Runtime, params: P) -> Result<O> {
         let json = to_raw_value(&params);
         drop(params);
-        Ok(self.complete(runtime.start_from_text(&self.signature, json)).await?.1)
+        Ok(self.complete(runtime.start_from_text(&self.signature, json, None)).await?.1)
+    }
+
+    /// The same, with its partial answers.
+    pub fn stream<T: DeserializeOwned>(
+        &'static self,
+        runtime: &Runtime,
+        params: P,
+    ) -> (impl Future<Output = Result<O>> + Send + use<P, O, T>, Partials<T>) {
+        let (runtime, json, feed) = (runtime.clone(), to_raw_value(&params), Feed::default());
+        let closing = Closing(feed.clone());
+        let run = async move {
+            let start = runtime.start_from_text(&self.signature, json, Some(&closing));
+            Ok(self.complete(start).await?.1)
+        };
+        (run, Partials::new(feed))
     }
 
     /// Does the checks that a run starts with, but for those of its parameters.
@@ -63,9 +79,13 @@ impl Runtime {
         &self,
         plan: &'static Signature,
         params: serde_json::Result<Box<RawValue>>,
+        partials: Option<&Closing>,
     ) -> Start<'_> {
+        let listener = partials.map(|Closing(feed)| feed.listener(false));
         match params.and_then(|params| serde_json::from_str(params.get())) {
-            Ok(params) => self.start(plan, params, RunOptions::default()),
+            Ok(params) => {
+                self.start(plan, params, RunOptions { listener, ..RunOptions::default() })
+            }
             Err(error) => {
                 let message = format!("the parameters cannot be written as JSON: {error}");
                 Box::pin(std::future::ready(Err(Error::new(ErrorKind::Parameters, message))))

@@ -16,12 +16,18 @@ use crate::tool::{ToolSettings, Toolbox};
 
 pub(super) fn build(Builder { inherited, mut own, parent }: Builder) -> Result<Runtime> {
     let (timeout, retries, settings) = (inherited.timeout, inherited.retries, &inherited.settings);
-    if own.concurrency == Some(0) || timeout.is_zero() || settings.max_tokens == Some(0) {
+    if own.concurrency == Some(0)
+        || timeout.is_some_and(|it| it.is_zero())
+        || settings.max_tokens == Some(0)
+    {
         return Err(Error::configuration("concurrency, timeout and max_tokens must be above 0"));
     }
     let rates = inherited.prices.iter().flat_map(|price| [price.input, price.output]);
     if !rates.chain(own.budgets.dollars).all(|dollars| dollars.is_finite() && dollars >= 0.0) {
         return Err(Error::configuration("a price and max_cost must be numbers, and not below 0"));
+    }
+    if settings.generation.temperature.is_some_and(|it| !(0.0..=2.0).contains(&it)) {
+        return Err(Error::configuration("the temperature must be from 0 to 2"));
     }
     let parent = parent.as_ref().map(|parent| &*parent.0.scope);
     let env = env(parent, own.is_isolated, std::mem::take(&mut own.variables))?;
@@ -34,7 +40,7 @@ pub(super) fn build(Builder { inherited, mut own, parent }: Builder) -> Result<R
         resources: inherited.resources.clone(),
         env: env.clone(),
         context: inherited.context.clone(),
-        timeout,
+        timeout: timeout.unwrap_or(model::DEFAULT_TIMEOUT),
     };
     let scope = Arc::new(Scope {
         settings: settings.clone(),
@@ -78,7 +84,8 @@ fn keys(env: &Env) -> Secrets {
     let (mut keys, mut seen) = (Secrets::default(), HashSet::new());
     for name in credential_variables().map(|(_, key)| key).chain([SERVE_TOKEN_VARIABLE]) {
         if let Some(key) = env.get(name).filter(|key| is_real(key) && seen.insert(key.clone())) {
-            keys.add(name, &key.trim().into());
+            let key = key.trim();
+            keys.add(name, &model::bearer_token(key).unwrap_or(key).into());
         }
     }
     keys

@@ -5,6 +5,7 @@
 
 mod escapes;
 mod spellings;
+mod unfinished;
 
 use std::borrow::Cow;
 use std::cmp::Reverse;

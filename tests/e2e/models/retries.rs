@@ -29,7 +29,13 @@ async fn wait_after(api: Api, first: Reply) -> Duration {
     let server = ModelServer::replying([first, Reply::text("done")]).await;
     assert_eq!(say(builder(&server, api)).await.unwrap(), "done");
     let [first, second] = &server.requests()[..] else { panic!("{:?}", server.prompts()) };
-    assert_eq!(first.body, second.body);
+    // One that was cut before any reply is streamed the next time.
+    let [sent, again] = [first, second].map(|it| {
+        let mut body = it.body.as_object().unwrap().clone();
+        body.retain(|name, _| !name.starts_with("stream"));
+        body
+    });
+    assert_eq!(sent, again);
     second.arrived - first.arrived
 }
 

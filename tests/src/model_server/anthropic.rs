@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::reply::{End, Turn};
 use super::rules::{self, FORMATS, Verdict, is_among, items, only, require, signature, text};
-use super::{KEY, Seen, ToolOutput};
+use super::{Seen, ToolOutput};
 
 /// The refusal of a signature from an old journal. It is no fault of the client, which can only
 /// find out by sending it.
@@ -17,11 +17,27 @@ pub(super) const STALE: &str = "Invalid `signature` in `thinking` block";
 static ISSUED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
-    require!(seen.header("x-api-key") == KEY, "the key is wrong");
-    require!(seen.header("anthropic-version") == "2026-10-21", "the version is wrong");
+    require!(seen.has_key("x-api-key"), "the key is wrong");
+    let is_vertex = seen.is_for_vertex();
+    require!(body.get("model").is_none() == is_vertex, "the model is named in the wrong place");
+    let version =
+        if is_vertex { text(&body["anthropic_version"]) } else { seen.header("anthropic-version") };
+    let expected = match body.get("temperature").or(body.get("top_p")) {
+        None => "2026-10-21",
+        Some(_) if is_vertex => "vertex-2023-10-16",
+        Some(_) => "2023-06-01",
+    };
+    require!(version == expected, "the version is wrong");
+    require!(body.get("temperature").and(body.get("top_p")).is_none(), "it samples in two ways");
+    let budget = body["thinking"]["budget_tokens"].as_u64();
+    require!(
+        budget.is_none_or(|it| it >= 1024 && Some(it) < body["max_tokens"].as_u64()),
+        "the budget is out of range"
+    );
     only(
         body,
-        "model max_tokens system messages tools tool_choice output_config container cache_control",
+        "model max_tokens system messages tools tool_choice output_config container cache_control \
+        stream temperature top_p thinking anthropic_version",
     )?;
     require!(body["max_tokens"].is_u64(), "max_tokens is required");
     require!(body.to_string().matches("\"cache_control\"").count() <= 4, "too many cache marks");

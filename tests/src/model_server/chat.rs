@@ -9,8 +9,10 @@ use super::{Seen, ToolOutput};
 pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
     only(
         body,
-        "model messages tools tool_choice response_format max_tokens max_completion_tokens",
+        "model messages tools tool_choice response_format max_tokens max_completion_tokens \
+        stream stream_options temperature top_p seed reasoning_effort",
     )?;
+    require!(seen.streams || body.get("stream_options").is_none(), "options are for no stream");
     rules::tool_list(body, "tool_choice")?;
     for tool in items(&body["tools"]) {
         let function = &tool["function"];

@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::reply::{End, Turn};
 use super::rules::{self, Verdict, items, only, require, text};
-use super::{KEY, Seen, ToolOutput};
+use super::{Seen, ToolOutput};
 
 const SIGNATURE: &str = "c2ln";
 
 pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
-    require!(seen.header("x-goog-api-key") == KEY, "the key is wrong");
+    require!(seen.has_key("x-goog-api-key"), "the key is wrong");
     only(body, "contents systemInstruction tools toolConfig generationConfig continuationToken")?;
     rules::tool_list(body, "toolConfig")?;
     let is_early = seen.model.starts_with("gemini-2");
@@ -26,7 +26,10 @@ pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
     let is_mixable = !is_early && body["toolConfig"]["includeServerSideToolInvocations"] == true;
     require!(items(&body["tools"]).len() < 2 || is_mixable, "search is beside functions");
     if let Some(config) = body.get("generationConfig") {
-        only(config, "maxOutputTokens responseMimeType responseJsonSchema")?;
+        only(
+            config,
+            "maxOutputTokens responseMimeType responseJsonSchema temperature topP seed thinkingConfig",
+        )?;
         let wants_json = config["responseMimeType"] == "application/json";
         require!(!wants_json || seen.tools.is_empty(), "a schema suppresses the tools");
         require!(!(wants_json && is_early && body.get("tools").is_some()), "JSON is beside tools");

@@ -14,6 +14,7 @@
 
 mod anthropic;
 mod chat;
+mod events;
 mod gemini;
 mod ollama;
 mod reply;
@@ -34,6 +35,7 @@ use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
+pub use self::events::overloaded;
 pub use self::reply::Reply;
 pub use self::seen::{Api, Seen, ToolOutput};
 

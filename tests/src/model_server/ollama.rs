@@ -7,8 +7,8 @@ use super::rules::{self, Verdict, items, only, require, text};
 use super::{Seen, ToolOutput};
 
 pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
-    only(body, "model messages stream truncate shift tools format options")?;
-    require!(body["stream"] == false, "the reply would be streamed");
+    only(body, "model messages stream truncate shift tools format options think")?;
+    require!(body["stream"].is_boolean(), "the reply would be streamed unasked");
     require!(body["truncate"] == false && body["shift"] == false, "long input would be cut");
     for function in items(&body["tools"]).iter().map(|tool| &tool["function"]) {
         let schemas = rules::schemas(&function["parameters"]);

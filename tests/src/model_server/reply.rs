@@ -8,10 +8,12 @@ use axum::body::Body;
 use axum::response::Response;
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 
-use super::{Api, Seen, anthropic, chat, gemini, ollama, responses};
+use super::{Api, Seen, anthropic, chat, events, gemini, ollama, responses};
 
 type Condition = Arc<dyn Fn(&[Seen]) -> bool + Send + Sync>;
+type Edit = Arc<dyn Fn(&mut Vec<String>) + Send + Sync>;
 
 /// An answer, which is put in the protocol of the request. Each costs 10 tokens in and 5 out.
 #[derive(Clone)]
@@ -19,6 +21,11 @@ pub struct Reply {
     content: Content,
     headers: Vec<(&'static str, String)>,
     delivery: Delivery,
+    /// In characters; `None` for a reply that is whole even if a stream is asked for.
+    piece_size: Option<usize>,
+    edit: Option<Edit>,
+    gate: Option<(char, Arc<Notify>)>,
+    pace: Duration,
     pub(super) delay: Duration,
     pub(super) until: Option<Condition>,
 }
@@ -36,6 +43,7 @@ enum Delivery {
     ByteByByte,
     Broken,
     Stalled,
+    Endless,
 }
 
 #[derive(Clone, Default)]
@@ -56,7 +64,18 @@ pub(super) enum End {
 impl Reply {
     fn new(content: Content) -> Self {
         let (delivery, delay) = (Delivery::Whole, Duration::ZERO);
-        Self { content, headers: Vec::new(), delivery, delay, until: None }
+        let (piece_size, edit, gate, pace) = (Some(7), None, None, Duration::ZERO);
+        Self {
+            content,
+            headers: Vec::new(),
+            delivery,
+            piece_size,
+            edit,
+            gate,
+            pace,
+            delay,
+            until: None,
+        }
     }
 
     /// The model says this.
@@ -132,6 +151,36 @@ impl Reply {
         Self { delivery: Delivery::ByteByByte, ..self }
     }
 
+    /// Whole, though a stream was asked for.
+    pub fn unstreamed(self) -> Self {
+        Self { piece_size: None, ..self }
+    }
+
+    /// A stream has its texts in pieces of this many characters, and not of 7.
+    pub fn in_pieces(self, size: usize) -> Self {
+        Self { piece_size: Some(size), ..self }
+    }
+
+    /// A stream's events, as they go on the wire, are changed so.
+    pub fn edited(self, edit: impl Fn(&mut Vec<String>) + Send + Sync + 'static) -> Self {
+        Self { edit: Some(Arc::new(edit)), ..self }
+    }
+
+    /// The first event that holds `mark` waits for the gate.
+    pub fn held_at(self, mark: char, gate: &Arc<Notify>) -> Self {
+        Self { gate: Some((mark, Arc::clone(gate))), ..self }
+    }
+
+    /// Each event waits this long.
+    pub fn paced(self, pace: Duration) -> Self {
+        Self { pace, ..self }
+    }
+
+    /// The last event is repeated for ever.
+    pub fn endless(self) -> Self {
+        Self { delivery: Delivery::Endless, ..self }
+    }
+
     /// Sent after this long.
     pub fn after(self, delay: Duration) -> Self {
         Self { delay, ..self }
@@ -151,17 +200,46 @@ impl Reply {
             Api::Gemini => gemini::write,
             Api::Ollama => ollama::write,
         };
-        let (status, text) = match self.content {
-            Content::Raw(status, text) => (status, text),
-            Content::Turn(turn) => (200, write(&turn, seen).to_string()),
+        let turn = match &self.content {
+            Content::Raw(status, text) => return self.send(*status, vec![text.clone()]),
+            Content::Turn(turn) => turn.clone(),
             Content::Json(value) => {
-                let turn = Turn { text: wrapped(value, seen).to_string(), ..Turn::default() };
-                (200, write(&turn, seen).to_string())
+                Turn { text: wrapped(value.clone(), seen).to_string(), ..Turn::default() }
             }
         };
+        let reply = write(&turn, seen);
+        let Some(size) = self.piece_size.filter(|_| seen.streams) else {
+            return self.send(200, vec![reply.to_string()]);
+        };
+        let mut events = events::of(&reply, seen, size);
+        self.edit.iter().for_each(|edit| edit(&mut events));
+        let media_type =
+            if seen.api == Api::Ollama { "application/x-ndjson" } else { "text/event-stream" };
+        let mut response = self.send(200, events);
+        response.headers_mut().insert("content-type", media_type.parse().unwrap());
+        response
+    }
+
+    fn send(&self, status: u16, events: Vec<String>) -> Response {
+        let text = events.concat();
         let half = || stream::iter([Ok(text.as_bytes()[..text.len() / 2].to_vec())]);
         let body = match self.delivery {
-            Delivery::Whole => text.into(),
+            Delivery::Whole if self.gate.is_none() && self.pace.is_zero() => text.into(),
+            Delivery::Whole => {
+                let (mut gate, pace) = (self.gate.clone(), self.pace);
+                Body::from_stream(stream::iter(events).then(move |event| {
+                    let gate = gate.take_if(|(mark, _)| event.contains(*mark));
+                    async move {
+                        if let Some((_, gate)) = gate {
+                            gate.notified().await;
+                        }
+                        if !pace.is_zero() {
+                            tokio::time::sleep(pace).await;
+                        }
+                        io::Result::Ok(event)
+                    }
+                }))
+            }
             Delivery::ByteByByte => {
                 let bytes = stream::iter(text.into_bytes());
                 Body::from_stream(bytes.map(|byte| io::Result::Ok(vec![byte])))
@@ -170,6 +248,12 @@ impl Reply {
                 Body::from_stream(half().chain(stream::iter([Err(io::Error::other("broken"))])))
             }
             Delivery::Stalled => Body::from_stream(half().chain(stream::pending())),
+            Delivery::Endless => {
+                let last = events.last().cloned().unwrap_or_default();
+                Body::from_stream(
+                    stream::iter(events).chain(stream::repeat(last)).map(io::Result::Ok),
+                )
+            }
         };
         respond(status, &self.headers, body)
     }

@@ -10,7 +10,8 @@ pub(super) fn read(body: &Value, seen: &mut Seen) -> Verdict {
     require!(seen.header("authorization") == format!("Bearer {KEY}"), "the key is wrong");
     only(
         body,
-        "model instructions input tools tool_choice text max_output_tokens store include prompt_cache_key prompt_cache_options",
+        "model instructions input tools tool_choice text max_output_tokens store include prompt_cache_key prompt_cache_options \
+        stream temperature top_p reasoning",
     )?;
     require!(
         body.to_string().matches("\"prompt_cache_breakpoint\"").count() <= 4,

@@ -5,7 +5,7 @@ use std::time::Instant;
 use axum::http::{HeaderMap, Uri};
 use serde_json::Value;
 
-use super::{anthropic, chat, gemini, ollama, responses};
+use super::{KEY, anthropic, chat, gemini, ollama, responses};
 
 /// How the runtime begins the schema's description, which it adds to a final prompt.
 const INSTRUCTIONS: [&str; 2] =
@@ -52,6 +52,10 @@ pub struct Seen {
     pub body: Value,
     /// The model's name, without its provider.
     pub model: String,
+    /// Its path and query.
+    pub target: String,
+    /// Whether it asks for a stream.
+    pub streams: bool,
     /// The system text; empty if there is none.
     pub system: String,
     /// The text of each message from the user, oldest first.
@@ -94,14 +98,19 @@ impl Seen {
     /// The request, or the rule that it breaks.
     pub(super) fn read(uri: &Uri, headers: HeaderMap, body: &[u8]) -> Result<Self, String> {
         let body: Value = serde_json::from_slice(body).map_err(|error| error.to_string())?;
-        let in_path = uri.path().strip_prefix("/v1beta/models/");
-        let in_path = in_path.and_then(|rest| rest.strip_suffix(":generateContent"));
+        // Gemini, and every model on Vertex, is named in the path.
+        let in_path = uri.path().rsplit_once("/models/").and_then(|(_, rest)| rest.split_once(':'));
+        let (in_path, method) = (in_path.map(|it| it.0), in_path.map_or("", |it| it.1));
         let (api, read): (_, fn(&Value, &mut Self) -> _) = match uri.path() {
             "/v1/chat/completions" => (Api::Chat, chat::read),
             "/v1/responses" => (Api::Responses, responses::read),
             "/v1/messages" => (Api::Anthropic, anthropic::read),
             "/api/chat" => (Api::Ollama, ollama::read),
-            _ if in_path.is_some() => (Api::Gemini, gemini::read),
+            _ if method == "generateContent" => (Api::Gemini, gemini::read),
+            _ if method == "streamGenerateContent" && uri.query() == Some("alt=sse") => {
+                (Api::Gemini, gemini::read)
+            }
+            _ if method == "streamRawPredict" => (Api::Anthropic, anthropic::read),
             path => return Err(format!("nothing is served at {path}")),
         };
         let mut seen = Self {
@@ -110,6 +119,8 @@ impl Seen {
             headers,
             body: Value::Null,
             model: in_path.or(body["model"].as_str()).ok_or("no model is named")?.to_owned(),
+            target: uri.to_string(),
+            streams: body["stream"] == true || method == "streamGenerateContent",
             system: String::new(),
             user: Vec::new(),
             prompt: String::new(),
@@ -153,6 +164,18 @@ impl Seen {
     /// A header's value; empty if there is none.
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+
+    /// Whether it has the key, in this header or on Vertex as a bearer token.
+    pub(super) fn has_key(&self, header: &str) -> bool {
+        match self.is_for_vertex() {
+            true => self.header("authorization") == format!("Bearer {KEY}"),
+            false => self.header(header) == KEY,
+        }
+    }
+
+    pub(super) fn is_for_vertex(&self) -> bool {
+        self.target.starts_with("/v1/projects/")
     }
 
     pub(super) fn add_prompt(&mut self, texts: &[&str]) {

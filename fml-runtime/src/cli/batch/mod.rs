@@ -102,6 +102,7 @@ async fn run_line(
         Err(error) => Err(error),
     };
     program.progress.line_ended(place.number, result.as_ref().err());
+    program.events.inspect(|events| events.line_ended(place.number, &result));
     (place, result)
 }
 

@@ -1,6 +1,7 @@
 //! Telling the user what a run is doing.
 
 mod bill;
+mod preview;
 mod screen;
 mod tally;
 
@@ -8,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use self::bill::Bill;
+use self::preview::Preview;
 use self::screen::Screen;
 use self::tally::{Tally, word};
 use super::flags::Action;
@@ -37,6 +39,7 @@ struct State {
     runs: Runs,
     tally: Tally,
     bill: Bill,
+    preview: Preview,
     screen: Screen,
 }
 
@@ -57,14 +60,22 @@ impl Progress {
         let screen = Screen::new(!verbosity.quiet && !verbosity.dry_run && runs != Runs::Served);
         let is_table = matches!(action, Action::Batch(file) if crate::table::is_table(file));
         let tally = Tally::new(outline, if is_table { "row" } else { "line" });
-        Self(Arc::new(Mutex::new(State { verbosity, runs, tally, bill: Bill::default(), screen })))
+        Self(Arc::new(Mutex::new(State {
+            verbosity,
+            runs,
+            tally,
+            bill: Bill::default(),
+            preview: Preview::default(),
+            screen,
+        })))
     }
 
     pub(super) fn listener(&self) -> Listener {
         let (state, Verbosity { verbose, dry_run, .. }) =
             (Arc::clone(&self.0), lock(&self.0).verbosity);
         let hear = move |event: &Event<'_>| lock(&state).hear(event);
-        if verbose || dry_run { Listener::everything(hear) } else { Listener::progress(hear) }
+        let hears_partials = lock(&self.0).screen.is_live();
+        Listener { hear: Arc::new(hear), hears_content: verbose || dry_run, hears_partials }
     }
 
     /// Keeps the display up to date, and never ends.
@@ -165,6 +176,15 @@ impl State {
     fn hear(&mut self, event: &Event<'_>) {
         let Verbosity { verbose, dry_run, quiet, .. } = self.verbosity;
         let tells_sessions = self.runs == Runs::One && !quiet && event.address.0.len() <= 1;
+        match event.kind {
+            EventKind::Partial { value } => return self.preview.show(self.place(event), value),
+            EventKind::SessionEnded { .. } | EventKind::ItemEnded { .. }
+                if self.screen.is_live() =>
+            {
+                self.preview.end(&self.place(event))
+            }
+            _ => {}
+        }
         self.bill.count(event);
         let row = self.tally.count(event);
         let text = match event.kind {
@@ -231,7 +251,9 @@ impl State {
 
     fn refresh(&mut self) {
         match self.runs {
-            runs if self.screen.is_live() => self.screen.draw(&self.tally, runs == Runs::Batch),
+            runs if self.screen.is_live() => {
+                self.screen.draw(&self.tally, &self.preview, runs == Runs::Batch)
+            }
             Runs::One => {
                 let running = self.tally.sessions.iter().filter(|row| row.is_running());
                 running.for_each(|row| {

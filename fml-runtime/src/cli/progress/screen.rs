@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use super::preview::Preview;
 use super::tally::{Row, Tally};
 
 /// More running sessions than this are counted and not listed.
@@ -47,7 +48,7 @@ impl Screen {
         }
     }
 
-    pub(super) fn draw(&mut self, tally: &Tally, is_batch: bool) {
+    pub(super) fn draw(&mut self, tally: &Tally, preview: &Preview, is_batch: bool) {
         let Some(status) = &self.status else { return };
         self.frame += 1;
         let spinner = SPINNER[self.frame % SPINNER.len()];
@@ -56,7 +57,8 @@ impl Screen {
             running.iter().take(MAX_ROWS).map(|row| row.name.chars().count()).max().unwrap_or(0);
         let line =
             |row: &&Row| format!("{spinner} {:width$}  {}{}", row.name, bar(row), row.details());
-        let mut lines: Vec<_> = running.iter().take(MAX_ROWS).map(line).collect();
+        let mut lines: Vec<_> =
+            preview.lines().chain(running.iter().take(MAX_ROWS).map(line)).collect();
         if running.len() > MAX_ROWS {
             lines.push(format!("{spinner} and {} more", running.len() - MAX_ROWS));
         }

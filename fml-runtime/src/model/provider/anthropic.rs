@@ -5,10 +5,12 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::Provider;
+use super::cloud::{is_vertex, vertex_model};
 use super::completion::{Completion, StopReason, call, count, items, text};
+use super::generation::Claude;
 use super::json::{Json, object};
 use super::outgoing::{BLANK, Outgoing, Piece, arguments_object, base64, is_blank, said};
+use super::{Provider, stream};
 use crate::model::schema::Dialect;
 use crate::model::{File, Message, ModelError, Part, ToolResult, Turn, Usage};
 
@@ -19,21 +21,42 @@ pub(super) static ANTHROPIC: Provider = Provider {
     key_variable: "ANTHROPIC_API_KEY",
     needs_key: true,
     key_header: "x-api-key",
-    headers: &[("anthropic-version", "2026-10-21")],
+    version_header: |it| (!it.is_vertex).then(|| ("anthropic-version", version(it))),
     dialect: Dialect::Anthropic,
     searches: |_, _| true,
     reads_pdfs: true,
-    path: |base, _| format!("{}/v1/messages", base.trim_end_matches("/v1")),
+    path,
     write,
     usage,
     read,
+    always_streams: true,
+    streams_lines: false,
+    assembler: || Box::<stream::anthropic::Events>::default(),
 };
 
-/// The API needs a limit. This one is within what it serves without streaming.
+/// The API needs a limit. Every current model takes this one, streamed or not.
 pub(super) const DEFAULT_MAX_TOKENS: u32 = 16_384;
 
+fn path(base: &str, model: &str, streams: bool) -> String {
+    let method = if streams { "streamRawPredict" } else { "rawPredict" };
+    match is_vertex(base) {
+        true => format!("{}:{method}", vertex_model(base, "anthropic", model)),
+        false => format!("{}/v1/messages", base.trim_end_matches("/v1")),
+    }
+}
+
+/// The current version takes no sampling settings.
+fn version(outgoing: &Outgoing<'_>) -> &'static str {
+    let generation = &outgoing.quirks.generation;
+    match generation.temperature.or(generation.top_p) {
+        None => "2026-10-21",
+        Some(_) if outgoing.is_vertex => "vertex-2023-10-16",
+        Some(_) => "2023-06-01",
+    }
+}
+
 fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
-    let request = outgoing.request;
+    let (request, generation) = (outgoing.request, &outgoing.quirks.generation);
     let mut turns: Vec<(&str, Vec<Json<'a>>)> = Vec::new();
     let mut add = |role, mut blocks: Vec<Json<'a>>| match turns.last_mut() {
         _ if blocks.is_empty() => {}
@@ -70,14 +93,22 @@ fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
     });
     let format =
         outgoing.schema().map(|(schema, _)| object! {"type": "json_schema", "schema": schema});
+    let thinking =
+        generation.reasoning.map(|it| Claude::named(outgoing.model).thinking(it, request));
+    let (thinking, effort) = thinking.unwrap_or_default();
     Ok(object! {
-        "model": outgoing.model,
+        "model": (!outgoing.is_vertex).then_some(outgoing.model),
+        "anthropic_version": outgoing.is_vertex.then(|| version(outgoing)),
         "max_tokens": request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
         "system": system,
         "messages": Json::some(messages),
         "tools": Json::some(functions.chain(search)),
         "tool_choice": (has_tools && !request.may_call_tools()).then(|| object! {"type": "none"}),
-        "output_config": format.map(|format| object! {"format": format}),
+        "output_config": object! {"format": format, "effort": effort}.unless_empty(),
+        "thinking": thinking,
+        "temperature": generation.temperature,
+        "top_p": generation.top_p,
+        "stream": outgoing.quirks.streams.then_some(true),
         "container": container,
         // Writing to the cache costs extra, so it is done only where a turn of tool results can
         // follow. The final prompt reads no messages from it, having another `tool_choice`.

@@ -2,10 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::Provider;
 use super::completion::{Completion, StopReason, chat_calls, count, items, reconciled, text};
+use super::failure::quirks::Quirks;
+use super::generation::openai_effort;
 use super::json::{Json, object};
 use super::outgoing::{Outgoing, Piece, all_text, data_url, joined, said};
+use super::{Provider, stream};
 use crate::model::schema::Dialect;
 use crate::model::{Message, ModelError, Turn, Usage};
 
@@ -16,14 +18,17 @@ pub(super) static COMPAT: Provider = Provider {
     key_variable: "FML_API_KEY",
     needs_key: false,
     key_header: "authorization",
-    headers: &[],
+    version_header: |_| None,
     dialect: Dialect::Compatible,
     searches: |_, _| false,
     reads_pdfs: true,
-    path: |base, _| format!("{}/chat/completions", base.trim_end_matches("/chat/completions")),
+    path: |base, _, _| format!("{}/chat/completions", base.trim_end_matches("/chat/completions")),
     write,
     usage,
     read,
+    always_streams: false,
+    streams_lines: false,
+    assembler: || Box::<stream::chat::Chunks>::default(),
 };
 
 /// Where servers put the reasoning that they need back.
@@ -31,7 +36,7 @@ const REASONING: [&str; 4] =
     ["reasoning", "reasoning_content", "reasoning_details", "extra_content"];
 
 fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
-    let request = outgoing.request;
+    let (request, generation) = (outgoing.request, &outgoing.quirks.generation);
     let mut messages = Vec::with_capacity(request.messages.len() + 1);
     messages.extend(outgoing.system().map(|system| object! {"role": "system", "content": system}));
     for (position, message) in request.messages.iter().enumerate() {
@@ -57,6 +62,7 @@ fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
         let named = object! {"name": "answer", "strict": strict, "schema": schema};
         object! {"type": "json_schema", "json_schema": named}
     });
+    let Quirks { streams, no_stream_options, .. } = outgoing.quirks;
     Ok(object! {
         "model": outgoing.model,
         "messages": messages,
@@ -65,6 +71,12 @@ fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
         "response_format": format,
         "max_tokens": request.max_tokens.filter(|_| !outgoing.quirks.max_completion_tokens),
         "max_completion_tokens": request.max_tokens.filter(|_| outgoing.quirks.max_completion_tokens),
+        "temperature": generation.temperature,
+        "top_p": generation.top_p,
+        "seed": generation.seed,
+        "reasoning_effort": openai_effort(generation, outgoing.model),
+        "stream": streams.then_some(true),
+        "stream_options": (streams && !no_stream_options).then(|| object! {"include_usage": true}),
     })
 }
 

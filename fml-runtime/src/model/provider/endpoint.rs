@@ -7,19 +7,19 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{StatusCode, Url, redirect};
+use reqwest::{RequestBuilder, Url, redirect};
 
 use super::Provider;
+use super::cloud::{self, bearer_token, is_under, is_vertex};
 use super::failure::key::KeyRecord;
 use crate::env::Env;
 use crate::lock;
 use crate::model::ModelError;
-use crate::model::ModelErrorKind::{Configuration, Malformed, Unavailable};
+use crate::model::ModelErrorKind::{Configuration, Unavailable};
+use crate::model::schema::Dialect;
 use crate::net::Network;
 use crate::secret::Secrets;
 
-/// Many times the longest reply that any model writes.
-const MAX_REPLY_MIB: usize = 32;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const OLLAMA_PORT: u16 = 11434;
 
@@ -60,13 +60,6 @@ impl Credential {
     }
 }
 
-/// An HTTP response, whole.
-pub(super) struct Received {
-    pub(super) status: StatusCode,
-    pub(super) headers: HeaderMap,
-    pub(super) body: Vec<u8>,
-}
-
 impl Endpoint {
     pub(in crate::model) fn new(
         provider: &'static Provider,
@@ -76,9 +69,6 @@ impl Endpoint {
         let base = base_url(provider, credential.url.clone())?;
         let mut headers = HeaderMap::new();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        for (name, value) in provider.headers {
-            headers.insert(*name, HeaderValue::from_static(value));
-        }
         let key = credential.key.clone();
         if let Some(key) = &key {
             let (name, value) = key_header(provider, &base, key)?;
@@ -90,7 +80,8 @@ impl Endpoint {
         }
         let in_query = base.query_pairs().filter(|(name, _)| !name.contains("version"));
         let mut secrets = Secrets::default();
-        (key.into_iter().chain(base.password().map(str::to_owned)))
+        let token = key.as_deref().map(|key| bearer_token(key).unwrap_or(key).to_owned());
+        (token.into_iter().chain(base.password().map(str::to_owned)))
             .chain(in_query.map(|(_, value)| value.into_owned()))
             .for_each(|secret| secrets.add_key("key", &secret));
         let network = credential.networks[usize::from(base.scheme() == "https")].clone();
@@ -107,10 +98,17 @@ impl Endpoint {
         })
     }
 
-    pub(super) fn url(&self, model: &str) -> Url {
+    pub(super) fn url(&self, model: &str, streams: bool) -> Url {
         let mut url = self.base.clone();
-        url.set_path(&(self.provider.path)(self.base.path().trim_end_matches('/'), model));
+        url.set_path(&(self.provider.path)(self.base.path().trim_end_matches('/'), model, streams));
+        if streams && self.provider.dialect == Dialect::Gemini {
+            url.query_pairs_mut().append_pair("alt", "sse");
+        }
         url
+    }
+
+    pub(super) fn is_vertex(&self) -> bool {
+        is_vertex(self.base.path())
     }
 
     pub(super) fn is_under(&self, domain: &str) -> bool {
@@ -121,7 +119,7 @@ impl Endpoint {
         self.secrets.mask(text).into_owned()
     }
 
-    pub(super) async fn post(&self, url: &Url, body: Vec<u8>) -> Result<Received, ModelError> {
+    pub(super) fn post(&self, url: &Url, body: Vec<u8>) -> Result<RequestBuilder, ModelError> {
         let mut request = self.client()?.post(url.clone());
         // A user and password in the URL have become a header already, which wins over the key.
         for (name, value) in &self.headers {
@@ -129,18 +127,7 @@ impl Endpoint {
                 request = request.header(name, value);
             }
         }
-        let sent = request.body(body).send();
-        let mut response = sent.await.map_err(|error| self.broken(url, error))?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(url, error))? {
-            if body.len() + chunk.len() > MAX_REPLY_MIB << 20 {
-                let message = format!("the reply is larger than the limit of {MAX_REPLY_MIB} MiB");
-                return Err(ModelError::new(Malformed, message).transient(false));
-            }
-            body.extend_from_slice(&chunk);
-        }
-        let headers = std::mem::take(response.headers_mut());
-        Ok(Received { status: response.status(), headers, body })
+        Ok(request.body(body))
     }
 
     fn client(&self) -> Result<&reqwest::Client, ModelError> {
@@ -155,7 +142,7 @@ impl Endpoint {
         built.as_ref().map_err(|cause| ModelError::new(Configuration, cause))
     }
 
-    fn broken(&self, url: &Url, error: reqwest::Error) -> ModelError {
+    pub(super) fn broken(&self, url: &Url, error: reqwest::Error) -> ModelError {
         let (place, connecting) = (shown(url), error.is_connect());
         let cause = root_cause(&error.without_url());
         if !connecting {
@@ -210,23 +197,13 @@ fn key_header(
     base: &Url,
     key: &str,
 ) -> Result<(HeaderName, HeaderValue), ModelError> {
-    let is_azure_key = is_under(base, "azure.com") && !key.contains('.');
-    let (name, value) = match provider.key_header {
-        "authorization" if is_azure_key => ("api-key", key.to_owned()),
-        "authorization" => ("authorization", format!("Bearer {key}")),
-        name => (name, key.to_owned()),
-    };
+    let (name, value) = cloud::key_header(provider, base, key);
     let Some(mut value) = HeaderValue::try_from(value).ok().filter(|_| key.is_ascii()) else {
         let message = format!("{} holds a character that no key has", provider.key_variable);
         return Err(ModelError::new(Configuration, message).with_hint("copy the key again"));
     };
     value.set_sensitive(true);
     Ok((HeaderName::from_static(name), value))
-}
-
-fn is_under(url: &Url, domain: &str) -> bool {
-    let rest = url.domain().and_then(|host| host.strip_suffix(domain));
-    rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
 fn is_loopback(url: &Url) -> bool {

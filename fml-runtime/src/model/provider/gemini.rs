@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 
-use super::Provider;
+use super::cloud::{is_vertex, vertex_model};
 use super::completion::{Completion, StopReason, call, count, items, reconciled, text};
+use super::generation::gemini_thinking;
 use super::json::{Json, object};
 use super::outgoing::{Outgoing, Piece, arguments_object, base64, is_blank, said};
+use super::{Provider, stream};
 use crate::model::schema::Dialect;
 use crate::model::{Message, ModelError, ToolResult, Turn, Usage};
 
@@ -16,7 +18,7 @@ pub(super) static GEMINI: Provider = Provider {
     key_variable: "GEMINI_API_KEY",
     needs_key: true,
     key_header: "x-goog-api-key",
-    headers: &[],
+    version_header: |_| None,
     dialect: Dialect::Gemini,
     searches: |model, beside_tools| !(beside_tools && is_before_gemini_3(model)),
     reads_pdfs: true,
@@ -24,16 +26,23 @@ pub(super) static GEMINI: Provider = Provider {
     write,
     usage,
     read,
+    always_streams: true,
+    streams_lines: false,
+    assembler: || Box::<stream::gemini::Chunks>::default(),
 };
 
 /// What Google says to put on a call that its model did not make.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
 
-fn path(base: &str, model: &str) -> String {
+fn path(base: &str, model: &str, streams: bool) -> String {
+    let method = if streams { "streamGenerateContent" } else { "generateContent" };
+    if is_vertex(base) {
+        return format!("{}:{method}", vertex_model(base, "google", model));
+    }
     let has_version = base.rsplit('/').next().is_some_and(|last| last.starts_with("v1"));
-    let version = if has_version { "" } else { "/v1beta" };
+    let version = if has_version || base.ends_with("/publishers/google") { "" } else { "/v1beta" };
     let collection = if model.contains('/') { "" } else { "models/" };
-    format!("{base}{version}/{collection}{model}:generateContent")
+    format!("{base}{version}/{collection}{model}:{method}")
 }
 
 /// Before Gemini 3, a request with tools can have neither a schema nor search beside functions, and
@@ -60,10 +69,15 @@ fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
         "includeServerSideToolInvocations": request.search.then_some(true),
     };
     let wants_json = request.reply_schema().is_some() && !outgoing.quirks.no_json_mode;
-    let generation = object! {
+    let generation = outgoing.quirks.generation;
+    let config = object! {
         "maxOutputTokens": request.max_tokens,
         "responseMimeType": wants_json.then_some("application/json"),
         "responseJsonSchema": outgoing.schema().map(|(schema, _)| schema),
+        "temperature": generation.temperature,
+        "topP": generation.top_p,
+        "seed": generation.seed,
+        "thinkingConfig": generation.reasoning.and_then(|it| gemini_thinking(outgoing.model, it)),
     };
     let continuation = match outgoing.unfinished {
         Some(Completion { stop_reason: StopReason::Paused(token), .. }) => Some(token),
@@ -75,7 +89,7 @@ fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
         "contents": contents(outgoing),
         "tools": lists_tools.then(|| Json::some(functions.into_iter().chain(search))),
         "toolConfig": has_config.then_some(tool_config),
-        "generationConfig": (wants_json || request.max_tokens.is_some()).then_some(generation),
+        "generationConfig": config.unless_empty(),
         "continuationToken": continuation,
     })
 }

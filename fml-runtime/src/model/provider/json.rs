@@ -31,6 +31,16 @@ impl<'a> Json<'a> {
         let items: Vec<_> = items.into_iter().map(Into::into).collect();
         if items.is_empty() { Self::Absent } else { Self::List(items) }
     }
+
+    /// Nothing in place of an object with no fields.
+    pub(super) fn unless_empty(self) -> Self {
+        match &self {
+            Self::Object(fields) if fields.iter().all(|(_, it)| matches!(it, Self::Absent)) => {
+                Self::Absent
+            }
+            _ => self,
+        }
+    }
 }
 
 impl Serialize for Json<'_> {
@@ -72,6 +82,8 @@ convert! {
     Value => Owned,
     bool => Owned,
     u32 => Owned,
+    i64 => Owned,
+    f64 => Owned,
     &'a RawValue => Raw,
     Vec<Json<'a>> => List,
 }

@@ -2,26 +2,34 @@
 //! and unfinished turns are handled once for all.
 
 mod anthropic;
+mod cloud;
 mod compat;
 mod completion;
 mod endpoint;
+mod exchange;
 mod failure;
 mod gemini;
+mod generation;
 mod json;
 mod ollama;
 mod openai;
 mod outgoing;
 mod remote;
+mod stream;
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
+pub(crate) use self::cloud::bearer_token;
 use self::completion::Completion;
 pub(super) use self::endpoint::{Connections, Credential, Endpoint};
+pub(super) use self::exchange::MAX_REPLY_BYTES;
+pub(super) use self::generation::Setting;
 use self::json::Json;
 use self::outgoing::Outgoing;
 pub(super) use self::remote::{Progress, Remote};
+use self::stream::Assembler;
 use super::schema::Dialect;
 use super::{Message, ModelError, ModelErrorKind, Request, ToolCall, Usage};
 use crate::env::Env;
@@ -49,17 +57,23 @@ pub(super) struct Provider {
     needs_key: bool,
     /// `authorization` takes a bearer token; any other, the key alone.
     key_header: &'static str,
-    headers: &'static [(&'static str, &'static str)],
+    /// One that names the version of the API.
+    version_header: fn(&Outgoing<'_>) -> Option<(&'static str, &'static str)>,
     dialect: Dialect,
     /// Whether this model can search the web, also in a session with tools if that is asked.
     searches: fn(&str, bool) -> bool,
     reads_pdfs: bool,
-    /// The whole path of a request, from that of the base URL and the model's name.
-    path: fn(&str, &str) -> String,
+    /// The whole path of a request, from that of the base URL, the model's name and whether it streams.
+    path: fn(&str, &str, bool) -> String,
     write: for<'a> fn(&Outgoing<'a>) -> Result<Json<'a>, ModelError>,
     usage: fn(&Value) -> Usage,
     /// `None` if this is not a reply at all.
     read: fn(&mut Value) -> Option<Completion>,
+    /// If not, it streams only where there is a reason, since servers do it in many ways.
+    always_streams: bool,
+    /// Whether its stream is lines of JSON, and not server-sent events.
+    streams_lines: bool,
+    assembler: fn() -> Box<dyn Assembler>,
 }
 
 /// The variables that hold the providers' keys.

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::Provider;
 use super::completion::{Completion, StopReason, chat_calls, count, text};
 use super::json::{Json, object};
 use super::outgoing::{Outgoing, Piece, arguments_object, base64, joined, said};
+use super::{Provider, stream};
 use crate::model::schema::Dialect;
-use crate::model::{Message, ModelError, ModelErrorKind, Turn, Usage};
+use crate::model::{Message, ModelError, ModelErrorKind, Reasoning, Turn, Usage};
 
 pub(super) static OLLAMA: Provider = Provider {
     name: "ollama",
@@ -16,18 +16,21 @@ pub(super) static OLLAMA: Provider = Provider {
     key_variable: "OLLAMA_API_KEY",
     needs_key: false,
     key_header: "authorization",
-    headers: &[],
+    version_header: |_| None,
     dialect: Dialect::Ollama,
     searches: |_, _| false,
     reads_pdfs: false,
-    path: |base, _| format!("{base}/api/chat"),
+    path: |base, _, _| format!("{base}/api/chat"),
     write,
     usage,
     read,
+    always_streams: false,
+    streams_lines: true,
+    assembler: || Box::<stream::ollama::Lines>::default(),
 };
 
 fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
-    let request = outgoing.request;
+    let (request, generation) = (outgoing.request, &outgoing.quirks.generation);
     let mut messages = Vec::with_capacity(request.messages.len() + 1);
     messages.extend(outgoing.system().map(|system| object! {"role": "system", "content": system}));
     for (position, message) in request.messages.iter().enumerate() {
@@ -47,15 +50,26 @@ fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
             }
         }
     }
+    let options = object! {
+        "num_predict": request.max_tokens,
+        "temperature": generation.temperature,
+        "top_p": generation.top_p,
+        "seed": generation.seed,
+    };
+    let think = |effort| match effort {
+        Reasoning::None => Json::from(false),
+        level => level.as_str().into(),
+    };
     Ok(object! {
         "model": outgoing.model,
         "messages": messages,
-        "stream": false,
+        "stream": outgoing.quirks.streams,
         "truncate": false,
         "shift": false,
         "tools": request.may_call_tools().then(|| outgoing.chat_tools()),
         "format": outgoing.schema().map(|(schema, _)| schema),
-        "options": request.max_tokens.map(|limit| object! {"num_predict": limit}),
+        "options": options.unless_empty(),
+        "think": generation.reasoning.map(think),
     })
 }
 

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::Provider;
 use super::completion::{Completion, StopReason, call, count, items, reconciled, text};
+use super::generation::openai_effort;
 use super::json::{Json, object};
 use super::outgoing::{Outgoing, Piece, all_text, data_url, is_blank, joined, said};
+use super::{Provider, stream};
 use crate::model::schema::Dialect;
 use crate::model::{Message, ModelError, Turn, Usage};
 
@@ -16,21 +17,24 @@ pub(super) static OPENAI: Provider = Provider {
     key_variable: "OPENAI_API_KEY",
     needs_key: true,
     key_header: "authorization",
-    headers: &[],
+    version_header: |_| None,
     dialect: Dialect::OpenAi,
     searches: |_, _| true,
     reads_pdfs: true,
-    path: |base, _| format!("{base}/responses"),
+    path: |base, _, _| format!("{base}/responses"),
     write,
     usage,
     read,
+    always_streams: true,
+    streams_lines: false,
+    assembler: || Box::<stream::responses::Events>::default(),
 };
 
 /// The API refuses a lower limit.
 const MIN_MAX_TOKENS: u32 = 16;
 
 fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
-    let request = outgoing.request;
+    let (request, generation) = (outgoing.request, &outgoing.quirks.generation);
     let mut input = Vec::with_capacity(request.messages.len());
     let caching = request.caching.get().filter(|_| !outgoing.quirks.no_cache_options);
     let has_breakpoints = caching.is_some() && takes_breakpoints(outgoing.model);
@@ -93,6 +97,10 @@ fn write<'a>(outgoing: &Outgoing<'a>) -> Result<Json<'a>, ModelError> {
         "tool_choice": (has_tools && !request.may_call_tools()).then_some("none"),
         "text": format.map(|format| object! {"format": format}),
         "max_output_tokens": request.max_tokens.map(|limit| limit.max(MIN_MAX_TOKENS)),
+        "temperature": generation.temperature,
+        "top_p": generation.top_p,
+        "reasoning": openai_effort(generation, outgoing.model).map(|it| object! {"effort": it}),
+        "stream": outgoing.quirks.streams.then_some(true),
         "prompt_cache_key": caching.and_then(|it| it.key).map(|key| format!("{key:016x}")),
         "prompt_cache_options": (has_breakpoints && is_only_turn).then(|| object! {"mode": "explicit"}),
     })

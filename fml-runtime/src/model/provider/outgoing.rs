@@ -22,6 +22,7 @@ pub(super) struct Outgoing<'a> {
     pub(super) full_name: &'a str,
     pub(super) model: &'a str,
     pub(super) dialect: Dialect,
+    pub(super) is_vertex: bool,
     pub(super) quirks: Quirks,
     /// The turn so far, if the provider broke it off to be continued.
     pub(super) unfinished: Option<&'a Completion>,

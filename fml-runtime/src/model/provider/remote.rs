@@ -2,23 +2,26 @@
 
 use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use reqwest::Url;
-use serde_json::Value;
+use reqwest::{RequestBuilder, Url};
 
+use super::Provider;
 use super::completion::{Completion, StopReason};
-use super::endpoint::{Endpoint, Received, shown};
+use super::endpoint::{Endpoint, shown};
+use super::exchange::{Exchange, Received, Streaming};
 use super::failure::known::{Feature, Meaning};
 use super::failure::quirks::{KnownQuirks, Quirks};
 use super::failure::{Failure, context_hint};
+use super::generation::{self, Setting};
 use super::outgoing::Outgoing;
+use super::stream::Rebuilding;
 use crate::model::ModelErrorKind::{Malformed, Refused, Rejected, Truncated};
 use crate::model::message::Native;
 use crate::model::read::{is_json, without_reasoning};
 use crate::model::schema::Dialect;
-use crate::model::{Message, ModelError, Request, Response, Turn, Usage};
+use crate::model::{Message, ModelError, Request, Response, TextSink, Turn, Usage};
 use crate::secret::excerpt;
-use crate::value::quote_big_integers;
 
 /// Requests that may continue one turn.
 const MAX_CONTINUATIONS: u32 = 10;
@@ -27,13 +30,20 @@ pub(in crate::model) struct Remote {
     endpoint: Arc<Endpoint>,
     model: String,
     full_name: String,
-    url: Url,
+    /// For a whole reply, and for a stream.
+    urls: [Url; 2],
     quirks: Mutex<KnownQuirks>,
 }
 
 /// What the attempts at one turn have come to so far.
 #[derive(Default)]
-pub(in crate::model) struct Progress {
+pub(in crate::model) struct Progress<'a> {
+    /// Hears the answer as it is written.
+    pub(in crate::model) sink: Option<&'a TextSink>,
+    /// How long a reply may go without growing.
+    pub(in crate::model) patience: Option<Duration>,
+    /// That of the latest attempt, unless it came to its end.
+    stream: Option<Rebuilding>,
     pub(in crate::model) usage: Usage,
     unfinished: Option<Box<Completion>>,
     continuations: u32,
@@ -41,6 +51,22 @@ pub(in crate::model) struct Progress {
     refused_at: Option<u64>,
     drops_reasoning: bool,
     drops_images: bool,
+}
+
+impl<'a> Progress<'a> {
+    pub(in crate::model) fn new(sink: Option<&'a TextSink>, patience: Option<Duration>) -> Self {
+        Self { sink, patience, ..Self::default() }
+    }
+
+    /// What has been used since this was last called.
+    pub(in crate::model) fn take_usage(&mut self, request: &Request) -> Usage {
+        self.count_stream(request);
+        mem::take(&mut self.usage)
+    }
+
+    fn count_stream(&mut self, request: &Request) {
+        self.usage += self.stream.take().map(|it| it.into_usage(request)).unwrap_or_default();
+    }
 }
 
 impl Remote {
@@ -51,7 +77,7 @@ impl Remote {
         Self {
             model: model.to_owned(),
             full_name: format!("{}/{model}", endpoint.provider.name),
-            url: endpoint.url(model),
+            urls: [false, true].map(|streams| endpoint.url(model, streams)),
             quirks: Mutex::new(KnownQuirks::new(quirks)),
             endpoint,
         }
@@ -69,21 +95,26 @@ impl Remote {
     pub(in crate::model) async fn attempt(
         &self,
         request: &Request,
-        progress: &mut Progress,
+        progress: &mut Progress<'_>,
     ) -> Result<Option<Response>, ModelError> {
         let provider = self.endpoint.provider;
-        let (body, quirks) = {
-            let outgoing = self.outgoing(request, progress);
-            let body = serde_json::to_vec(&(provider.write)(&outgoing)?);
-            (body.map_err(|error| ModelError::new(Rejected, error.to_string()))?, outgoing.quirks)
-        };
+        let (post, quirks) = self.prepare(request, progress)?;
+        let url = &self.urls[usize::from(quirks.streams)];
+        if let Some(sink) = progress.sink {
+            sink.restart();
+            sink.push(progress.unfinished.as_ref().map_or("", |start| &start.text));
+        }
         let ticket = self.endpoint.key_record.ticket();
-        let Received { status, headers, body } = self.endpoint.post(&self.url, body).await?;
-        // A call's arguments may be in it as an object.
-        let json = quote_big_integers(str::from_utf8(&body).unwrap_or_default());
-        let mut reply: Value = serde_json::from_str(&json).unwrap_or_default();
+        let mut exchange = Exchange::new(&self.endpoint, url, progress.patience);
+        let streaming = Streaming { sink: progress.sink, unfinished: &mut progress.stream };
+        let received = exchange.send(post, quirks.streams.then_some(streaming)).await;
+        if exchange.was_cut_while_idle {
+            self.quirks().stream_from_now_on();
+        }
+        progress.count_stream(request);
+        let Received { status, headers, mut reply, body } = received?;
         progress.usage += (provider.usage)(&reply);
-        if let Some(failure) = Failure::find(status.as_u16(), &headers, &reply, &body) {
+        if let Some(failure) = Failure::find(status, &headers, &reply, &body) {
             if self.adapt(&failure, request, quirks, progress) {
                 return Ok(None);
             }
@@ -92,7 +123,7 @@ impl Remote {
                 None => None,
             };
             let message = self.quote(&failure.message);
-            return Err(failure.into_error(provider, &shown(&self.url), &message, blame));
+            return Err(failure.into_error(provider, &shown(url), &message, blame));
         }
         ticket.accepted();
         let Some(completion) = (provider.read)(&mut reply) else {
@@ -101,19 +132,44 @@ impl Remote {
             return Err(ModelError::new(Malformed, message)
                 .with_hint(format!("check {}", provider.url_variable)));
         };
-        self.finish(completion, request, progress)
+        let is_dropped =
+            |it: &Setting| it.shown(&request.generation) != it.shown(&quirks.generation);
+        let dropped = || Setting::ALL.into_iter().filter(is_dropped).collect();
+        let response = self.finish(completion, request, progress)?;
+        Ok(response.map(|response| Response { dropped: dropped(), ..response }))
     }
 
-    fn outgoing<'a>(&'a self, request: &'a Request, progress: &'a Progress) -> Outgoing<'a> {
+    /// The HTTP request, and how it was written.
+    fn prepare(
+        &self,
+        request: &Request,
+        progress: &Progress<'_>,
+    ) -> Result<(RequestBuilder, Quirks), ModelError> {
+        let provider = self.endpoint.provider;
+        let outgoing = self.outgoing(request, progress);
+        let body = serde_json::to_vec(&(provider.write)(&outgoing)?);
+        let body = body.map_err(|error| ModelError::new(Rejected, error.to_string()))?;
+        let post = self.endpoint.post(&self.urls[usize::from(outgoing.quirks.streams)], body)?;
+        let version = (provider.version_header)(&outgoing);
+        Ok((
+            version.into_iter().fold(post, |post, (name, value)| post.header(name, value)),
+            outgoing.quirks,
+        ))
+    }
+
+    fn outgoing<'a>(&'a self, request: &'a Request, progress: &'a Progress<'_>) -> Outgoing<'a> {
+        let Provider { dialect, always_streams, .. } = *self.endpoint.provider;
+        let generation = generation::accepted(request, dialect, &self.model);
         Outgoing {
             request,
             full_name: &self.full_name,
             model: &self.model,
-            dialect: self.endpoint.provider.dialect,
+            dialect,
+            is_vertex: self.endpoint.is_vertex(),
             quirks: Quirks {
                 no_earlier_reasoning: progress.drops_reasoning,
                 no_tool_images: progress.drops_images,
-                ..self.quirks().of(request)
+                ..self.quirks().of(request, generation, always_streams || progress.sink.is_some())
             },
             unfinished: progress.unfinished.as_deref(),
         }
@@ -125,13 +181,14 @@ impl Remote {
         failure: &Failure,
         request: &Request,
         sent: Quirks,
-        progress: &mut Progress,
+        progress: &mut Progress<'_>,
     ) -> bool {
         let dialect = self.endpoint.provider.dialect;
         match failure.meaning() {
             Meaning::Unsupported(Feature::StaleReasoning) => {
                 request.messages.len() > 1 && !mem::replace(&mut progress.drops_reasoning, true)
             }
+            _ if self.quirks().learn_parameter(failure, request, sent) => true,
             _ if failure.features().any(|it| self.quirks().learn(it, request, sent, dialect)) => {
                 true
             }
@@ -147,7 +204,7 @@ impl Remote {
         &self,
         mut completion: Completion,
         request: &Request,
-        progress: &mut Progress,
+        progress: &mut Progress<'_>,
     ) -> Result<Option<Response>, ModelError> {
         if let Some(start) = progress
             .unfinished

@@ -3,6 +3,7 @@
 
 mod escapes;
 mod exact;
+mod partial;
 mod reasoning;
 mod scan;
 mod unparsed_call;
@@ -12,6 +13,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use self::exact::read_exactly;
+pub(crate) use self::partial::{PartialReader, Unfinished};
 pub(super) use self::reasoning::without_reasoning;
 use self::scan::{Found, Place};
 use super::{Message, Part, ReplySchema, Request};

@@ -39,3 +39,9 @@ fn after_unopened(text: &str) -> Option<&str> {
     let is_quoted = before.contains("<think>") || before.matches("```").count() % 2 == 1;
     (is_alone && !is_quoted).then(|| after.trim_start())
 }
+
+/// Whether a text that is still growing is blank, or may turn out to start with reasoning.
+pub(super) fn may_open_reasoning(text: &str) -> bool {
+    let text = text.trim_start();
+    TAGS.iter().any(|(open, _)| text.len() < open.len() && open.starts_with(text))
+}

@@ -11,12 +11,8 @@ pub(super) fn document(plan: &JsonPlan, needs_token: bool) -> Value {
     let mut schemas = Map::new();
     add(&mut schemas, "Params", plan.params_schema().clone());
     add(&mut schemas, "Output", plan.output_schema());
-    // Code generators make a class of each name, so it is an identifier, and none of the plan's.
-    let mut problem_name = "FmlProblem".to_owned();
-    while schemas.keys().any(|name| name.eq_ignore_ascii_case(&problem_name)) {
-        problem_name.insert_str(0, "Fml");
-    }
-    schemas.insert(problem_name.clone(), problem());
+    let problem_name = add_own(&mut schemas, "Problem", problem());
+    let partial_name = add_own(&mut schemas, "Partial", partial());
 
     let body = |name: &str| json!({ "schema": { "$ref": format!("#/components/schemas/{name}") } });
     let run = json!({
@@ -25,7 +21,7 @@ pub(super) fn document(plan: &JsonPlan, needs_token: bool) -> Value {
         "requestBody": { "required": true, "content": { "application/json": body("Params") } },
         "responses": {
             "200": {
-                "description": "The output; or as events, `progress` and then `output` or `error`.",
+                "description": format!("The output; or as events, `progress` and `partial` (`{partial_name}`), and then `output` (`Output`) or `error` (`{problem_name}`)."),
                 "content": {
                     "application/json": body("Output"),
                     "text/event-stream": { "schema": { "type": "string" } },
@@ -73,6 +69,27 @@ fn add(schemas: &mut Map<String, Value>, name: &str, schema: Value) {
         schemas.extend(definitions);
     }
     schemas.insert(name.to_owned(), schema.to_value());
+}
+
+/// Code generators make a class of each name, so it is an identifier, and none of the plan's.
+fn add_own(schemas: &mut Map<String, Value>, word: &str, schema: Value) -> String {
+    let mut name = format!("Fml{word}");
+    while schemas.keys().any(|taken| taken.eq_ignore_ascii_case(&name)) {
+        name.insert_str(0, "Fml");
+    }
+    schemas.insert(name.clone(), schema);
+    name
+}
+
+fn partial() -> Value {
+    let value = json!({ "description": "The answer so far, in which any field may be missing." });
+    json!({
+        "type": "object",
+        "properties": {
+            "session": { "type": "string" }, "item": { "type": ["integer", "null"] }, "value": value,
+        },
+        "required": ["session", "item", "value"],
+    })
 }
 
 fn problem() -> Value {

@@ -14,11 +14,11 @@ use axum::response::{IntoResponse, Response};
 use futures_util::future::{poll_immediate, ready};
 use futures_util::{FutureExt, stream};
 use serde_json::{Value, json};
-use tokio::sync::{OwnedSemaphorePermit, TryAcquireError, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, TryAcquireError};
 use tokio::task::JoinSet;
 
 use super::problem::Problem;
-use crate::effect::{Event, Listener};
+use crate::effect::{Entry, Feed};
 use crate::error::ErrorKind;
 use crate::serve::{MAX_REQUEST_BYTES, Service};
 
@@ -90,18 +90,14 @@ fn read_json(body: &[u8]) -> Result<Value, String> {
     crate::value::parse_json(text).map_err(|error| error.to_string())
 }
 
-/// Any number of `progress` events, then one `output` or `error`.
+/// Any number of `progress` and `partial` events, then one `output` or `error`.
 async fn run_with_events(
     service: Service,
     place: OwnedSemaphorePermit,
     params: Value,
 ) -> Result<Response, Problem> {
-    let (sender, receiver) = mpsc::unbounded_channel();
-    let progress = sender.clone();
-    let listener = Listener::progress(move |it: &Event<'_>| {
-        drop(progress.send(event("progress", &json!(it).to_string())));
-    });
-    let mut running = service.run(place, params, Some(listener)).boxed();
+    let feed = Feed::default();
+    let mut running = service.run(place, params, Some(feed.listener(true))).boxed();
     // Parameters are checked at once, while their fault can still have a status.
     match poll_immediate(&mut running).await {
         Some(Err(error)) if error.kind() == ErrorKind::Parameters => return Err(error.into()),
@@ -110,18 +106,19 @@ async fn run_with_events(
     }
     // A task of its own, so that a slow reader does not hold the run up. Dropping the set ends it.
     let mut task = JoinSet::new();
+    let written = feed.clone();
     task.spawn(async move {
-        drop(sender.send(match running.await {
-            Ok(output) => event("output", output.get()),
-            Err(error) => event("error", &Problem::from(error).body.to_string()),
-        }));
+        match running.await {
+            Ok(output) => written.push("output", output.get().to_owned()),
+            Err(error) => written.push("error", Problem::from(error).body.to_string()),
+        }
     });
-    let events = stream::unfold((receiver, task), |(mut receiver, task)| async move {
-        Some((Ok::<_, Infallible>(receiver.recv().await?), (receiver, task)))
+    let events = stream::poll_fn(move |context| {
+        if task.poll_join_next(context).is_ready() {
+            feed.close();
+        }
+        let event = |Entry { name, data }| sse::Event::default().event(name).data(data);
+        feed.poll_next(context).map(|entry| entry.map(event).map(Ok::<_, Infallible>))
     });
     Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
-}
-
-fn event(name: &str, json: &str) -> sse::Event {
-    sse::Event::default().event(name).data(json)
 }

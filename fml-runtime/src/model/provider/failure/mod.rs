@@ -110,6 +110,18 @@ impl Failure {
         })
     }
 
+    /// Whether it rejects the request, and has one of these words as a whole word.
+    pub(super) fn names(&self, names: &[&str]) -> bool {
+        let mut words = self.words.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let is_rejection = match self.meaning() {
+            Meaning::Rejected | Meaning::OtherApi => true,
+            Meaning::Unsupported(Feature::EncryptedReasoning) => !self.words.contains("encrypted"),
+            Meaning::Unsupported(feature) => feature != Feature::StaleReasoning,
+            _ => false,
+        };
+        is_rejection && words.any(|word| names.contains(&word))
+    }
+
     /// `None` unless it may be about the key.
     pub(super) fn refusal(&self) -> Option<Refusal> {
         match self.meaning() {

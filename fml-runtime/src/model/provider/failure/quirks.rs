@@ -3,9 +3,14 @@
 
 use std::collections::HashSet;
 
+use super::Failure;
 use super::known::Feature;
+use crate::model::provider::Setting;
 use crate::model::schema::Dialect;
-use crate::model::{ReplySchema, Request};
+use crate::model::{Generation, ReplySchema, Request};
+
+/// Each caller of a service may have settings of its own.
+const MAX_REFUSED_SETTINGS: usize = 256;
 
 /// How one request is to be written.
 #[derive(Debug, Clone, Copy, Default)]
@@ -23,23 +28,82 @@ pub(in crate::model::provider) struct Quirks {
     pub(in crate::model::provider) no_tool_images: bool,
     /// Earlier turns go back as their text and calls alone.
     pub(in crate::model::provider) no_earlier_reasoning: bool,
+    pub(in crate::model::provider) streams: bool,
+    pub(in crate::model::provider) no_stream_options: bool,
+    /// Without the settings that the model refuses.
+    pub(in crate::model::provider) generation: Generation,
 }
 
 /// What is known of one model's server.
 pub(in crate::model::provider) struct KnownQuirks {
     quirks: Quirks,
     refused_schemas: HashSet<u64>,
+    /// A model may refuse a setting only at some value, or only beside another.
+    refused_settings: Vec<(Generation, Setting)>,
+    refuses_streams: bool,
 }
 
 impl KnownQuirks {
     pub(in crate::model::provider) fn new(quirks: Quirks) -> Self {
-        Self { quirks, refused_schemas: HashSet::new() }
+        Self {
+            quirks,
+            refused_schemas: HashSet::new(),
+            refused_settings: Vec::new(),
+            refuses_streams: false,
+        }
     }
 
-    pub(in crate::model::provider) fn of(&self, request: &Request) -> Quirks {
+    /// `generation` is what is left of the request's settings so far.
+    pub(in crate::model::provider) fn of(
+        &self,
+        request: &Request,
+        mut generation: Generation,
+        wants_stream: bool,
+    ) -> Quirks {
+        for (_, setting) in self.refused_settings.iter().filter(|it| it.0 == request.generation) {
+            setting.remove(&mut generation);
+        }
+        let streams = (wants_stream || self.quirks.streams) && !self.refuses_streams;
         let schema = request.reply_schema().map(ReplySchema::id);
         let is_refused = schema.is_some_and(|id| self.refused_schemas.contains(&id));
-        Quirks { no_schema: is_refused || self.quirks.no_json_mode, ..self.quirks }
+        Quirks {
+            no_schema: is_refused || self.quirks.no_json_mode,
+            streams,
+            generation,
+            ..self.quirks
+        }
+    }
+
+    /// A stream keeps the connection from being idle.
+    pub(in crate::model::provider) fn stream_from_now_on(&mut self) {
+        self.quirks.streams = true;
+    }
+
+    /// Notes that the server refuses an optional parameter, if the failure names one that was `sent`.
+    pub(in crate::model::provider) fn learn_parameter(
+        &mut self,
+        failure: &Failure,
+        request: &Request,
+        sent: Quirks,
+    ) -> bool {
+        let is_named =
+            |it: &Setting| it.shown(&sent.generation).is_some() && failure.names(it.words());
+        if let Some(setting) = Setting::ALL.into_iter().find(is_named) {
+            if !self.refused_settings.contains(&(request.generation, setting)) {
+                self.refused_settings.truncate(MAX_REFUSED_SETTINGS);
+                self.refused_settings.insert(0, (request.generation, setting));
+            }
+        } else if sent.streams
+            && !sent.no_stream_options
+            && failure.names(&["stream_options", "include_usage"])
+        {
+            self.quirks.no_stream_options = true;
+        } else if sent.streams && failure.names(&["stream", "streaming"]) {
+            self.refuses_streams = true;
+        } else {
+            return false;
+        }
+        true
     }
 
     /// Notes that the server refuses `feature`, unless the request, as it was `sent`, did not use it.
