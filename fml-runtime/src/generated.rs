@@ -8,7 +8,8 @@ pub use crate::effect::{Arguments, Blank, Warnings, constant};
 pub use crate::error::{Error, Result};
 pub use crate::outline::*;
 pub use crate::plan::{
-    Awaited, Chat, Element, PerItem, Plan, ResultSchema, Run, Schedule, Slot, Step, Top, rounds,
+    Awaited, Chat, Element, PerItem, Plan, ResultSchema, Run, Schedule, Slot, Step, Top, decode,
+    rounds, typed,
 };
 #[cfg(feature = "tools")]
 pub use crate::runtime::lister::list_tools;
@@ -21,5 +22,7 @@ pub use crate::__needs as needs;
 
 #[cfg(feature = "regex")]
 pub use crate::value::Pattern;
-pub use crate::value::{At, Budget, Data, Fault, Json, Record, Value, expr, go, items};
-pub use crate::{__members as members, __record as record};
+pub use crate::value::{
+    At, Budget, Data, Fault, Json, Record, Value, View, expr, go, items, tagged,
+};
+pub use crate::{__members as members, __record as record, __union as union};

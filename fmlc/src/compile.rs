@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use proc_macro2::TokenStream;
 
-use crate::check::{Analysis, check};
-use crate::diagnostic::{Code, Diagnostic};
-use crate::generate::generate;
+use crate::check::{Analysis, check_plans};
+use crate::diagnostic::Diagnostic;
+use crate::generate::{Layout, generate};
 use crate::loader::Files;
 use crate::on_large_stack;
-use crate::syntax::Span;
+use crate::sources::Sources;
+pub use crate::sources::decode;
 
 /// What to make of a plan.
 #[derive(Clone, Copy)]
@@ -29,6 +30,8 @@ pub struct Compilation {
     pub diagnostics: Vec<Diagnostic>,
     /// Present unless there is an error.
     pub program: Option<Program>,
+    /// The files that the diagnostics are about.
+    pub sources: Sources,
 }
 
 /// A plan as Rust.
@@ -60,7 +63,7 @@ pub fn pretty(items: &TokenStream) -> String {
 
 /// Puts a blank line between items, which prettyplease does not. No literal spans lines.
 fn spaced(rust: &str) -> String {
-    const STARTS: [&str; 7] = ["///", "#[", "impl ", "fn ", "async fn ", "static ", "pub(super) "];
+    const STARTS: [&str; 7] = ["///", "#[", "impl ", "fn ", "async fn ", "static ", "pub("];
     let mut spaced = String::new();
     let mut item_may_have_ended = false;
     for line in rust.lines() {
@@ -75,29 +78,31 @@ fn spaced(rust: &str) -> String {
     spaced
 }
 
-/// The plan's text. The diagnostic's span is a place in the lossy reading of the bytes.
-pub fn decode(bytes: &[u8]) -> Result<&str, Diagnostic> {
-    std::str::from_utf8(bytes).map_err(|error| {
-        let start = error.valid_up_to();
-        let span = Span::new(start, start + char::REPLACEMENT_CHARACTER.len_utf8());
-        let diagnostic = Diagnostic::new(Code::NotUtf8, span, "the plan is not UTF-8 text");
-        diagnostic.help("save the file with the encoding UTF-8, not UTF-16 or ANSI")
-    })
-}
-
 /// Parses and checks a plan, and generates its Rust.
 pub fn compile(bytes: &[u8], options: &Options) -> Compilation {
+    translate(bytes, options.files, &[], Layout::Plan { name: options.name, main: options.main })
+}
+
+/// The same for this plan and those at the paths `others`, each as a module. They share the types that they import.
+pub fn compile_group(bytes: &[u8], files: Files, others: &[String]) -> Compilation {
+    translate(bytes, files, others, Layout::Group)
+}
+
+fn translate(bytes: &[u8], files: Files, others: &[String], layout: Layout) -> Compilation {
     let source = match decode(bytes) {
         Ok(source) => source,
-        Err(diagnostic) => return Compilation { diagnostics: vec![diagnostic], program: None },
+        Err(diagnostic) => {
+            let sources = Sources::one(files.plan, &String::from_utf8_lossy(bytes));
+            return Compilation { diagnostics: vec![diagnostic], program: None, sources };
+        }
     };
     on_large_stack(|| {
-        let Analysis { diagnostics, plan, .. } = check(source, options.files);
-        let program = plan.map(|plan| Program {
-            tokens: generate(&plan, source, options),
-            max_fields: plan.types.structs.iter().map(|it| it.fields.len()).max().unwrap_or(0),
-            features: plan.features,
+        let Analysis { diagnostics, project, sources, .. } = check_plans(source, files, others);
+        let program = project.map(|project| Program {
+            tokens: generate(&project, &sources, layout),
+            max_fields: project.types.structs.iter().map(|it| it.fields.len()).max().unwrap_or(0),
+            features: project.features,
         });
-        Compilation { diagnostics, program }
+        Compilation { diagnostics, program, sources }
     })
 }

@@ -15,7 +15,7 @@ use crate::plan_file::PlanFile;
 ///
 /// The file is `$OUT_DIR/NAME.rs` and holds `pub mod NAME`, where `NAME` is the plan's file name
 /// in snake case. `plan` is relative to `Cargo.toml`. Cargo shows the plan's warnings, and runs
-/// the script again when the plan or its lock changes.
+/// the script again when the plan, a file that it imports or runs, or a lock changes.
 ///
 /// ```no_run
 /// // build.rs

@@ -1,7 +1,11 @@
 //! A plan as a diagram: one model, written as Mermaid or as DOT.
 
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use fmlc::sources::{FileId, Sources};
 use fmlc::syntax::ast::ToolKind;
-use fmlc::typed::{Body, Plan, Session, Statement, ToolUse, Types};
+use fmlc::typed::{Body, Plan, Project, Session, Statement, ToolUse, Types};
 
 /// In characters. A longer line of a label is cut.
 const LONGEST_LINE: usize = 100;
@@ -10,6 +14,10 @@ const LONGEST_LINE: usize = 100;
 pub struct Graph {
     nodes: Vec<Node>,
     edges: Vec<(usize, usize)>,
+    /// Each plan that is run, once: its file's name and its nodes.
+    plans: Vec<(String, Range<usize>)>,
+    /// From a node to a place in `plans`.
+    runs: Vec<(usize, usize)>,
 }
 
 struct Node {
@@ -22,15 +30,35 @@ enum Shape {
     Session,
     FanOut,
     Gate,
-    /// The top-level calls.
+    /// The top-level calls, or the top-level `return`.
     Start,
 }
 
 impl Graph {
-    pub fn new(source: &str, plan: &Plan) -> Self {
-        let mut graph = Self::default();
-        let calls: Vec<_> = calls(&plan.prelude.body, &plan.types).collect();
-        let start = (!calls.is_empty()).then(|| graph.add(Shape::Start, calls, &[]));
+    pub fn new(sources: &Sources, project: &Project) -> Self {
+        let (mut graph, mut runs, mut places) = (Self::default(), Vec::new(), HashMap::new());
+        for file in (0..project.modules.len()).map(FileId) {
+            let Some(plan) = project.plan(file) else { continue };
+            let first = graph.nodes.len();
+            runs.extend(graph.add_plan(sources.text(), plan, &project.types));
+            if file.0 > 0 {
+                places.insert(file, graph.plans.len());
+                graph.plans.push((shortened(&sources[file].name), first..graph.nodes.len()));
+            }
+        }
+        runs.sort();
+        runs.dedup();
+        graph.runs =
+            runs.into_iter().filter_map(|(node, file)| Some((node, *places.get(&file)?))).collect();
+        graph
+    }
+
+    /// Gives each node that runs a plan, with that plan's file.
+    fn add_plan(&mut self, source: &str, plan: &Plan, types: &Types) -> Vec<(usize, FileId)> {
+        let calls: Vec<_> = calls(&plan.prelude.body, types).collect();
+        let start = (!calls.is_empty()).then(|| self.add(Shape::Start, calls, &[]));
+        let mut runs: Vec<_> =
+            plan.prelude.body.plans().filter_map(|file| Some((start?, file))).collect();
         let mut nodes = Vec::new();
         for session in &plan.sessions {
             let mut from: Vec<usize> =
@@ -45,12 +73,22 @@ impl Graph {
                     let word = if number == 0 { "if" } else { "and" };
                     format!("{word} {}", condition.replace("\\\"", "\""))
                 });
-                from = vec![graph.add(Shape::Gate, lines.collect(), &from)];
+                from = vec![self.add(Shape::Gate, lines.collect(), &from)];
             }
             let shape = if session.fan_out.is_some() { Shape::FanOut } else { Shape::Session };
-            nodes.push(graph.add(shape, label(session, &plan.types), &from));
+            let node = self.add(shape, label(session, types), &from);
+            self.edges.extend(session.repeat.as_ref().map(|_| (node, node)));
+            runs.extend(session.body.plans().map(|file| (node, file)));
+            nodes.push(node);
         }
-        graph
+        if let Some((_, ty)) = &plan.epilogue {
+            let followed: HashSet<_> = plan.sessions.iter().flat_map(|it| &it.after).collect();
+            let last = nodes.iter().enumerate().filter(|(number, _)| !followed.contains(number));
+            let mut from: Vec<usize> = last.map(|(_, node)| *node).collect();
+            from.extend(start.filter(|_| nodes.is_empty()));
+            self.add(Shape::Start, vec![format!("returns {}", types.show(ty))], &from);
+        }
+        runs
     }
 
     fn add(&mut self, shape: Shape, lines: Vec<String>, from: &[usize]) -> usize {
@@ -73,6 +111,12 @@ impl Graph {
             text += &format!("    n{number}{open}\"{}\"{close}\n", lines.join("<br/>"));
         }
         text.extend(self.edges.iter().map(|(from, to)| format!("    n{from} --> n{to}\n")));
+        for (place, (name, nodes)) in self.plans.iter().enumerate() {
+            text += &format!("    subgraph p{place}[\"{}\"]\n", mermaid_text(name));
+            text.extend(nodes.clone().map(|node| format!("        n{node}\n")));
+            text += "    end\n";
+        }
+        text.extend(self.runs.iter().map(|(node, plan)| format!("    n{node} -.-> p{plan}\n")));
         text
     }
 
@@ -91,6 +135,18 @@ impl Graph {
             text += &format!("    n{number} [label=\"{label}\"{shape}];\n");
         }
         text.extend(self.edges.iter().map(|(from, to)| format!("    n{from} -> n{to};\n")));
+        for (place, (name, nodes)) in self.plans.iter().enumerate() {
+            let nodes: String = nodes.clone().map(|node| format!(" n{node};")).collect();
+            text += &format!(
+                "    subgraph cluster_{place} {{ label=\"{}\";{nodes} }}\n",
+                dot_text(name)
+            );
+        }
+        text.extend((!self.runs.is_empty()).then_some("    compound=true;\n"));
+        for &(node, plan) in &self.runs {
+            let first = self.plans[plan].1.start;
+            text += &format!("    n{node} -> n{first} [style=dashed, lhead=cluster_{plan}];\n");
+        }
         text + "}\n"
     }
 }
@@ -98,7 +154,12 @@ impl Graph {
 fn label(session: &Session, types: &Types) -> Vec<String> {
     let fan_out = session.fan_out.iter().map(|fan_out| format!("for each of {}", fan_out.source));
     let name = [session.name.clone()].into_iter();
+    let repeat = session
+        .repeat
+        .iter()
+        .map(|it| format!("until {}, at most {} rounds", it.source[0], it.source[1]));
     name.chain(fan_out)
+        .chain(repeat)
         .chain(session.uses.iter().map(tool))
         .chain(calls(&session.body, types))
         .collect()
@@ -117,6 +178,7 @@ fn tool(tool: &ToolUse) -> String {
 
 fn calls(body: &Body, types: &Types) -> impl Iterator<Item = String> {
     body.statements.iter().filter_map(|statement| match statement {
+        Statement::Call(call) if call.plan.is_some() => Some(format!("runs {}", call.name)),
         Statement::Call(call) => {
             let verb = if call.code.is_some() { "runs the script" } else { "calls" };
             let result = call.result_type.as_ref().map(|it| format!(" → {}", types.show(&it.ty)));

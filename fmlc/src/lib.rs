@@ -20,6 +20,8 @@ pub mod loader;
 pub mod lock;
 #[doc(hidden)]
 pub mod plan_file;
+#[doc(hidden)]
+pub mod sources;
 mod stack;
 #[doc(hidden)]
 pub mod syntax;

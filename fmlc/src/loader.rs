@@ -6,6 +6,11 @@ use std::io;
 pub trait Loader {
     /// The bytes of a file, or `None` if there is none. `path` is relative to the plan's folder.
     fn load(&self, path: &str) -> io::Result<Option<Vec<u8>>>;
+
+    /// What all paths to one file have in common, where links can hide that they are one.
+    fn identity(&self, _path: &str) -> Option<String> {
+        None
+    }
 }
 
 impl<F: Fn(&str) -> Option<Vec<u8>>> Loader for F {

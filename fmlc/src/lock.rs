@@ -51,14 +51,15 @@ pub fn file_name(plan: &str) -> String {
 
 impl Lock {
     /// The lock beside the plan, if there is one.
-    pub(crate) fn load(files: Files) -> Result<Option<Self>, Diagnostic> {
+    /// An error is reported at `start`.
+    pub(crate) fn load(files: Files, start: Span) -> Result<Option<Self>, Diagnostic> {
         let name = file_name(files.plan);
         let lock = match files.loader.load(&name) {
             Ok(bytes) => bytes.map(|bytes| Self::parse(&bytes)).transpose(),
             Err(error) => Err(format!("cannot be read: {error}")),
         };
         lock.map_err(|cause| {
-            Diagnostic::new(Code::BadLock, Span::default(), format!("the lock `{name}` {cause}"))
+            Diagnostic::new(Code::BadLock, start, format!("the lock `{name}` {cause}"))
                 .help(format!("run `fmlc lock {}` to write it again", files.plan))
         })
     }

@@ -1,6 +1,6 @@
 //! A plan read from disk. The command, the macro and build scripts all start here.
 
-#![allow(clippy::disallowed_types)]
+#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -10,10 +10,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::check::{Analysis, check};
-use crate::compile::{Compilation, Options, compile, decode};
+use crate::compile::{Compilation, Options, compile, compile_group, decode};
 use crate::diagnostic::{Diagnostic, Renderer};
 use crate::loader::{Files, Loader};
 use crate::lock;
+use crate::sources::{Sources, tidy};
 
 /// Reading stops here, far past the size that the parser refuses, so that a device or a huge file
 /// given by mistake costs little.
@@ -35,6 +36,8 @@ pub struct PlanFile {
 pub struct Disk {
     folder: PathBuf,
     plan: String,
+    /// The plans that are compiled together with it, by their paths from the folder.
+    others: Vec<String>,
     loaded: RefCell<BTreeMap<String, Option<Vec<u8>>>>,
 }
 
@@ -44,8 +47,14 @@ impl Disk {
         Self {
             folder: plan.parent().unwrap_or(plan).to_owned(),
             plan: plan.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            others: Vec::new(),
             loaded: RefCell::default(),
         }
+    }
+
+    /// Where the file is that the compiler knows by this path.
+    pub fn full_path(&self, path: &str) -> PathBuf {
+        self.folder.join(path)
     }
 
     /// As the compiler takes it.
@@ -59,7 +68,14 @@ impl Loader for Disk {
         if let Some(known) = self.loaded.borrow().get(path) {
             return Ok(known.clone());
         }
-        let bytes = match read(&self.folder.join(path)) {
+        let full = self.full_path(path);
+        // Opening a pipe would wait for ever.
+        let is_special = full.metadata().is_ok_and(|it| !it.is_file());
+        let bytes = match if is_special {
+            Err(io::Error::other("it is not a file"))
+        } else {
+            read(&full)
+        } {
             // A plan's name can be valid and yet too long with `.lock` after it.
             Err(error)
                 if matches!(
@@ -73,6 +89,10 @@ impl Loader for Disk {
         };
         self.loaded.borrow_mut().insert(path.to_owned(), bytes.clone());
         Ok(bytes)
+    }
+
+    fn identity(&self, path: &str) -> Option<String> {
+        Some(self.full_path(path).canonicalize().ok()?.to_string_lossy().into_owned())
     }
 }
 
@@ -100,6 +120,18 @@ impl PlanFile {
         }
     }
 
+    /// Reads plans that are to be compiled together, whose paths are relative to `folder`.
+    pub fn read_group(folder: &Path, first: &str, others: &[String]) -> io::Result<Self> {
+        others.iter().try_for_each(|path| Self::read_in(folder, path.as_ref()).map(drop))?;
+        let disk = Disk {
+            folder: folder.into(),
+            plan: first.into(),
+            others: others.into(),
+            ..Disk::default()
+        };
+        Ok(Self { disk, ..Self::read_in(folder, first.as_ref())? })
+    }
+
     /// The plan's name: that of its file, without the extension.
     pub fn name(&self) -> Cow<'_, str> {
         self.path.file_stem().unwrap_or_default().to_string_lossy()
@@ -108,11 +140,22 @@ impl PlanFile {
     /// The other files that compiling it reads, each with its bytes unless it is unreadable.
     /// Caches and build tools must watch these too.
     pub fn dependencies(&self) -> Vec<(PathBuf, Option<Vec<u8>>)> {
-        let lock = lock::file_name(&self.disk.plan);
-        match self.disk.load(&lock) {
-            Ok(None) => Vec::new(),
-            bytes => vec![(self.disk.folder.join(lock), bytes.ok().flatten())],
-        }
+        let sources = self.sources();
+        let paths = sources.files().iter().map(|file| file.path.clone());
+        let locks = paths.clone().map(|path| lock::file_name(&path));
+        let found = |path: String| match self.disk.load(&path) {
+            Ok(None) => None,
+            bytes => Some((self.disk.full_path(&path), bytes.ok().flatten())),
+        };
+        paths.skip(1).chain(locks).filter_map(found).collect()
+    }
+
+    fn sources(&self) -> Sources {
+        Sources::reached_from(
+            &String::from_utf8_lossy(&self.bytes),
+            self.disk.files(),
+            &self.disk.others,
+        )
     }
 
     /// Checks the plan, without the cost of generating its Rust.
@@ -128,6 +171,11 @@ impl PlanFile {
         compile(&self.bytes, &Options { name: &self.name(), files: self.disk.files(), main })
     }
 
+    /// Compiles the plans of [`Self::read_group`], each to a module.
+    pub fn compile_group(&self) -> Compilation {
+        compile_group(&self.bytes, self.disk.files(), &self.disk.others)
+    }
+
     /// Renders each diagnostic in a `style`, such as [`Renderer::plain`].
     pub fn render(
         &self,
@@ -137,8 +185,12 @@ impl PlanFile {
         if diagnostics.is_empty() {
             return Vec::new();
         }
-        let (file, text) = (self.path.to_string_lossy(), String::from_utf8_lossy(&self.bytes));
-        let renderer = Renderer::new(&file, &text);
+        let (sources, path) = (self.sources(), self.path.to_string_lossy());
+        let folder = path.strip_suffix(&self.disk.plan).unwrap_or_default();
+        let renderer = Renderer::for_sources(&sources, |file| match file.span.start {
+            0 => path.to_string(),
+            _ => tidy(&format!("{folder}{}", file.path)),
+        });
         diagnostics.iter().map(|diagnostic| style(&renderer, diagnostic)).collect()
     }
 }

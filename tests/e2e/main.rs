@@ -1,5 +1,6 @@
 //! The end-to-end tests: one binary, with a module for each topic.
 
+mod compose;
 mod journal;
 mod models;
 mod run;

@@ -97,36 +97,21 @@ mod sessions {
         step: fml::Step<'_>,
         classify: &Vec<Classify>,
     ) -> fml::Result<Option<Escalate>> {
-        if !fml::expr::any(
-                classify.value(),
-                |element, _| Ok(
-                    fml::Value::Bool(element.get("urgency") == fml::Value::from("high")),
-                ),
-            )
-            .at(34)?
-        {
+        if !classify.iter().any(|ticket| ticket.urgency == ClassifyUrgency::High) {
             return step.skip();
         }
         let mut chat = step.chat();
-        let urgent = &fml::expr::filter(
-                classify.value(),
-                |element_2, _| Ok(
-                    fml::Value::Bool(
-                        element_2.get("urgency") == fml::Value::from("high"),
-                    ),
-                ),
-            )
+        let urgent = &fml::View::of(classify)
+            .filter(|ticket, _| Ok(ticket.urgency == ClassifyUrgency::High))
             .at(35)?;
         let prompt = {
-            let budget = &fml::Budget::new();
             let mut out = String::new();
             out.push_str(
                 "Write one sentence that tells the engineer on call about these tickets:\n",
             );
-            for (_, item) in fml::go::entries(urgent.clone()).at(37)? {
-                budget.spend(out.as_str()).at(37)?;
+            for item in urgent.iter() {
                 out.push_str("\n* ");
-                out.push_str(&item.get("title").to_string());
+                out.push_str(item.title.as_str());
             }
             out
         };

@@ -35,6 +35,15 @@ impl Blank for bool {
     const BLANK: Self = false;
 }
 
+/// As a placeholder's numbers are.
+impl Blank for i64 {
+    const BLANK: Self = 1;
+}
+
+impl<T> Blank for Option<T> {
+    const BLANK: Self = None;
+}
+
 impl Blank for serde_json::Value {
     const BLANK: Self = Self::Null;
 }

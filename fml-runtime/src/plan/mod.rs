@@ -14,6 +14,7 @@ pub(crate) mod params;
 mod prepared;
 mod result;
 mod result_slots;
+mod returned;
 mod run;
 mod schedule;
 mod slot;
@@ -35,6 +36,7 @@ pub use self::chat::{Chat, rounds};
 pub(crate) use self::json::Untyped;
 pub(crate) use self::prepared::Prepared;
 pub use self::result::{PerItem, ResultSchema};
+pub use self::returned::typed;
 pub use self::run::Run;
 pub use self::schedule::Schedule;
 pub use self::slot::{Awaited, Slot};
@@ -130,7 +132,7 @@ impl Signature {
 }
 
 /// The typed form of a value that has been checked against the type's schema.
-fn decode<T: DeserializeOwned>(value: Value) -> Result<T> {
+pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T> {
     T::deserialize(value).map_err(unfit)
 }
 

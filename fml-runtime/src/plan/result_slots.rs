@@ -40,7 +40,8 @@ impl ResultSlots<'_> {
                 continue;
             };
             if slot.fill_from(Value::Null).is_err() {
-                let [given, reader] = [*session, reader].map(|it| run.outline().sessions[it].name);
+                let [given, reader] = [*session, reader]
+                    .map(|it| run.outline().sessions.get(it).map_or("return", |it| it.name));
                 let message = format!(
                     "the session `{given}` is given, so `{reader}` would have no `vars.{name}`"
                 );

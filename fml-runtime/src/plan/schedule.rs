@@ -86,7 +86,8 @@ impl<'a> Schedule<'a> {
         self.results.outputs.insert(key, slot);
     }
 
-    /// Adds the slot of a call in `session`, which the sessions `readers` read as `vars.name`.
+    /// Adds the slot of a call in `session`, which the sessions `readers` read as `vars.name`. The
+    /// number after the last session's stands for a top-level `return`.
     pub fn add_var(
         &mut self,
         session: usize,
@@ -109,6 +110,23 @@ impl<'a> Schedule<'a> {
 
     /// Runs every session. A failure drops none of the others: what is in flight finishes.
     pub fn join(self) -> BoxFuture<'a, Result<()>> {
+        self.join_then(Box::new(|| Ok(())))
+    }
+
+    /// The same, and then gives what a top-level `return` makes of the answers. If that fails, the error has them.
+    pub async fn join_with<O: Send>(self, output: impl FnOnce() -> Result<O> + Send) -> Result<O> {
+        let mut made = None;
+        self.join_then(Box::new(|| output().map(|output| made = Some(output)))).await?;
+        made.ok_or_else(Error::interrupted)
+    }
+
+    fn join_then<'f>(
+        self,
+        finish: Box<dyn FnOnce() -> Result<()> + Send + 'f>,
+    ) -> BoxFuture<'f, Result<()>>
+    where
+        'a: 'f,
+    {
         let Self { run, tasks, results } = self;
         Box::pin(async move {
             results.fill_given(run)?;
@@ -116,11 +134,11 @@ impl<'a> Schedule<'a> {
             let mut running: FuturesUnordered<_> =
                 tasks.into_iter().map(|task| run.run_session(task)).collect();
             while running.next().await.is_some() {}
-            if !run.is_stopping() {
-                return Ok(());
-            }
-            let error = run.failure.get().cloned().unwrap_or_else(Error::interrupted);
-            Err(error.with_outputs(run.finished(&slots, &results)))
+            let outcome = match run.is_stopping() {
+                true => Err(run.failure.get().cloned().unwrap_or_else(Error::interrupted)),
+                false => finish(),
+            };
+            outcome.map_err(|error| error.with_outputs(run.finished(&slots, &results)))
         })
     }
 }

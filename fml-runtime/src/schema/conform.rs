@@ -6,7 +6,7 @@
 use serde_json::{Map, Number, Value};
 
 use super::mismatch::{Mismatch, Path};
-use super::{bounds, list, referent, types};
+use super::{Tagged, bounds, list, referent, types};
 use crate::suggest::nearest;
 use crate::value::EXACT_FLOATS;
 
@@ -169,8 +169,11 @@ impl Pass<'_> {
         match branches {
             [] => {}
             _ if value.is_null() && branches.iter().any(is_null) => {}
-            // The only union in a plan's own schemas, and it needs no trial.
+            // Neither of the unions in a plan's own schemas needs a trial.
             [only, null] | [null, only] if is_null(null) => self.check(only, value, path),
+            _ if let Some(union) = Tagged::new(self.root, branches) => {
+                self.check_tagged(&union, value, path)
+            }
             _ if self.trials == MAX_TRIALS => {}
             _ => {
                 let mut closest: Option<Mismatch> = None;
@@ -189,6 +192,29 @@ impl Pass<'_> {
                 self.found.absorb(closest.unwrap_or_default());
             }
         }
+    }
+
+    /// Checks the value as the member that its tag names, so that errors speak of that one.
+    fn check_tagged(&mut self, union: &Tagged<'_>, value: &mut Value, path: Path<'_>) {
+        let Value::Object(fields) = value else {
+            return self.found.add(path, "must be an object".into(), Some(value));
+        };
+        let words: Vec<Value> = union.members.iter().map(|member| member.0.clone()).collect();
+        let member = fields.get_mut(union.tag).and_then(|word| {
+            self.fit_member(&words, word).then(|| union.members.iter().find(|it| it.0 == word))?
+        });
+        let Some((word, schema)) = member else {
+            let words = words.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
+            let found = fields.get(union.tag);
+            let problem = format!(
+                "{}must be one of {words}",
+                if found.is_some() { "" } else { "is missing, and " }
+            );
+            return self.found.add(Path::Field(&path, union.tag), problem, found);
+        };
+        let before = self.found.count();
+        self.check(schema, value, path);
+        self.found.name_member(before, union.tag, word);
     }
 
     fn try_branch(

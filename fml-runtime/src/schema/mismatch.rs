@@ -21,6 +21,8 @@ struct Problem {
     path: String,
     complaint: String,
     found: Option<String>,
+    /// The tag and its value, within a member of a union.
+    member: Option<String>,
 }
 
 /// A place in a value, linked through the stack so that a value that fits allocates nothing.
@@ -37,7 +39,7 @@ impl Mismatch {
             self.unlisted += 1;
         } else {
             let found = found.map(quote);
-            self.problems.push(Problem { path: path.to_string(), complaint, found });
+            self.problems.push(Problem { path: path.to_string(), complaint, found, member: None });
         }
     }
 
@@ -47,6 +49,13 @@ impl Mismatch {
 
     pub(super) fn count(&self) -> usize {
         self.problems.len() + self.unlisted
+    }
+
+    /// Says which member of a union the problems from the one numbered `first` on are about.
+    pub(super) fn name_member(&mut self, first: usize, tag: &str, word: &Value) {
+        for problem in self.problems.iter_mut().skip(first) {
+            problem.member.get_or_insert_with(|| format!("`{tag}` is {word}"));
+        }
     }
 
     pub(super) fn absorb(&mut self, other: Self) {
@@ -88,7 +97,9 @@ impl fmt::Display for Path<'_> {
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, Problem { path, complaint, found }) in self.problems.iter().enumerate() {
+        for (position, Problem { path, complaint, found, member }) in
+            self.problems.iter().enumerate()
+        {
             if position > 0 {
                 f.write_str("; ")?;
             }
@@ -100,6 +111,9 @@ impl fmt::Display for Mismatch {
             f.write_str(complaint)?;
             if let Some(found) = found {
                 write!(f, ", but is {found}")?;
+            }
+            if let Some(member) = member {
+                write!(f, " (where {member})")?;
             }
         }
         match self.unlisted {

@@ -9,6 +9,7 @@ mod mismatch;
 mod placeholder;
 #[cfg(test)]
 mod tests;
+mod union;
 
 use serde_json::Value;
 
@@ -19,6 +20,7 @@ pub use self::document::SchemaFn;
 pub(crate) use self::document::for_mcp;
 pub(crate) use self::document::{document, remove_extensions};
 pub(crate) use self::placeholder::placeholder;
+pub(crate) use self::union::Tagged;
 
 /// What the `$ref` of `schema` points to, if it has one that stays within `root`.
 pub(crate) fn referent<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {

@@ -2,14 +2,15 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{list, substance, types};
+use super::{Tagged, list, substance, types};
 
 /// After this many values, lists are left empty and optional fields out.
 const BUDGET: usize = 10_000;
 
 /// A value of the schema's shape that nobody would take for an answer.
 ///
-/// It keeps as much of the plan running as it can: lists have an item, optional fields are there,
+/// It keeps as much of the plan running as it can: lists have an item, or one for each member of
+/// a union, optional fields are there,
 /// booleans are true and numbers are 1. A string is its own path, such as `<load.title>`.
 pub(crate) fn placeholder(schema: &Value, name: &str) -> Value {
     Generator { root: schema, open: Vec::new(), made: 0 }.generate(schema, name)
@@ -25,6 +26,11 @@ struct Generator<'a> {
 impl<'a> Generator<'a> {
     fn generate(&mut self, annotated: &'a Value, path: &str) -> Value {
         self.made += 1;
+        if let Some(union) = Tagged::of(self.root, annotated) {
+            let mut members = union.members.iter().map(|member| member.1);
+            let ends = members.find(|member| !self.recurs(member));
+            return ends.map_or(Value::Null, |member| self.generate(member, path));
+        }
         let schema = substance(self.root, annotated);
         let keyword = |name: &str| annotated.get(name).or_else(|| schema.get(name));
         if let Some(member) = keyword("const").or_else(|| keyword("enum")?.get(0)) {
@@ -42,10 +48,16 @@ impl<'a> Generator<'a> {
             Some("boolean") => json!(true),
             Some("array") => {
                 let items = &schema["items"];
-                let wanted = limit("minItems").unwrap_or(1.0).max(1.0);
+                let members =
+                    Tagged::of(self.root, items).map_or(Vec::new(), |union| union.members);
+                let members = members.into_iter().map(|member| member.1);
+                let mut members: Vec<_> = members.filter(|it| !self.recurs(it)).collect();
+                members.extend(members.is_empty().then_some(items));
+                let wanted = limit("minItems").unwrap_or(1.0).max(members.len() as f64);
                 let count = wanted.min(limit("maxItems").unwrap_or(wanted)) as usize;
                 (0..count)
-                    .map_while(|index| self.optional(items, &format!("{path}[{index}]")))
+                    .zip(members.into_iter().cycle())
+                    .map_while(|(index, item)| self.optional(item, &format!("{path}[{index}]")))
                     .collect()
             }
             Some("object") if !self.is_open(schema) => Value::Object(self.fields(schema, path)),
@@ -70,19 +82,38 @@ impl<'a> Generator<'a> {
 
     /// A value that may be left out, as it is where it would lead back into an open object.
     fn optional(&mut self, schema: &'a Value, path: &str) -> Option<Value> {
-        (self.made < BUDGET && !self.recurs(schema, &mut Vec::new()))
-            .then(|| self.generate(schema, path))
+        (self.made < BUDGET && !self.recurs(schema)).then(|| self.generate(schema, path))
     }
 
-    fn recurs(&self, schema: &'a Value, seen: &mut Vec<&'a Value>) -> bool {
+    /// Whether every value of the schema holds an object that is open.
+    fn recurs(&self, schema: &'a Value) -> bool {
+        !self.ends(schema, &mut self.open.clone(), &mut Vec::new())
+    }
+
+    /// `ending` has the objects that are known to end.
+    fn ends(
+        &self,
+        schema: &'a Value,
+        open: &mut Vec<&'a Value>,
+        ending: &mut Vec<&'a Value>,
+    ) -> bool {
+        if let Some(union) = Tagged::of(self.root, schema) {
+            return union.members.iter().any(|member| self.ends(member.1, open, ending));
+        }
         let schema = substance(self.root, schema);
-        if seen.iter().any(|seen| std::ptr::eq(*seen, schema)) {
+        let is_among = |all: &[&Value]| all.iter().any(|it| std::ptr::eq(*it, schema));
+        if is_among(ending) {
+            return true;
+        }
+        if is_among(open) {
             return false;
         }
-        seen.push(schema);
-        let required = list(schema, "required").iter().filter_map(Value::as_str);
-        self.is_open(schema)
-            || required.into_iter().any(|name| self.recurs(&schema["properties"][name], seen))
+        // One that does not end stays in `open`, so that it is not tried again.
+        open.push(schema);
+        let mut required = list(schema, "required").iter().filter_map(Value::as_str);
+        let ends = required.all(|name| self.ends(&schema["properties"][name], open, ending));
+        ending.extend(ends.then_some(schema));
+        ends
     }
 
     fn is_open(&self, schema: &Value) -> bool {

@@ -1,5 +1,6 @@
 //! How a plan's typed data is seen as dynamic values.
 
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error};
 use serde_json::Value as Any;
 
 use super::{List, Object, Value};
@@ -78,6 +79,56 @@ macro_rules! __members {
             }
         }
     };
+}
+
+/// Gives an enum of structs `tag`, `Data`, and a `Deserialize` that goes by the tag:
+/// `union!(Doc by "kind" as DocKind { Invoice = Invoice, Credit = CreditNote })`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __union {
+    ($name:ident by $key:literal as $tags:ident { $($member:ident = $tag:ident),+ $(,)? }) => {
+        impl $name {
+            /// The value of the field that tells the members apart.
+            pub fn tag(&self) -> &'static $tags {
+                match self {
+                    $(Self::$member(_) => &$tags::$tag,)+
+                }
+            }
+        }
+
+        impl $crate::generated::Data for $name {
+            fn value(&self) -> $crate::generated::Value<'_> {
+                match self {
+                    $(Self::$member(member) => $crate::generated::Data::value(member),)+
+                }
+            }
+        }
+
+        impl<'de> $crate::generated::Deserialize<'de> for $name {
+            fn deserialize<From_: $crate::generated::serde::Deserializer<'de>>(
+                from: From_,
+            ) -> ::core::result::Result<Self, From_::Error> {
+                use $crate::generated::serde::de::Error as _;
+
+                let (tag, object) = $crate::generated::tagged(from, $key)?;
+                let member = match tag {
+                    $($tags::$tag => $crate::generated::serde_json::from_value(object)
+                        .map(Self::$member),)+
+                };
+                member.map_err(From_::Error::custom)
+            }
+        }
+    };
+}
+
+/// An object, and its field `key` as a `T`.
+pub fn tagged<'de, T: DeserializeOwned, D: Deserializer<'de>>(
+    from: D,
+    key: &'static str,
+) -> Result<(T, Any), D::Error> {
+    let object = Any::deserialize(from)?;
+    let tag = object.get(key).ok_or_else(|| D::Error::missing_field(key))?;
+    Ok((T::deserialize(tag).map_err(D::Error::custom)?, object))
 }
 
 impl Data for () {

@@ -14,7 +14,11 @@ enum Source<'a> {
     /// The first number, and how many there are.
     Range(i64, usize),
     Built(Arc<(Vec<Value<'a>>, Size)>),
+    Picked(Picked<'a>),
 }
+
+/// A typed list, and the positions of some of its elements.
+pub(super) type Picked<'a> = Arc<(&'a dyn Elements, Vec<usize>)>;
 
 /// A `Vec` of any type of the plan.
 pub(super) trait Elements: Sync {
@@ -35,6 +39,10 @@ impl<T: Data> Elements for Vec<T> {
 impl<'a> List<'a> {
     pub(super) fn borrow(elements: &'a dyn Elements) -> Value<'a> {
         Value::List(Self(Source::Borrowed(elements)))
+    }
+
+    pub(super) fn picked(picked: Picked<'a>) -> Value<'a> {
+        Value::List(Self(Source::Picked(picked)))
     }
 
     /// The numbers from `first` to `last`, which take no room.
@@ -69,6 +77,7 @@ impl<'a> List<'a> {
             Source::Borrowed(elements) => elements.count(),
             Source::Range(_, count) => *count,
             Source::Built(built) => built.0.len(),
+            Source::Picked(picked) => picked.1.len(),
         }
     }
 
@@ -80,6 +89,7 @@ impl<'a> List<'a> {
                 (position < *count).then(|| Value::Int(first + position as i64))
             }
             Source::Built(built) => built.0.get(position).cloned(),
+            Source::Picked(picked) => picked.0.element(*picked.1.get(position)?),
         }
     }
 
@@ -107,7 +117,7 @@ impl<'a> List<'a> {
     /// Its size, if that is known without a walk.
     pub(super) fn size(&self) -> Option<Size> {
         match &self.0 {
-            Source::Borrowed(_) => None,
+            Source::Borrowed(_) | Source::Picked(_) => None,
             Source::Range(_, count) => Size::of_numbers(*count).ok(),
             Source::Built(built) => Some(built.1),
         }

@@ -19,8 +19,9 @@ mod print;
 mod text;
 #[cfg(feature = "dates")]
 mod time;
+mod view;
 
-pub use data::{Data, Record};
+pub use data::{Data, Record, tagged};
 pub use fault::{At, Fault};
 pub(crate) use integers::{parse_json, quote_big_integers};
 pub(crate) use json::EXACT_FLOATS;
@@ -31,6 +32,7 @@ pub use list::items;
 pub(crate) use pattern::MAX_PATTERN_BYTES;
 #[cfg(feature = "regex")]
 pub use pattern::Pattern;
+pub use view::View;
 
 use fault::Result;
 use list::List;
@@ -146,7 +148,7 @@ impl<'a> Value<'a> {
     }
 
     /// This as an index or a count for `operation`. A whole float will do, since `/` gives floats.
-    fn int_for(&self, operation: &str) -> Result<i64> {
+    pub fn int_for(&self, operation: &str) -> Result<i64> {
         let whole = match self {
             Self::Float(number) if number.fract() == 0.0 => Some(*number as i128),
             _ => self.integer(),

@@ -20,10 +20,20 @@ impl Index {
         self.mentions.iter().find(|(span, _)| span.start <= at && at <= span.end)
     }
 
-    /// Every mention, in source order, of what is declared at `definition`.
+    /// Every mention, in source order, of what is declared at `definition`. Fields that are read
+    /// by one mention, as those of a union's members are, count as one thing.
     pub fn uses(&self, definition: Span) -> Vec<Span> {
-        let mentions = self.mentions.iter().filter(|(_, it)| it.definition == Some(definition));
-        mentions.map(|(span, _)| *span).collect::<BTreeSet<_>>().into_iter().collect()
+        let (mut definitions, mut uses) = (BTreeSet::from([definition]), BTreeSet::new());
+        loop {
+            let known = uses.len();
+            let declared =
+                || self.mentions.iter().filter_map(|(span, it)| Some((*span, it.definition?)));
+            uses.extend(declared().filter(|it| definitions.contains(&it.1)).map(|it| it.0));
+            definitions.extend(declared().filter(|it| uses.contains(&it.0)).map(|it| it.1));
+            if uses.len() == known {
+                return uses.into_iter().collect();
+            }
+        }
     }
 }
 
@@ -55,6 +65,7 @@ pub enum SymbolKind {
     Component,
     Function,
     Keyword,
+    File,
 }
 
 impl Symbol {

@@ -30,3 +30,6 @@ pub const PATTERN_SIZE: u64 = 8_000_000;
 
 /// Arguments of one function.
 pub const ARGUMENTS: usize = 256;
+
+/// The members of one union.
+pub const MEMBERS: usize = 256;

@@ -1,12 +1,14 @@
 //! Resolves names and checks types, from a syntax tree to a typed plan.
 //!
-//! `declare` reads what every block offers the others; `body` then checks what each block does.
+//! Files are checked one by one, each after those that it names. `declare` reads what every block offers the others; `body` then checks what each block does.
 //! An error gives `Type::Invalid`, which is compatible with every type, so checking continues.
 
 mod body;
 mod cycles;
 mod declare;
+mod files;
 mod index;
+mod inferred;
 pub mod limits;
 mod literals;
 mod report;
@@ -21,9 +23,9 @@ use used_fields::UsedFields;
 
 use crate::diagnostic::Diagnostic;
 use crate::loader::Files;
-use crate::lock::Lock;
-use crate::typed::{Parameter, Plan, Types};
-use crate::{on_large_stack, syntax};
+use crate::on_large_stack;
+use crate::sources::{self, Sources};
+use crate::typed::{Parameter, Project, StructId, Types};
 
 /// Everything that is known about one plan.
 #[derive(Debug, Default)]
@@ -31,25 +33,46 @@ pub struct Analysis {
     /// In source order.
     pub diagnostics: Vec<Diagnostic>,
     /// Present unless there is an error.
-    pub plan: Option<Plan>,
+    pub project: Option<Project>,
+    /// The files that every span is a place in.
+    pub sources: Sources,
     /// Empty unless it was asked for.
     pub index: Index,
 }
 
 /// Parses and checks a plan, and indexes its names for an editor.
 pub fn analyze(source: &str, files: Files) -> Analysis {
-    on_large_stack(|| run(source, files, Some(Index::default())))
+    analyze_with(source, files, &[])
 }
 
-/// Parses and checks a plan.
+/// The same, together with the plans at the paths `others`.
+pub fn analyze_with(source: &str, files: Files, others: &[String]) -> Analysis {
+    on_large_stack(|| run(source, files, others, Purpose::Editor))
+}
+
+/// Parses and checks a plan, or a file that only declares things for plans to import.
 pub fn check(source: &str, files: Files) -> Analysis {
-    on_large_stack(|| run(source, files, None))
+    on_large_stack(|| run(source, files, &[], Purpose::Check))
+}
+
+/// Parses and checks plans that are to be run: this one, and those at the paths `others`.
+pub fn check_plans(source: &str, files: Files, others: &[String]) -> Analysis {
+    on_large_stack(|| run(source, files, others, Purpose::Compile))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Editor,
+    Check,
+    Compile,
 }
 
 /// The checker's mutable state.
 struct Checker<'a> {
     report: Report<'a>,
     types: Types,
+    /// Those of the plan that is being checked.
+    params: StructId,
     parameters: Vec<Parameter>,
     features: BTreeSet<&'static str>,
     used_fields: UsedFields,
@@ -59,34 +82,25 @@ struct Checker<'a> {
     too_large: bool,
 }
 
-fn run(source: &str, files: Files, index: Option<Index>) -> Analysis {
-    let (file, diagnostics) = syntax::parse(source);
+fn run(source: &str, files: Files, others: &[String], purpose: Purpose) -> Analysis {
+    let mut loaded = sources::load(source, files, others);
+    let diagnostics = std::mem::take(&mut loaded.diagnostics);
+    let index = (purpose == Purpose::Editor).then(Index::default);
     let mut checker = Checker {
-        report: Report::new(source, diagnostics, index),
+        report: Report::new(loaded.sources.text(), diagnostics, index),
         types: Types::default(),
+        params: StructId::default(),
         parameters: Vec::new(),
         features: BTreeSet::new(),
         used_fields: UsedFields::default(),
         expressions: 0,
         too_large: false,
     };
-    let lock = Lock::load(files).unwrap_or_else(|error| {
-        checker.report.push(error);
-        None
-    });
-    let declared = declare::declare(&mut checker, &file, lock.as_ref());
-    let (prelude, sessions) = body::check(&mut checker, &declared);
-    let (diagnostics, index) = checker.report.finish();
-    let plan = (!diagnostics.iter().any(Diagnostic::is_error)).then(|| Plan {
-        types: checker.types,
-        parameters: checker.parameters,
-        prelude,
-        sessions,
-        outputs: declared.outputs.iter().map(|output| output.typed.clone()).collect(),
-        requires: declared.requires,
-        tools: declared.signatures.blocks,
-        transformers: declared.transformers,
-        features: checker.features,
-    });
-    Analysis { diagnostics, plan, index }
+    let modules = files::check(&mut checker, &loaded, files.loader, purpose);
+    declare::check_recursion(&mut checker);
+    let Checker { report, types, features, .. } = checker;
+    let (diagnostics, index) = report.finish();
+    let is_valid = !diagnostics.iter().any(Diagnostic::is_error);
+    let project = is_valid.then_some(Project { types, modules, roots: loaded.roots, features });
+    Analysis { diagnostics, project, sources: loaded.sources, index }
 }

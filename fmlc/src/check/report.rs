@@ -71,6 +71,11 @@ impl<'a> Report<'a> {
         self.push(diagnostic.related(first, "first given here").help(help));
     }
 
+    /// Takes back the diagnostics with this code at these places.
+    pub fn retract(&mut self, code: Code, places: &[Span]) {
+        self.diagnostics.retain(|it| it.code != code || !places.contains(&it.span));
+    }
+
     /// The items whose key no earlier one has; the others are reported.
     pub fn distinct<'i, T>(&mut self, items: &'i [T], key: impl Fn(&T) -> &Name) -> Vec<&'i T> {
         let mut seen = HashMap::new();
@@ -170,9 +175,9 @@ impl<'a> Report<'a> {
             all.extract_if(from.min(all.len()).., |it| unwanted(it)).for_each(drop);
         }
         let inside = |span: Span| text.to(span) == text;
-        // A limit is reported only once.
+        // A limit and an implied parameter are reported only once.
         remove(&mut self.diagnostics, diagnostics, |it| {
-            inside(it.span) && it.code != Code::TooLarge
+            inside(it.span) && !matches!(it.code, Code::TooLarge | Code::UndeclaredParameter)
         });
         if let Some(index) = &mut self.index {
             remove(&mut index.mentions, mentions, |it| inside(it.0));

@@ -15,6 +15,14 @@ pub(super) fn unify(a: &Type, b: &Type) -> Type {
         }
         (Type::Object(a), Type::Object(b)) => unify_fields(a, b).unwrap_or(Type::Any),
         (a, b) if a == b => a.clone(),
+        (Type::Union(id, a), Type::Union(other, b)) if id == other => {
+            let mut members: Vec<_> = a.iter().chain(b.iter()).copied().collect();
+            members.sort_by_key(|member| member.0);
+            members.dedup();
+            Type::Union(*id, members.into())
+        }
+        (wide, narrow) if includes(wide, narrow) => wide.clone(),
+        (narrow, wide) if includes(wide, narrow) => wide.clone(),
         (a, b) if a.is_number() && b.is_number() => Type::Float,
         (a, b) if a.is_text() && b.is_text() => Type::String,
         _ => Type::Any,
@@ -24,6 +32,15 @@ pub(super) fn unify(a: &Type, b: &Type) -> Type {
 
 pub(super) fn unify_all<'a>(types: impl IntoIterator<Item = &'a Type>) -> Type {
     types.into_iter().fold(Type::Never, |common, ty| unify(&common, ty))
+}
+
+/// Whether `wide` is a union that has every member of `narrow`.
+fn includes(wide: &Type, narrow: &Type) -> bool {
+    match (wide, narrow) {
+        (Type::Union(_, all), Type::Struct(member)) => all.contains(member),
+        (Type::Union(_, all), Type::Union(_, members)) => members.iter().all(|it| all.contains(it)),
+        _ => false,
+    }
 }
 
 fn unify_fields(a: &[Field], b: &[Field]) -> Option<Type> {

@@ -26,8 +26,9 @@ impl UsedFields {
         self.fields.extend(locked_struct(types, of.non_null()).map(|id| (id, name.to_owned())));
     }
 
-    pub fn remove_unused(&self, types: &mut Types) {
-        for id in (0..types.structs.len()).map(StructId) {
+    /// From the structs of the plan whose first is `first`.
+    pub fn remove_unused(&self, types: &mut Types, first: StructId) {
+        for id in (first.0..types.structs.len()).map(StructId) {
             if matches!(types[id].origin, Origin::Lock(_)) && !self.whole.contains(&id) {
                 types[id].fields.retain(|field| self.fields.contains(&(id, field.name.clone())));
             }

@@ -32,9 +32,8 @@ enum Format {
 impl Graph {
     pub fn execute(self) -> Result<ExitCode> {
         let file = PlanFile::read(&self.plan)?;
-        let Analysis { diagnostics, plan, .. } = file.check();
-        let graph =
-            plan.map(|plan| graph::Graph::new(&String::from_utf8_lossy(&file.bytes), &plan));
+        let Analysis { diagnostics, project, sources, .. } = file.check();
+        let graph = project.map(|project| graph::Graph::new(&sources, &project));
         output::diagnostics(&file, &diagnostics);
         let Some(graph) = graph else {
             bail!("`{}` has {}", file.path.display(), output::tally(&diagnostics));

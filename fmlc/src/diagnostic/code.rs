@@ -44,11 +44,15 @@ codes! {
     BadTool = "E0207",
     BadTransformer = "E0208",
     BadLock = "E0209",
+    BadPath = "E0210",
+    BadLoop = "E0211",
 
     UnknownType = "E0301",
     BadDefault = "E0302",
     BadAnnotation = "E0303",
     InfiniteType = "E0304",
+    BadUnion = "E0305",
+    CircularReturn = "E0306",
 
     UnknownName = "E0401",
     UnknownField = "E0402",
@@ -64,6 +68,8 @@ codes! {
     BadLiteral = "E0504",
     StructureAsText = "E0505",
     ToolArgument = "E0506",
+    PlanArgument = "E0507",
+    BadReturn = "E0508",
 
     UndeclaredParameter = "W0101",
     MaybeNull = "W0102",
@@ -78,6 +84,7 @@ codes! {
     PipedLast = "W0111",
     QuotedType = "W0112",
     IdleTransformer = "W0113",
+    UnionWithoutDollar = "W0114",
 }
 
 impl Code {

@@ -1,5 +1,6 @@
 //! Diagnostics as text for people and as JSON for programs.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Snippet};
@@ -7,6 +8,7 @@ use serde_json::json;
 
 use super::Diagnostic;
 use super::lines::Lines;
+use crate::sources::{FileId, SourceFile, Sources};
 use crate::syntax::Span;
 
 /// An excerpt has at most this many bytes on each side of its span, however long the line is.
@@ -24,17 +26,37 @@ struct Excerpt<'a> {
     is_primary: bool,
 }
 
-/// Renders the diagnostics of one file, each in a time that does not depend on the file's size.
+/// Renders diagnostics, each in a time that does not depend on the size of the files.
 pub struct Renderer<'a> {
-    file: &'a str,
+    /// In the order of their offsets. Never empty.
+    pages: Vec<Page<'a>>,
+}
+
+/// One file.
+struct Page<'a> {
+    file: String,
     text: &'a str,
+    /// The offset of its first byte.
+    start: usize,
     lines: Lines<'a>,
 }
 
+/// A place in one file, with its label unless it is the diagnostic's own.
+type Mark<'d> = (Span, Option<&'d str>);
+
 impl<'a> Renderer<'a> {
     /// A renderer for `text`, which is called `file`.
-    pub fn new(file: &'a str, text: &'a str) -> Self {
-        Self { file, text, lines: Lines::new(text) }
+    pub fn new(file: &str, text: &'a str) -> Self {
+        Self { pages: vec![Page { file: file.into(), text, start: 0, lines: Lines::new(text) }] }
+    }
+
+    /// A renderer for several files, each of which is called what `cite` makes of it.
+    pub fn for_sources(sources: &'a Sources, cite: impl Fn(&SourceFile) -> String) -> Self {
+        let pages = sources.files().iter().enumerate().map(|(place, file)| {
+            let text = sources.text_of(FileId(place));
+            Page { file: cite(file), text, start: file.span.start, lines: Lines::new(text) }
+        });
+        Self { pages: pages.collect() }
     }
 
     /// The message, place, excerpt and help.
@@ -50,16 +72,16 @@ impl<'a> Renderer<'a> {
     /// One line of JSON.
     pub fn json(&self, diagnostic: &Diagnostic) -> String {
         let related = diagnostic.related.iter().map(|(span, message)| {
-            let (line, column) = self.position(*span);
-            json!({ "message": message, "line": line, "column": column })
+            let (file, line, column) = self.position(*span);
+            json!({ "message": message, "file": file, "line": line, "column": column })
         });
-        let (line, column) = self.position(diagnostic.span);
+        let (file, line, column) = self.position(diagnostic.span);
         let object = json!({
             "severity": if diagnostic.is_error() { "error" } else { "warning" },
             "code": diagnostic.code.id(),
             "message": diagnostic.message,
             "help": diagnostic.help,
-            "file": self.file,
+            "file": file,
             "line": line,
             "column": column,
             "related": related.collect::<Vec<_>>(),
@@ -67,36 +89,69 @@ impl<'a> Renderer<'a> {
         object.to_string()
     }
 
-    fn position(&self, span: Span) -> (usize, usize) {
-        (self.lines.line(span.start), self.lines.column(span.start))
+    /// The number of the span's page, and the span within it.
+    fn locate(&self, span: Span) -> (usize, Span) {
+        let number = self.pages.partition_point(|page| page.start <= span.start) - 1;
+        let start = self.pages[number].start;
+        (number, Span::new(span.start - start, span.end.saturating_sub(start)))
+    }
+
+    fn position(&self, span: Span) -> (&str, usize, usize) {
+        let (number, span) = self.locate(span);
+        let page = &self.pages[number];
+        let (line, column) = page.position(span.start);
+        (&page.file, line, column)
     }
 
     fn group<'d>(&'d self, diagnostic: &'d Diagnostic) -> Group<'d> {
         let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
-        let mut group =
-            Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code.id()));
-        for Excerpt { shown, annotations, is_primary } in self.excerpts(diagnostic) {
-            let (line, column) = self.position(Span::new(shown.start, shown.end));
+        let title = level.primary_title(&diagnostic.message).id(diagnostic.code.id());
+        let (own, span) = self.locate(diagnostic.span);
+        let mut others = BTreeMap::<usize, Vec<Mark>>::new();
+        for (span, label) in &diagnostic.related {
+            let (number, span) = self.locate(*span);
+            others.entry(number).or_default().push((span, Some(label)));
+        }
+        let mut marks = others.remove(&own).unwrap_or_default();
+        marks.push((span, None));
+        let pages = [(own, marks)].into_iter().chain(others);
+        let group = pages.fold(Group::with_title(title), |group, (number, marks)| {
+            self.pages[number].show(group, marks)
+        });
+        group.elements(diagnostic.help.iter().map(|help| Level::HELP.message(help)))
+    }
+}
+
+impl Page<'_> {
+    fn position(&self, offset: usize) -> (usize, usize) {
+        (self.lines.line(offset), self.lines.column(offset))
+    }
+
+    /// Adds the excerpts of this file.
+    fn show<'d>(&'d self, mut group: Group<'d>, marks: Vec<Mark<'d>>) -> Group<'d> {
+        let first = marks.last().map_or(0, |mark| mark.0.start);
+        for (place, Excerpt { shown, annotations, .. }) in
+            self.excerpts(marks).into_iter().enumerate()
+        {
+            let (line, column) = self.position(shown.start);
             let snippet = Snippet::source(&self.text[shown]).line_start(line);
             let snippet = snippet.annotations(annotations);
             // The library counts columns from the excerpt's start, which may be inside a line.
             if column == 1 {
-                group = group.element(snippet.path(self.file));
+                group = group.element(snippet.path(&self.file));
                 continue;
             }
-            if is_primary {
-                let (line, column) = self.position(diagnostic.span);
-                group = group.element(Origin::path(self.file).line(line).char_column(column));
+            if place == 0 {
+                let (line, column) = self.position(first);
+                group = group.element(Origin::path(&self.file).line(line).char_column(column));
             }
             group = group.element(snippet);
         }
-        group.elements(diagnostic.help.iter().map(|help| Level::HELP.message(help)))
+        group
     }
 
-    /// The places of a diagnostic, its own first. Those that are near share an excerpt.
-    fn excerpts<'d>(&'d self, diagnostic: &'d Diagnostic) -> Vec<Excerpt<'d>> {
-        let related = diagnostic.related.iter().map(|(span, label)| (*span, Some(label.as_str())));
-        let mut marks: Vec<_> = related.chain([(diagnostic.span, None)]).collect();
+    /// The diagnostic's own place comes first. Places that are near share an excerpt.
+    fn excerpts<'d>(&self, mut marks: Vec<Mark<'d>>) -> Vec<Excerpt<'d>> {
         marks.sort();
 
         let mut excerpts: Vec<Excerpt> = Vec::new();

@@ -26,7 +26,7 @@ const KEYWORD: Option<Highlight> = Some(Highlight::Name(SymbolKind::Keyword));
 pub fn highlight(source: &str, index: &Index) -> Vec<(Span, Highlight)> {
     let mut highlighter = Highlighter { source, colours: vec![None; source.len()] };
     on_large_stack(|| highlighter.document());
-    for (span, symbol) in &index.mentions {
+    for (span, symbol) in index.mentions.iter().filter(|it| it.1.kind != SymbolKind::File) {
         highlighter.paint(*span, Some(Highlight::Name(symbol.kind)));
     }
     source
@@ -116,7 +116,7 @@ impl Highlighter<'_> {
         let [key, _, value] = argument.children.as_slice() else { return };
         self.paint(key.span, Some(Highlight::Name(SymbolKind::Field)));
         self.paint(value.span, Some(Highlight::String));
-        if matches!(key.text(self.source), "expect" | "iterate") {
+        if matches!(key.text(self.source), "expect" | "iterate" | "until" | "rounds") {
             self.expression(&match value.rule {
                 Rule::string => decode(self.source, value.span).0,
                 _ => Text::written(self.source, value.span),

@@ -30,7 +30,7 @@ fn entry(name: &Name, kind: SymbolKind, span: Span, children: Vec<Entry>) -> Ent
 fn item(item: &Item) -> Option<Entry> {
     let leaf = |name, kind, span| entry(name, kind, span, Vec::new());
     Some(match item {
-        Item::System(_) | Item::Require(_) => return None,
+        Item::System(_) | Item::Require(_) | Item::Import(_) | Item::Return(_) => return None,
         Item::Parameter(it) => leaf(&it.name, SymbolKind::Parameter, it.span),
         Item::Set(it) => leaf(&it.name, SymbolKind::Variable, it.value.span),
         Item::Call(it) => call(it),
@@ -87,6 +87,7 @@ fn statement(statement: &Statement) -> Vec<Entry> {
 fn fields(ty: &Type) -> Vec<Entry> {
     match &ty.value {
         TypeKind::List(element) => fields(element),
+        TypeKind::Union(members) => members.iter().flat_map(|it| fields(&it.ty)).collect(),
         TypeKind::Object(all) => all
             .iter()
             .map(|it| entry(&it.name, SymbolKind::Field, it.ty.span, fields(&it.ty)))

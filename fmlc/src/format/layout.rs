@@ -51,7 +51,7 @@ pub(super) fn file<'a>(source: &'a str, blocks: impl Iterator<Item = &'a Node>) 
     for block in blocks {
         let stands_apart = matches!(
             block.rule,
-            Rule::session | Rule::components | Rule::transformer | Rule::tool_block
+            Rule::session | Rule::components | Rule::transformer | Rule::tool_block | Rule::returns
         );
         let gap = if stands_apart { Gap::Blank } else { Gap::LineOrBlank };
         pieces.push(Piece::Gap(gap));
@@ -76,10 +76,16 @@ impl<'a> Layout<'a> {
             }
             _ => {}
         }
+        let is_member =
+            |it: &Node| matches!(it.rule, Rule::fields | Rule::reference | Rule::grouped);
+        let has_members = node.rule == Rule::type_of && node.children.iter().any(is_member);
         let mut rest = node.children.as_slice();
         let mut previous = None;
         while let Some(child) = rest.first() {
-            if previous.is_some_and(|previous| is_spaced(node.rule, previous, child.rule)) {
+            let is_union = has_members && child.rule != Rule::list_of;
+            if previous
+                .is_some_and(|previous| is_union || is_spaced(node.rule, previous, child.rule))
+            {
                 pieces.push(Piece::Gap(Gap::Space));
             }
             let closer = closer(child.rule);
@@ -110,6 +116,7 @@ impl<'a> Layout<'a> {
             _ => (Style::Block, 1),
         };
         let indent = match (style, holder.children.first()) {
+            _ if holder.rule == Rule::grouped => 0,
             (Style::Arguments, Some(keyword)) => keyword.text(self.source).len() + "(".len(),
             _ => INDENT,
         };

@@ -10,7 +10,7 @@ use crate::typed::{Destination, Expr, Kind, ToolCall, Type};
 
 impl Context<'_> {
     pub(super) fn call_sites(&self) -> impl Iterator<Item = TokenStream> {
-        let calls = self.plan.calls().filter(|(_, call)| call.code.is_none());
+        let calls = self.plan.calls().filter(|(_, call)| call.is_tool());
         calls.map(|(session, call)| self.call_site(session, call))
     }
 
@@ -19,7 +19,7 @@ impl Context<'_> {
         let result = call.result_type.as_ref();
         Fields::named("tool", &call.name)
             .option("session", number.map(constants::count))
-            .with("line", Some(Literal::usize_unsuffixed(self.lines.line(call.span.start))))
+            .with("line", Some(Literal::usize_unsuffixed(self.line(call.span))))
             .flag("conditional", session.is_some_and(|it| it.skippable || it.fan_out.is_some()))
             .option("output", call.kept.as_ref().and_then(Destination::as_output))
             .with(

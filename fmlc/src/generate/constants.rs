@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 use serde_json::Value;
 
 use super::Context;
-use crate::typed::Type;
+use crate::typed::{Type, TypeId};
 
 /// With a suffix only where Rust's default of `i32` would not hold it.
 pub(super) fn int(number: i64) -> TokenStream {
@@ -82,13 +82,22 @@ impl Context<'_> {
                 let elements = elements.iter().map(|it| self.constant(it, element));
                 quote!(Vec::from([#(#elements),*]))
             }
+            (Type::Union(id, members), _) => {
+                let word = self.types[*id].tag.as_ref().and_then(|(tag, _)| value[tag].as_str());
+                let member = members.iter().find(|&&member| self.types.tag_of(*id, member) == word);
+                let Some(&member) = member else { return any(value) };
+                let (variant, value) =
+                    (self.variant(*id, member), self.constant(value, &Type::Struct(member)));
+                quote!(#variant(#value))
+            }
             (Type::Struct(id), _) => {
-                let (name, fields) = (self.names.of_struct(*id), self.names.fields(*id));
-                let values = self.plan.types[*id].fields.iter().map(|field| {
+                let (name, fields) = (self.type_path(TypeId::Struct(*id)), self.fields(*id));
+                let values = self.types[*id].fields.iter().map(|field| {
                     let given = &value[&field.name];
                     let constant = self.constant(given, &field.ty);
                     match field.recursive && !given.is_null() {
-                        true => quote!(#constant.map(Box::new)),
+                        true if field.ty.is_optional() => quote!(#constant.map(Box::new)),
+                        true => quote!(Box::new(#constant)),
                         false => constant,
                     }
                 });

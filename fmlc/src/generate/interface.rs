@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 
 use super::types::{head, left_out_when_none, serde_options};
 use super::{Context, docs, names};
-use crate::typed::{Destination, Field, Keywords, Output, PARAMS, Parameter, Type};
+use crate::typed::{Field, Keywords, Origin, Output, Parameter, Type};
 
 /// One parameter, with its Rust name.
 struct Entry<'p> {
@@ -24,7 +24,7 @@ impl Entry<'_> {
 
 impl Context<'_> {
     pub(super) fn params(&self) -> TokenStream {
-        let fields = self.plan.types[PARAMS].fields.iter().zip(self.names.fields(PARAMS));
+        let fields = self.types[self.plan.params].fields.iter().zip(self.fields(self.plan.params));
         let entries: Vec<Entry> = (fields.zip(&self.plan.parameters))
             .map(|((field, name), parameter)| Entry { name, field, parameter })
             .collect();
@@ -32,7 +32,7 @@ impl Context<'_> {
         let derives = if debug.is_some() { quote!() } else { quote!(Debug,) };
         let head = head(derives, &described("The plan's parameters."));
         let fields = entries.iter().map(|entry| self.parameter(entry));
-        let (record, constructor) = (self.record(PARAMS), self.constructor(&entries));
+        let (record, constructor) = (self.record(self.plan.params), self.constructor(&entries));
         quote! {
             #head
             pub struct Params { #(#fields,)* }
@@ -89,12 +89,34 @@ impl Context<'_> {
     }
 
     pub(super) fn output(&self) -> TokenStream {
+        let Some((_, ty)) = &self.plan.epilogue else {
+            let (definition, record) = (
+                self.answers(&format_ident!("Output")),
+                self.plan.output.map(|id| self.record(id)),
+            );
+            return quote! { #definition #record };
+        };
+        let is_defined = ty.id().is_some_and(|id| {
+            *self.types.origin(id) == Origin::Output && self.names.of(id).file == self.file
+        });
+        let ty = self.rust_type(ty);
+        match is_defined {
+            true => TokenStream::new(),
+            false => quote! {
+            #[doc = " What the plan gives."]
+            pub type Output = #ty;
+            },
+        }
+    }
+
+    /// The object of all sessions, as a struct of this name.
+    pub(super) fn answers(&self, name: &Ident) -> TokenStream {
         let head = head(quote!(Debug,), &described("What the plan gives."));
         let outputs = self.plan.outputs.iter().zip(&self.output_fields);
         let fields = outputs.map(|(output, name)| self.output_field(output, name));
         quote! {
             #head
-            pub struct Output { #(#fields,)* }
+            pub struct #name { #(#fields,)* }
         }
     }
 
@@ -102,12 +124,7 @@ impl Context<'_> {
         let session = output.session.map(|number| &self.plan.sessions[number]);
         let skippable = session.is_some_and(|session| session.skippable);
         let answering = session.filter(|_| !output.from_call);
-        let answer = answering.and_then(|session| session.answer.as_ref());
-        let ty = match answer {
-            Some(answer) => answer.output.clone(),
-            None => self.kept_type(output.session, &Destination::output(&output.key)),
-        };
-        let ty = self.rust_type(&ty.optional_if(skippable));
+        let ty = self.rust_type(&self.plan.output_type(output));
         let (doc, description) =
             docs::description(answering.and_then(|it| it.description.as_deref()));
         let serde = serde_options(name, &output.key, skippable.then(left_out_when_none));

@@ -1,4 +1,4 @@
-//! From a typed plan to the items of one Rust module.
+//! From typed plans to the items of one Rust module.
 //!
 //! Nothing here can fail: whatever the checker accepts, rustc must accept.
 
@@ -7,9 +7,11 @@ mod call_sites;
 mod constants;
 mod docs;
 mod interface;
+mod module;
 pub mod names;
 mod outline;
 mod tools;
+mod type_names;
 mod types;
 mod wiring;
 
@@ -18,89 +20,111 @@ use std::collections::HashMap;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use self::names::{Namespace, TypeNames};
-use crate::compile::Options;
+use self::names::{Namespace, module_names};
+use self::type_names::TypeNames;
 use crate::diagnostic::Lines;
-use crate::typed::{Destination, Plan, ToolCall};
+use crate::sources::{FileId, Sources};
+use crate::syntax::Span;
+use crate::typed::{Destination, Module, Plan, Project, ToolCall, Types};
 
-/// What every part of the generator reads.
+/// How the files become modules.
+#[derive(Clone, Copy)]
+pub(crate) enum Layout<'a> {
+    /// The first file gives the items themselves, and each other one a module among them.
+    Plan { name: &'a str, main: bool },
+    /// Each file gives a module.
+    Group,
+}
+
+/// What every part of the generator reads, while it writes the module of one file.
 struct Context<'p> {
+    project: &'p Project,
+    types: &'p Types,
+    names: &'p TypeNames,
+    /// By file.
+    modules: &'p [Ident],
+    sources: &'p Sources,
+    file: FileId,
+    module: &'p Module,
+    /// Whether the other files' modules are within this one, and not beside it.
+    is_root: bool,
+    /// The plan's name.
+    name: &'p str,
+    /// Empty for a file that is only imported.
     plan: &'p Plan,
-    options: &'p Options<'p>,
     lines: Lines<'p>,
-    names: TypeNames,
     /// Parallel to the plan's outputs.
     output_fields: Vec<Ident>,
     /// The calls whose results have slots, by session and key.
     kept: HashMap<(Option<usize>, &'p Destination), &'p ToolCall>,
 }
 
-pub(crate) fn generate(plan: &Plan, source: &str, options: &Options) -> TokenStream {
-    let keys = plan.outputs.iter().map(|output| output.key.as_str());
-    let context = Context {
-        plan,
-        options,
-        lines: Lines::new(source),
-        names: TypeNames::new(plan),
-        output_fields: Namespace::values(&[]).add_all(keys),
-        kept: plan
-            .calls()
-            .filter_map(|(session, call)| Some(((session, call.kept.as_ref()?), call)))
-            .collect(),
+pub(crate) fn generate(project: &Project, sources: &Sources, layout: Layout) -> TokenStream {
+    let root = match layout {
+        Layout::Plan { name, .. } => Some(name),
+        Layout::Group => None,
     };
-    let (type_names, schemas) = context.schema_types();
-    let (params, output, sessions) = (context.params(), context.output(), context.wiring());
-    let (aliases, tools) = (context.argument_aliases(), context.tool_constructors());
-    // Tools may all be Rust functions, so a missing back end is found at start-up instead.
-    let features = plan.features.iter().filter(|&&it| it != "tools");
-    let features = features.map(|feature| format_ident!("{feature}"));
-    let main = (options.main)
-        .then(|| quote! { fn main() -> ::std::process::ExitCode { sessions::PLAN.main() } });
-    let prelude = quote! {
-        use ::fml_runtime::generated as fml;
-        use ::std::prelude::v1::*;
-    };
-    // A legal plan can trip any lint, such as with `3.14` or a parameter that nothing reads.
-    let allow = quote! {
-        #[allow(unused, unreachable_pub, unused_qualifications, unused_results)]
-        #[allow(missing_docs, missing_copy_implementations, nonstandard_style, rustdoc::all)]
-        #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
-    };
-    let tools = tools.map(|functions| {
-        quote! {
-            #[doc = " Turns Rust functions into the tools that the plan's `tool` blocks declare."]
-            #allow
-            pub mod tools {
-                #prelude
-                use super::types::*;
-
-                #functions
-            }
+    let (names, no_plan) = (TypeNames::new(project), Plan::default());
+    let modules = module_names(project, sources, root.is_some());
+    let files = project.modules.iter().enumerate().map(|(place, module)| {
+        let (file, plan) = (FileId(place), module.plan.as_ref().unwrap_or(&no_plan));
+        let root = root.filter(|_| place == 0);
+        let context = Context {
+            project,
+            types: &project.types,
+            names: &names,
+            modules: &modules,
+            sources,
+            file,
+            module,
+            is_root: root.is_some(),
+            name: root.unwrap_or(sources[file].stem()),
+            plan,
+            lines: Lines::new(sources.text_of(file)),
+            output_fields: Namespace::values(&[])
+                .add_all(plan.outputs.iter().map(|it| it.key.as_str())),
+            kept: plan
+                .calls()
+                .filter_map(|(session, call)| Some(((session, call.kept.as_ref()?), call)))
+                .collect(),
+        };
+        match layout {
+            Layout::Plan { main, .. } if context.is_root => context.root_items(main),
+            _ => context.nested_module(),
         }
     });
-    quote! {
-        #[allow(unused_imports, unreachable_pub)]
-        pub use self::{sessions::{check, run}, types::*};
-        #main
+    files.collect()
+}
 
-        #allow
-        mod sessions {
-            #prelude
-            use self::fml::{At as _, Data as _};
-            use super::types::{Output, #(#type_names),*};
-            #(fml::needs!(#features);)*
-            #sessions
-        }
+impl Context<'_> {
+    /// The path of another file's module, from within a part of this one.
+    fn path_to(&self, file: FileId) -> TokenStream {
+        let module = &self.modules[file.0];
+        if self.is_root { quote!(super::#module) } else { quote!(super::super::#module) }
+    }
 
-        #allow
-        mod types {
-            #prelude
-            #params
-            #output
-            #schemas
-            #aliases
-        }
+    /// The `fml::Plan` of a file that this plan runs.
+    fn inner_plan(&self, file: FileId) -> TokenStream {
+        let module = self.path_to(file);
+        quote!(&#module::sessions::PLAN)
+    }
 
-        #tools
+    /// The span's offset in this file. An imported prompt component has none.
+    fn offset(&self, span: Span) -> Option<usize> {
+        let own = self.sources[self.file].span;
+        (own.start..=own.end).contains(&span.start).then(|| span.start - own.start)
+    }
+
+    fn line(&self, span: Span) -> usize {
+        self.lines.line(self.offset(span).unwrap_or_default())
+    }
+
+    /// Makes a missing feature of the runtime a clear error.
+    fn needs(&self) -> TokenStream {
+        // Tools may all be Rust functions, so a missing back end is found at start-up instead.
+        let features =
+            self.project.features.iter().filter(|&&it| it != "tools" && self.file.0 == 0);
+        let features = features.map(|feature| format_ident!("{feature}"));
+        quote! { #(fml::needs!(#features);)* }
     }
 }

@@ -1,4 +1,4 @@
-//! Every Rust name that comes from a plan is made here.
+//! Every Rust name that comes from a plan is spelt here.
 //!
 //! A name is transliterated to ASCII and put in Rust's case. A keyword becomes a raw identifier,
 //! and a leading digit gets a `_`. Where names clash, the one that needed no change keeps it, or
@@ -10,7 +10,8 @@ use deunicode::deunicode;
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use proc_macro2::{Ident, Span};
 
-use crate::typed::{EnumId, Origin, Plan, StructId, Type};
+use crate::sources::{FileId, Sources};
+use crate::typed::Project;
 
 /// Of every edition, since the user's crate picks one.
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \
@@ -45,6 +46,20 @@ impl Namespace {
         Self::new(Case::Snake, reserved)
     }
 
+    /// For the types of one module.
+    pub fn types() -> Self {
+        Self::new(Case::Pascal, &RESERVED_TYPES)
+    }
+
+    pub fn variants() -> Self {
+        Self::new(Case::Pascal, &["Self"])
+    }
+
+    /// Frees the name of a variable whose scope has ended.
+    pub fn release(&mut self, name: &Ident) {
+        self.taken.remove(&unraw(name));
+    }
+
     fn new(case: Case, reserved: &[&str]) -> Self {
         let taken = reserved.iter().map(|&name| name.into()).collect();
         Self { case, taken, numbers: HashMap::new() }
@@ -60,7 +75,8 @@ impl Namespace {
         self.claim_all(spelt)
     }
 
-    fn claim_all(&mut self, spelt: Vec<(&str, String)>) -> Vec<Ident> {
+    /// Takes each word with its spelling.
+    pub fn claim_all(&mut self, spelt: Vec<(&str, String)>) -> Vec<Ident> {
         let mut is_free = vec![false; spelt.len()];
         for unchanged in [true, false] {
             for ((word, name), is_free) in spelt.iter().zip(&mut is_free) {
@@ -76,7 +92,8 @@ impl Namespace {
         spelt.into_iter().zip(is_free).map(name).collect()
     }
 
-    fn claim(&mut self, wanted: String) -> Ident {
+    /// Takes a name that is spelt already.
+    pub fn claim(&mut self, wanted: String) -> Ident {
         let mut name = wanted.clone();
         while !self.taken.insert(name.clone()) {
             let number = self.numbers.entry(wanted.clone()).or_insert(1);
@@ -103,7 +120,7 @@ fn spell(word: &str, case: Case) -> String {
     }
 }
 
-fn ident(name: &str) -> Ident {
+pub(super) fn ident(name: &str) -> Ident {
     match KEYWORDS.split(' ').any(|keyword| keyword == name) {
         true => Ident::new_raw(name, Span::call_site()),
         false => Ident::new(name, Span::call_site()),
@@ -120,103 +137,46 @@ pub(super) fn unraw(name: &Ident) -> String {
     name.to_string().trim_start_matches("r#").into()
 }
 
-/// The Rust names of a plan's types, and of their fields and members.
-pub(super) struct TypeNames {
-    structs: Vec<(Ident, Vec<Ident>)>,
-    enums: Vec<(Ident, Vec<Ident>)>,
-    /// The private struct that holds the sessions' answers. It is named last, so the plan's names win.
-    pub slots: Ident,
-    /// For each `tool` block, the name of its arguments' type if that must be an alias.
-    pub aliases: Vec<Option<Ident>>,
+/// The module of each file. `has_root` says that they stand among the first file's own items.
+pub(super) fn module_names(project: &Project, sources: &Sources, has_root: bool) -> Vec<Ident> {
+    let reserved: &[&str] = if has_root { &["sessions", "tools", "types"] } else { &[] };
+    let mut namespace = Namespace::values(reserved);
+    let mut files: Vec<FileId> =
+        (usize::from(has_root)..project.modules.len()).map(FileId).collect();
+    files.sort_by_key(|&file| (!project.roots.contains(&file), project.plan(file).is_none()));
+    let mut names = vec![ident("plan"); project.modules.len()];
+    for file in files {
+        let file_name = &sources[file];
+        let (stem, folder) =
+            (file_name.stem(), file_name.name.rsplit('/').nth(1).filter(|it| *it != ".."));
+        names[file.0] = match folder.filter(|_| namespace.taken.contains(&spell(stem, Case::Snake)))
+        {
+            Some(folder) => namespace.add(&format!("{folder} {stem}")),
+            None => namespace.add(stem),
+        };
+    }
+    names
 }
 
-impl TypeNames {
-    /// Components are named first, then sessions, then what is nested in them. The types of tools
-    /// come last, so that adding a signature or a lock renames nothing.
-    pub fn new(Plan { types, tools, .. }: &Plan) -> Self {
-        let structs = types.structs.iter().map(|it| &it.origin);
-        let origins: Vec<&Origin> =
-            structs.chain(types.enums.iter().map(|it| &it.origin)).collect();
-        let mut namespace = Namespace::new(Case::Pascal, &RESERVED_TYPES);
-        let mut names = vec![ident("Params"); origins.len()];
-        for components in [true, false] {
-            let wanted = origins.iter().enumerate().filter_map(|(place, origin)| match origin {
-                Origin::Component(name) if components => Some((place, (&**name, component(name)))),
-                Origin::Session(key) if !components => {
-                    Some((place, (&**key, spell(key, Case::Pascal))))
-                }
-                _ => None,
-            });
-            let (places, spelt): (Vec<_>, Vec<_>) = wanted.unzip();
-            for (place, name) in places.into_iter().zip(namespace.claim_all(spelt)) {
-                names[place] = name;
-            }
-        }
-        let mut of_tool = vec![false; origins.len()];
-        for (place, origin) in origins.iter().enumerate() {
-            of_tool[place] = match origin {
-                Origin::Field(parent, _) => of_tool[parent.0],
-                _ => matches!(origin, Origin::Signature(_) | Origin::Lock(_)),
-            };
-        }
-        let mut places: Vec<usize> = (0..origins.len()).collect();
-        places.sort_by_key(|&place| (of_tool[place], matches!(origins[place], Origin::Lock(_))));
-        let (own, locked) =
-            places.split_at(places.partition_point(|&it| !matches!(origins[it], Origin::Lock(_))));
-        for &place in own {
-            names[place] = match origins[place] {
-                Origin::Field(parent, field) => {
-                    let field = spell(field, Case::Pascal);
-                    namespace.claim(format!("{}{}", names[parent.0], field.trim_start_matches('_')))
-                }
-                Origin::Signature(words) => namespace.add(words),
-                _ => continue,
-            };
-        }
-        let aliases = tools.iter().map(|tool| {
-    let wanted = spell(&format!("{} arguments", tool.name), Case::Pascal);
-    let is_named = matches!(tool.arguments, Type::Struct(id) if of_tool[id.0] || names[id.0] == wanted);
-    (!is_named).then(|| namespace.claim(wanted))
-}).collect();
-        for &place in locked {
-            if let Origin::Lock(words) = origins[place] {
-                names[place] = namespace.add(words);
-            }
-        }
-        let enum_names = names.split_off(types.structs.len());
-        let fields = (types.structs.iter())
-            .map(|it| Namespace::values(&[]).add_all(it.fields.iter().map(|field| &*field.name)));
-        let members = types.enums.iter().map(|it| {
-            Namespace::new(Case::Pascal, &["Self"]).add_all(it.members.iter().map(|it| &*it.0))
-        });
-        Self {
-            structs: names.into_iter().zip(fields).collect(),
-            enums: enum_names.into_iter().zip(members).collect(),
-            slots: namespace.add("Slots"),
-            aliases,
-        }
-    }
-
-    pub fn of_struct(&self, id: StructId) -> &Ident {
-        &self.structs[id.0].0
-    }
-
-    pub fn fields(&self, id: StructId) -> &[Ident] {
-        &self.structs[id.0].1
-    }
-
-    pub fn of_enum(&self, id: EnumId) -> &Ident {
-        &self.enums[id.0].0
-    }
-
-    pub fn members(&self, id: EnumId) -> &[Ident] {
-        &self.enums[id.0].1
-    }
+/// A word as Rust names a type or a variant.
+pub(super) fn pascal(word: &str) -> String {
+    spell(word, Case::Pascal)
 }
 
 /// A component that is named as Rust names a type, such as `URLInfo`, keeps its spelling.
-fn component(name: &str) -> String {
+pub(super) fn component(name: &str) -> String {
     let fits = name.starts_with(|c: char| c.is_ascii_uppercase())
         && name.chars().all(|c| c.is_ascii_alphanumeric());
-    if fits { name.into() } else { spell(name, Case::Pascal) }
+    if fits { name.into() } else { pascal(name) }
+}
+
+/// What to call one element of the list of this name.
+pub(super) fn singular(list: &str) -> Option<String> {
+    if let Some(stem) = list.strip_suffix("ies") {
+        return Some(format!("{stem}y"));
+    }
+    let stem =
+        list.strip_suffix('s').filter(|stem| stem.len() > 1 && !stem.ends_with(['s', 'u', 'i']))?;
+    let takes_es = ["sse", "xe", "che", "she"].iter().any(|end| stem.ends_with(end));
+    Some(stem[..stem.len() - usize::from(takes_es)].into())
 }

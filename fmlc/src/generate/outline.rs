@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 use super::{Context, constants};
 use crate::syntax::ast::ToolKind;
 use crate::typed::{
-    Answer, Keywords, Output, PARAMS, Parameter, Parser, Session, Statement, ToolUse, Transformer,
-    Trigger, Type,
+    Answer, Body, Keywords, Kind, Output, Parameter, Parser, Session, Statement, ToolUse,
+    Transformer, Trigger, Type,
 };
 
 /// A struct literal that leaves out what has its default value.
@@ -50,9 +50,10 @@ impl Context<'_> {
     /// `constant` says of each session whether it reads no run-time data.
     pub(super) fn outline(&self, reads_clock: bool, constant: &[bool]) -> TokenStream {
         let plan = self.plan;
-        let names = plan.types[PARAMS].fields.iter().map(|field| field.name.as_str());
-        let outline = Fields::named("name", self.options.name)
-            .with("file", Some(self.options.files.plan))
+        let names = self.types[plan.params].fields.iter().map(|field| field.name.as_str());
+        let answers = &self.names.in_file(self.file).answers;
+        let outline = Fields::named("name", self.name)
+            .with("file", Some(&self.sources[self.file].name))
             .slice("parameters", names.zip(&plan.parameters).map(parameter))
             .slice(
                 "sessions",
@@ -65,6 +66,12 @@ impl Context<'_> {
             .slice("requires", plan.requires.iter().filter_map(source))
             .slice("calls", distinct(plan.prelude.body.tools()))
             .slice("call_sites", self.call_sites())
+            .slice("plans", self.runs(&plan.prelude.body))
+            .flag("returns", plan.epilogue.is_some())
+            .option(
+                "sessions_output",
+                plan.epilogue.as_ref().map(|_| quote!(fml::schema::<#answers>)),
+            )
             .slice("transformers", plan.transformers.iter().map(transformer))
             .flag("reads_clock", reads_clock)
             .of(quote!(Outline));
@@ -97,13 +104,29 @@ impl Context<'_> {
             .flag("search", session.uses.iter().any(|it| it.kind == ToolKind::Search))
             .slice("calls", distinct(session.body.tools()))
             .slice("resources", distinct(resources))
+            .slice("plans", self.runs(&session.body))
+            .flag("loops", session.repeat.is_some())
             .of(quote!(Session))
+    }
+
+    fn runs(&self, body: &Body) -> impl Iterator<Item = TokenStream> {
+        body.calls().filter_map(|call| {
+            let (plan, Kind::Object(arguments)) =
+                (self.inner_plan(call.plan?), &call.arguments.kind)
+            else {
+                return None;
+            };
+            let names = arguments.iter().map(|(name, _)| name);
+            Some(quote!(fml::Inner { plan: #plan, arguments: &[#(#names),*] }))
+        })
     }
 
     /// Nothing for text, which is the default.
     fn reply(&self, answer: Option<&Answer>) -> Option<TokenStream> {
-        let Some(answer) = answer else { return Some(quote!(fml::Reply::Nothing)) };
-        let schema = self.schema_function(&answer.reply, answer.schema.as_ref()?);
+        let Some(reply) = answer.and_then(|it| it.reply.as_ref()) else {
+            return Some(quote!(fml::Reply::Nothing));
+        };
+        let schema = self.schema_function(&reply.ty, reply.schema.as_ref()?);
         Some(quote!(fml::Reply::Json(#schema)))
     }
 

@@ -10,10 +10,12 @@ impl Context<'_> {
     /// `NameArguments`, for the blocks whose arguments are a component or `any`.
     pub(super) fn argument_aliases(&self) -> TokenStream {
         let aliases =
-            self.plan.tools.iter().zip(&self.names.aliases).filter_map(|(tool, alias)| {
-                let (alias, ty) = (alias.as_ref()?, self.rust_type(&tool.arguments));
-                Some(quote! { pub type #alias = #ty; })
-            });
+            self.plan.tools.iter().zip(&self.names.in_file(self.file).aliases).filter_map(
+                |(tool, alias)| {
+                    let (alias, ty) = (alias.as_ref()?, self.rust_type(&tool.arguments));
+                    Some(quote! { pub type #alias = #ty; })
+                },
+            );
         aliases.collect()
     }
 
@@ -21,26 +23,27 @@ impl Context<'_> {
     pub(super) fn tool_constructors(&self) -> Option<TokenStream> {
         let tools = &self.plan.tools;
         let functions = Namespace::values(&[]).add_all(tools.iter().map(|tool| tool.name.as_str()));
-        let constructors = tools.iter().zip(functions).zip(&self.names.aliases).map(
-            |((tool, function), alias)| {
-                let arguments = alias
-                    .as_ref()
-                    .map_or(self.rust_type(&tool.arguments), ToTokens::to_token_stream);
-                let (name, result) = (&tool.name, self.rust_type(&tool.result));
-                let description = tool.description.as_deref().unwrap_or_default();
-                let doc = docs::doc(description);
-                // Full paths, because a plan may have a type called `Fn` or `Send`.
-                quote! {
-                    #doc
-                    pub fn #function<Call_: fml::ToolFuture<#result>>(
-                        function: impl ::std::ops::Fn(#arguments) -> Call_
-                            + ::std::marker::Send + ::std::marker::Sync + 'static,
-                    ) -> ::fml_runtime::Tool {
-                        fml::typed_tool(#name, #description, function)
+        let constructors =
+            tools.iter().zip(functions).zip(&self.names.in_file(self.file).aliases).map(
+                |((tool, function), alias)| {
+                    let arguments = alias
+                        .as_ref()
+                        .map_or(self.rust_type(&tool.arguments), ToTokens::to_token_stream);
+                    let (name, result) = (&tool.name, self.rust_type(&tool.result));
+                    let description = tool.description.as_deref().unwrap_or_default();
+                    let doc = docs::doc(description);
+                    // Full paths, because a plan may have a type called `Fn` or `Send`.
+                    quote! {
+                        #doc
+                        pub fn #function<Call_: fml::ToolFuture<#result>>(
+                            function: impl ::std::ops::Fn(#arguments) -> Call_
+                                + ::std::marker::Send + ::std::marker::Sync + 'static,
+                        ) -> ::fml_runtime::Tool {
+                            fml::typed_tool(#name, #description, function)
+                        }
                     }
-                }
-            },
-        );
+                },
+            );
         (!tools.is_empty()).then(|| constructors.collect())
     }
 }

@@ -48,6 +48,37 @@ impl Context<'_> {
             reads_clock |= clock;
             constant.push(is_constant);
         }
+        let (end, ending) = match &self.plan.epilogue {
+            Some((body, _)) => {
+                let Signature { arguments, inputs, body, clock, .. } =
+                    top.epilogue(body, dependences);
+                let values: Vec<_> = inputs
+                    .iter()
+                    .map(|it| self.session_argument(it, &names, &result_slots, &mut top))
+                    .collect();
+                inputs
+                    .into_iter()
+                    .for_each(|input| readers.entry(input).or_default().push(sessions.len()));
+                reads_clock |= clock;
+                let answers = self.answers(&self.names.in_file(self.file).answers);
+                let ending = quote! {
+                #[doc = " The plan's `return`."]
+                fn output(run: &fml::Run, #(#arguments),*) -> fml::Result<Output> { #body }
+                #answers
+                };
+                (quote! { sessions.join_with(|| output(run, #(#values),*)).await }, ending)
+            }
+            None => {
+                let (slots, output) =
+                    (&self.names.in_file(self.file).slots, self.take_output(&names, &result_slots));
+                let ending = quote! {
+                impl #slots {
+                fn take_output(&mut self) -> fml::Result<Output> { #output }
+                }
+                };
+                (quote! { sessions.join().await?; slots.take_output() }, ending)
+            }
+        };
         let results = result_slots
             .iter()
             .map(|(&place, slot)| self.register_result(place, slot, &readers, &mut top));
@@ -57,9 +88,9 @@ impl Context<'_> {
             .map(|(session, key)| self.rust_type(&self.kept_type(*session, key)));
         let result_names = result_slots.values();
 
-        let slots = &self.names.slots;
+        let slots = &self.names.in_file(self.file).slots;
         let slot_types = sessions.iter().map(|session| self.slot_type(session));
-        let output = self.take_output(&names, &result_slots);
+        let visibility = if self.is_root { quote!(pub(super)) } else { quote!(pub(crate)) };
         let outline = self.outline(reads_clock, &constant);
         quote! {
             #[doc = " Runs the plan. Dropping the future cancels the run."]
@@ -82,8 +113,7 @@ impl Context<'_> {
                 let mut sessions = run.schedule();
                 #(#results)*
                 #(#starts)*
-                sessions.join().await?;
-                slots.take_output()
+                #end
             }
 
             #(#functions)*
@@ -92,11 +122,9 @@ impl Context<'_> {
             #[derive(Default)]
             struct #slots { #(#names: fml::Slot<#slot_types>,)* #(#result_names: fml::Slot<#result_types>,)* }
 
-            impl #slots {
-                fn take_output(&mut self) -> fml::Result<Output> { #output }
-            }
+            #ending
 
-            pub(super) static PLAN: fml::Plan<Params, Output> =
+            #visibility static PLAN: fml::Plan<Params, Output> =
                 fml::Plan::new(&OUTLINE, |run, params| Box::pin(plan(run, params)));
 
             #outline
@@ -219,6 +247,10 @@ fn start(number: usize, session: &Session, names: &[Ident], values: &[TokenStrea
 fn session_doc(session: &Session) -> TokenStream {
     let fan_out = session.fan_out.as_ref();
     let fan_out = fan_out.map(|it| format!("Runs once for each of `{}`.", it.source.trim()));
-    let paragraphs: Vec<String> = session.description.iter().cloned().chain(fan_out).collect();
+    let repeat = session.repeat.as_ref().map(|it| {
+        format!("Repeats until `{}`, for at most `{}` rounds.", it.source[0], it.source[1])
+    });
+    let paragraphs: Vec<String> =
+        session.description.iter().cloned().chain(fan_out).chain(repeat).collect();
     docs::doc(&paragraphs.join("\n\n"))
 }

@@ -1,86 +1,131 @@
-//! An open plan, and its positions as the protocol counts them: lines, and UTF-16 units.
+//! An open plan, and the files that it reaches.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::io;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use fmlc::check::{Analysis, analyze};
-use fmlc::loader::Files;
+use fmlc::diagnostic::Code;
+use fmlc::loader::{Files, Loader};
 use fmlc::plan_file::Disk;
+use fmlc::sources::{FileId, Sources};
 use fmlc::syntax::Span;
-use lsp_types::{Position, Range, Uri};
+use lsp_types::{Location, Position, Range, Uri};
+
+use super::positions::Positions;
+use super::workspace::{Workspace, path_of, real};
 
 pub struct Document {
     pub uri: Uri,
     pub version: i32,
     pub text: String,
-    line_starts: Vec<usize>,
-    /// For each character outside ASCII: where it ends, and how many more bytes than UTF-16 units
-    /// the text has up to there.
-    surplus: Vec<(usize, usize)>,
+    positions: Positions,
     /// Absent for a document that is no file.
-    disk: Option<Disk>,
+    around: Option<Around>,
     analysis: OnceCell<Analysis>,
 }
 
+/// Loads the files around a document: as the editor has them, or else as they are saved.
+struct Around {
+    path: PathBuf,
+    disk: Disk,
+    workspace: Rc<Workspace>,
+}
+
+impl Loader for Around {
+    fn load(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
+        match self.workspace.open_text(&self.disk.full_path(path)) {
+            Some(text) => Ok(Some(text.into())),
+            None => self.disk.load(path),
+        }
+    }
+
+    fn identity(&self, path: &str) -> Option<String> {
+        Some(real(&self.disk.full_path(path)).to_string_lossy().into_owned())
+    }
+}
+
 impl Document {
-    pub fn new(uri: Uri, version: i32, text: String) -> Self {
-        let ends = text.match_indices(['\n', '\r']).map(|(at, _)| at);
-        let ends = ends.filter(|&at| !text[at..].starts_with("\r\n"));
-        let line_starts = [0].into_iter().chain(ends.map(|at| at + 1)).collect();
-        let wide = text.char_indices().filter(|(_, c)| !c.is_ascii());
-        let surplus = wide.scan(0, |total, (at, c)| {
-            *total += c.len_utf8() - c.len_utf16();
-            Some((at + c.len_utf8(), *total))
+    pub fn new(uri: Uri, version: i32, text: String, workspace: &Rc<Workspace>) -> Self {
+        let around = path_of(uri.as_str()).map(|path| Around {
+            disk: Disk::around(&path),
+            path,
+            workspace: Rc::clone(workspace),
         });
-        let surplus = surplus.collect();
-        let disk = path_of(&uri).map(|path| Disk::around(&path));
-        Self { uri, version, text, line_starts, surplus, disk, analysis: OnceCell::new() }
+        Self {
+            uri,
+            version,
+            positions: Positions::new(&text),
+            text,
+            around,
+            analysis: OnceCell::new(),
+        }
     }
 
     pub fn files(&self) -> Files<'_> {
-        self.disk.as_ref().map_or(Files::NONE, Disk::files)
+        self.around
+            .as_ref()
+            .map_or(Files::NONE, |around| Files { loader: around, ..around.disk.files() })
     }
 
     /// Forgets what was read from the files around it.
     pub fn reload(&mut self) {
-        self.disk = path_of(&self.uri).map(|path| Disk::around(&path));
+        self.around.iter_mut().for_each(|around| around.disk = Disk::around(&around.path));
         self.analysis.take();
+    }
+
+    /// Whether what is known of it may change with another document.
+    pub fn reads_others(&self) -> bool {
+        self.analysis.get().is_some_and(|analysis| {
+            analysis.sources.files().len() > 1
+                || analysis.diagnostics.iter().any(|it| it.code == Code::BadPath)
+        })
     }
 
     pub fn analysis(&self) -> &Analysis {
         self.analysis.get_or_init(|| analyze(&self.text, self.files()))
     }
 
+    /// The paths of the plans that may use what is declared at `definition`.
+    pub fn users_of(&self, definition: Span) -> Vec<String> {
+        let Some(Around { path, disk, workspace }) = &self.around else { return Vec::new() };
+        let sources = &self.analysis().sources;
+        let file = disk.full_path(&sources[sources.locate(definition).0].path);
+        // The first is the file itself, which this document reaches already.
+        let users = workspace.dependents(&file, path).into_iter().skip(1);
+        users.map(|path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")).collect()
+    }
+
     pub fn range(&self, span: Span) -> Range {
-        Range::new(self.position(span.start), self.position(span.end))
+        self.positions.range(&self.text, span)
     }
 
-    /// A position past the end of its line, or of the text, means that end.
     pub fn offset(&self, position: Position) -> usize {
-        let Some(&start) = self.line_starts.get(position.line as usize) else {
-            return self.text.len();
+        self.positions.offset(&self.text, position)
+    }
+
+    /// Where these spans of `sources` are. Its first file is this document.
+    pub fn locations(
+        &self,
+        sources: &Sources,
+        spans: impl IntoIterator<Item = Span>,
+    ) -> Vec<Location> {
+        let mut others = HashMap::new();
+        let location = |span| match sources.locate(span) {
+            (FileId(0), span) => Some(Location::new(self.uri.clone(), self.range(span))),
+            (file, span) => {
+                let (around, text) = (self.around.as_ref()?, sources.text_of(file));
+                let (uri, positions) = others.entry(file).or_insert_with(|| {
+                    (
+                        around.workspace.uri(&around.disk.full_path(&sources[file].path)),
+                        Positions::new(text),
+                    )
+                });
+                Some(Location::new(uri.clone()?, positions.range(text, span)))
+            }
         };
-        let mut units = 0;
-        let length = self.text[start..].find(|c: char| {
-            units += c.len_utf16();
-            units > position.character as usize || c == '\n' || c == '\r'
-        });
-        length.map_or(self.text.len(), |length| start + length)
+        spans.into_iter().filter_map(location).collect()
     }
-
-    fn position(&self, offset: usize) -> Position {
-        let offset = self.text.floor_char_boundary(offset);
-        let line = self.line_starts.partition_point(|&start| start <= offset) - 1;
-        let column = self.units_before(offset) - self.units_before(self.line_starts[line]);
-        Position::new(line as u32, column as u32)
-    }
-
-    fn units_before(&self, offset: usize) -> usize {
-        let passed = &self.surplus[..self.surplus.partition_point(|&(end, _)| end <= offset)];
-        offset - passed.last().map_or(0, |&(_, surplus)| surplus)
-    }
-}
-
-fn path_of(uri: &Uri) -> Option<PathBuf> {
-    url::Url::parse(uri.as_str()).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
 }

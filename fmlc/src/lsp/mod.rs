@@ -1,9 +1,11 @@
 //! The language server: JSON-RPC on stdio, over `fmlc::editor`.
 
 mod document;
+mod positions;
 mod requests;
 mod server;
 mod symbols;
+mod workspace;
 
 use std::io::{self, ErrorKind, Write};
 use std::ops::ControlFlow;

@@ -1,8 +1,9 @@
 //! The requests about one place in a plan, and those that edit it.
 
-use fmlc::check::Symbol;
+use fmlc::check::{Analysis, Symbol, SymbolKind, analyze_with};
 use fmlc::diagnostic::Diagnostic;
 use fmlc::editor;
+use fmlc::sources::FileId;
 use fmlc::syntax::Span;
 use lsp_server::ErrorCode;
 use lsp_types::{
@@ -20,13 +21,22 @@ use super::symbols;
 
 pub type Reply<T> = Result<Option<T>, RequestError>;
 
-fn location(document: &Document, span: Span) -> Location {
-    Location::new(document.uri.clone(), document.range(span))
+/// Writes `text` at each of the places.
+fn edit(places: Vec<Location>, text: &str) -> WorkspaceEdit {
+    let files = places.chunk_by(|a, b| a.uri == b.uri).map(|places| {
+        (
+            places[0].uri.clone(),
+            places.iter().map(|it| TextEdit::new(it.range, text.into())).collect(),
+        )
+    });
+    WorkspaceEdit::new(files.collect())
 }
 
-fn edit(document: &Document, edits: impl IntoIterator<Item = (Span, String)>) -> WorkspaceEdit {
-    let edits = edits.into_iter().map(|(span, text)| TextEdit::new(document.range(span), text));
-    WorkspaceEdit::new([(document.uri.clone(), edits.collect())].into())
+/// The document's analysis, with that of every plan that may use what is declared at `definition`.
+fn with_users(document: &Document, definition: Span) -> (Vec<String>, Analysis) {
+    let users = document.users_of(definition);
+    let analysis = analyze_with(&document.text, document.files(), &users);
+    (users, analysis)
 }
 
 fn named<'a>(
@@ -36,23 +46,38 @@ fn named<'a>(
     document.analysis().index.at(document.offset(place.position))
 }
 
-pub fn diagnostic(document: &Document, diagnostic: &Diagnostic) -> lsp::Diagnostic {
-    let related = diagnostic.related.iter().map(|(span, message)| DiagnosticRelatedInformation {
-        location: location(document, *span),
-        message: message.clone(),
+/// A diagnostic of another file is shown on the place in this one that it names. An error that
+/// names none is shown on the `import` or `run` that leads to it.
+pub fn diagnostic(document: &Document, diagnostic: &Diagnostic) -> Option<lsp::Diagnostic> {
+    let sources = &document.analysis().sources;
+    let mut related = diagnostic.related.clone();
+    let (span, prefix) = match sources.locate(diagnostic.span).0 {
+        FileId(0) => (diagnostic.span, String::new()),
+        file => {
+            let own = related.iter().map(|it| it.0).find(|it| sources.locate(*it).0 == FileId(0));
+            related.insert(0, (diagnostic.span, "it is here".into()));
+            let entry = || diagnostic.is_error().then(|| sources.entry_to(diagnostic.span));
+            (own.or_else(entry)?, format!("in `{}`: ", sources[file].name))
+        }
+    };
+    let related = related.into_iter().filter_map(|(span, message)| {
+        Some(DiagnosticRelatedInformation {
+            location: document.locations(sources, [span]).pop()?,
+            message,
+        })
     });
     let help = diagnostic.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
     let severity =
         if diagnostic.is_error() { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING };
-    lsp::Diagnostic {
-        range: document.range(diagnostic.span),
+    Some(lsp::Diagnostic {
+        range: document.range(span),
         severity: Some(severity),
         code: Some(NumberOrString::String(diagnostic.code.id().to_owned())),
         source: Some("fmlc".to_owned()),
-        message: diagnostic.message.clone() + &help,
+        message: prefix + &diagnostic.message + &help,
         related_information: Some(related.collect()),
         ..lsp::Diagnostic::default()
-    }
+    })
 }
 
 pub fn completion(document: &Document, params: CompletionParams) -> Reply<CompletionResponse> {
@@ -75,7 +100,7 @@ pub fn completion(document: &Document, params: CompletionParams) -> Reply<Comple
 pub fn hover(document: &Document, params: HoverParams) -> Reply<Hover> {
     Ok(named(document, &params.text_document_position_params).map(|(span, symbol)| {
         let heading = match (&symbol.detail, symbol.kind) {
-            (Some(signature), fmlc::check::SymbolKind::Function) => signature.clone(),
+            (Some(signature), SymbolKind::Function) => signature.clone(),
             (Some(ty), _) => format!("{}: {ty}", symbol.name),
             (None, _) => symbol.name.clone(),
         };
@@ -95,16 +120,17 @@ pub fn definition(
 ) -> Reply<GotoDefinitionResponse> {
     let named = named(document, &params.text_document_position_params);
     let definition = named.and_then(|(_, symbol)| symbol.definition);
-    Ok(definition.map(|span| location(document, span).into()))
+    Ok(document.locations(&document.analysis().sources, definition).pop().map(Into::into))
 }
 
 pub fn references(document: &Document, params: ReferenceParams) -> Reply<Vec<Location>> {
     let named = named(document, &params.text_document_position);
     Ok(named.and_then(|(_, symbol)| symbol.definition).map(|definition| {
-        let uses = document.analysis().index.uses(definition).into_iter();
+        let (_, analysis) = with_users(document, definition);
+        let uses = analysis.index.uses(definition).into_iter();
         let is_wanted =
             |span: &Span| params.context.include_declaration || definition.to(*span) != definition;
-        uses.filter(is_wanted).map(|span| location(document, span)).collect()
+        document.locations(&analysis.sources, uses.filter(is_wanted))
     }))
 }
 
@@ -112,16 +138,18 @@ pub fn prepare_rename(
     document: &Document,
     params: TextDocumentPositionParams,
 ) -> Reply<PrepareRenameResponse> {
-    let declared = named(document, &params).filter(|(_, symbol)| symbol.definition.is_some());
+    let declared = named(document, &params)
+        .filter(|(_, symbol)| symbol.definition.is_some() && symbol.kind != SymbolKind::File);
     Ok(declared.map(|(span, _)| PrepareRenameResponse::Range(document.range(*span))))
 }
 
 pub fn rename(document: &Document, params: RenameParams) -> Reply<WorkspaceEdit> {
     let at = document.offset(params.text_document_position.position);
-    let places =
-        editor::rename(&document.text, document.files(), document.analysis(), at, &params.new_name)
-            .map_err(|reason| (ErrorCode::RequestFailed, reason))?;
-    Ok(Some(edit(document, places.into_iter().map(|span| (span, params.new_name.clone())))))
+    let definition = document.analysis().index.at(at).and_then(|(_, symbol)| symbol.definition);
+    let (users, analysis) = with_users(document, definition.unwrap_or_default());
+    let places = editor::rename(document.files(), &users, &analysis, at, &params.new_name)
+        .map_err(|reason| (ErrorCode::RequestFailed, reason))?;
+    Ok(Some(edit(document.locations(&analysis.sources, places), &params.new_name)))
 }
 
 pub fn fixes(document: &Document, params: CodeActionParams) -> Reply<CodeActionResponse> {
@@ -140,8 +168,11 @@ pub fn fixes(document: &Document, params: CodeActionParams) -> Reply<CodeActionR
         let action = CodeAction {
             title,
             kind: Some(CodeActionKind::QUICKFIX),
-            diagnostics: Some(vec![diagnostic(document, it)]),
-            edit: Some(edit(document, [(span, text)])),
+            diagnostics: Some(Vec::from_iter(diagnostic(document, it))),
+            edit: Some(edit(
+                vec![Location::new(document.uri.clone(), document.range(span))],
+                &text,
+            )),
             is_preferred: Some(true),
             ..CodeAction::default()
         };

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::process::ExitCode;
+use std::rc::Rc;
 
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use lsp_types::notification::{
@@ -12,11 +13,12 @@ use lsp_types::notification::{
 use lsp_types::request::{self as method, Request as Method};
 use lsp_types::{
     DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams,
-    PublishDiagnosticsParams,
+    PublishDiagnosticsParams, Uri,
 };
 use serde_json::{Value, from_value, json};
 
 use super::document::Document;
+use super::workspace::{Workspace, path_of};
 use super::{requests, symbols};
 
 /// Why a request has no result.
@@ -39,6 +41,7 @@ pub struct Server {
     changed: BTreeSet<String>,
     /// Whether the editor can be asked to watch files.
     watches_files: bool,
+    workspace: Rc<Workspace>,
 }
 
 impl Server {
@@ -67,7 +70,7 @@ impl Server {
             let all = document.analysis().diagnostics.iter();
             outbox.push(published(PublishDiagnosticsParams {
                 uri: document.uri.clone(),
-                diagnostics: all.map(|it| requests::diagnostic(document, it)).collect(),
+                diagnostics: all.filter_map(|it| requests::diagnostic(document, it)).collect(),
                 version: Some(document.version),
             }));
         }
@@ -86,17 +89,17 @@ impl Server {
             DidOpenTextDocument::METHOD => {
                 let DidOpenTextDocumentParams { text_document: it } =
                     from_value(notification.params)?;
-                self.store(Document::new(it.uri, it.version, it.text));
+                self.store(Document::new(it.uri, it.version, it.text, &self.workspace));
             }
             DidChangeTextDocument::METHOD => {
                 let DidChangeTextDocumentParams { text_document: it, content_changes } =
                     from_value(notification.params)?;
                 // The server asks for whole texts, so only the last change counts.
                 if let Some(change) = content_changes.into_iter().rfind(|it| it.range.is_none()) {
-                    self.store(Document::new(it.uri, it.version, change.text));
+                    self.store(Document::new(it.uri, it.version, change.text, &self.workspace));
                 }
             }
-            Initialized::METHOD if self.watches_files => outbox.push(watch_locks()),
+            Initialized::METHOD if self.watches_files => outbox.push(watch_files()),
             DidChangeWatchedFiles::METHOD | DidSaveTextDocument::METHOD => {
                 self.documents.values_mut().for_each(Document::reload);
                 self.changed.extend(self.documents.keys().cloned());
@@ -105,6 +108,7 @@ impl Server {
                 let DidCloseTextDocumentParams { text_document: it } =
                     from_value(notification.params)?;
                 self.documents.remove(it.uri.as_str());
+                self.share(&it.uri, None);
                 outbox.push(published(PublishDiagnosticsParams::new(it.uri, Vec::new(), None)));
             }
             _ => {}
@@ -112,7 +116,17 @@ impl Server {
         Ok(())
     }
 
+    /// Lets the other documents see the editor's text of a file, or with `None` the saved one.
+    fn share(&mut self, uri: &Uri, text: Option<&str>) {
+        self.workspace.set(uri, text);
+        for (uri, document) in self.documents.iter_mut().filter(|it| it.1.reads_others()) {
+            document.reload();
+            self.changed.insert(uri.clone());
+        }
+    }
+
     fn store(&mut self, document: Document) {
+        self.share(&document.uri, Some(&document.text));
         let uri = document.uri.as_str().to_owned();
         self.changed.insert(uri.clone());
         self.documents.insert(uri, document);
@@ -126,6 +140,11 @@ impl Server {
                 let watching =
                     &request.params["capabilities"]["workspace"]["didChangeWatchedFiles"];
                 self.watches_files = watching["dynamicRegistration"] == true;
+                let folders = request.params["workspaceFolders"].as_array().into_iter().flatten();
+                let uris = folders.map(|folder| &folder["uri"]).chain([&request.params["rootUri"]]);
+                let mut folders: Vec<_> = uris.filter_map(|uri| path_of(uri.as_str()?)).collect();
+                folders.dedup();
+                self.workspace.folders.replace(folders);
                 Ok(capabilities())
             }
             (Stage::Starting, _) => {
@@ -182,9 +201,10 @@ fn published(params: PublishDiagnosticsParams) -> Message {
     Notification::new(PublishDiagnostics::METHOD.to_owned(), params).into()
 }
 
-/// Asks the editor to say when a lock file changes.
-fn watch_locks() -> Message {
-    let options = json!({ "watchers": [{ "globPattern": "**/*.fml.lock" }] });
+/// Asks the editor to say when a plan or a lock file changes.
+fn watch_files() -> Message {
+    let options =
+        json!({ "watchers": [{ "globPattern": "**/*.fml.lock" }, { "globPattern": "**/*.fml" }] });
     let watch = json!({ "id": "locks", "method": DidChangeWatchedFiles::METHOD, "registerOptions": options });
     let params = json!({ "registrations": [watch] });
     Request::new("locks".to_owned().into(), method::RegisterCapability::METHOD.to_owned(), params)

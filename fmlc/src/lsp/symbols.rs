@@ -39,6 +39,7 @@ fn kinds(kind: Kind) -> (&'static str, CompletionItemKind, SymbolKind) {
         Kind::EnumMember => ("enumMember", Item::ENUM_MEMBER, SymbolKind::ENUM_MEMBER),
         Kind::Component => ("type", Item::STRUCT, SymbolKind::STRUCT),
         Kind::Function => ("function", Item::FUNCTION, SymbolKind::FUNCTION),
+        Kind::File => ("string", Item::FILE, SymbolKind::FILE),
         Kind::Keyword => ("keyword", Item::KEYWORD, SymbolKind::KEY),
     }
 }

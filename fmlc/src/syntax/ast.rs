@@ -12,8 +12,24 @@ pub struct File {
 }
 
 impl File {
-    /// Every call, in source order.
+    /// Every call of a tool or a script, in source order.
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.calls_and_runs().filter(|call| !call.is_run)
+    }
+
+    /// Every `run`, in source order.
+    pub fn runs(&self) -> impl Iterator<Item = &Call> {
+        self.calls_and_runs().filter(|call| call.is_run)
+    }
+
+    /// The path of every `import`, in source order.
+    pub fn imports(&self) -> impl Iterator<Item = &Name> {
+        self.items
+            .iter()
+            .filter_map(|item| if let Item::Import(path) = item { Some(path) } else { None })
+    }
+
+    fn calls_and_runs(&self) -> impl Iterator<Item = &Call> {
         self.items.iter().flat_map(|item| {
             let own = if let Item::Call(call) = item { Some(call) } else { None };
             own.into_iter().chain(item.statements().iter().filter_map(|it| match it {
@@ -50,6 +66,7 @@ impl Item {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Item {
+    Import(Name),
     System(Text),
     Parameter(Parameter),
     Set(Set),
@@ -60,6 +77,7 @@ pub enum Item {
     /// One entry of a `components` block.
     Component(Component),
     Session(Session),
+    Return(Return),
     /// A block with a syntax error, already reported. Its name stays known to the other blocks.
     Broken(Broken),
 }
@@ -138,13 +156,23 @@ pub enum ToolKind {
     Search,
 }
 
+/// A `call` or a `run`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Call {
+    /// A tool's name, or a plan's path.
     pub name: Name,
+    pub is_run: bool,
     pub destination: Option<Destination>,
     pub body: Body,
     /// The type of its result. More than one is an error.
     pub schemas: Vec<Schema>,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Return {
+    pub value: Value,
+    /// The keyword.
     pub span: Span,
 }
 
@@ -195,7 +223,7 @@ pub struct Session {
     pub span: Span,
 }
 
-/// `after`, `expect`, `iterate`, `target` or a mistake; the value quoted or not.
+/// `after`, `expect`, `iterate`, `target`, `until`, `rounds` or a mistake; the value quoted or not.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SessionArgument {
     pub key: Name,
@@ -214,6 +242,7 @@ pub enum Statement {
     /// A `-` prompt.
     Prompt(Text),
     Schema(Schema),
+    Return(Return),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -251,6 +280,15 @@ pub enum TypeKind {
     Enum(Vec<Member>),
     List(Box<Type>),
     Object(Vec<Field>),
+    /// Two or more types with `|` between them, of which one at least is no word.
+    Union(Vec<Alternative>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Alternative {
+    pub ty: Type,
+    /// Those after the `{` of an object.
+    pub notes: Notes,
 }
 
 #[derive(Debug, Clone, PartialEq)]

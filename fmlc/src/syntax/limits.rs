@@ -13,10 +13,10 @@ pub const MAX_NESTING: usize = 128;
 /// Syntax errors reported for one file or template, since each may cost a scan to the end.
 pub(super) const MAX_ERRORS: usize = 50;
 
-pub(super) fn too_large(bytes: usize) -> Diagnostic {
+pub(super) fn too_large(bytes: usize, start: usize) -> Diagnostic {
     let message =
         format!("the plan is {bytes} bytes, and the limit is {} MiB", MAX_FILE_BYTES >> 20);
-    Diagnostic::new(Code::TooLarge, Span::default(), message)
+    Diagnostic::new(Code::TooLarge, Span::new(start, start), message)
         .help("keep long text in a file of its own, and load it with `resource`")
 }
 

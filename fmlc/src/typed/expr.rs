@@ -1,6 +1,6 @@
 //! The one expression form that templates, Expr and FML's own values all lower to.
 
-use super::{Destination, Type};
+use super::{Builtin, Destination, Type};
 use crate::syntax::Span;
 use crate::syntax::ast::Name;
 
@@ -85,8 +85,7 @@ pub enum Order {
 /// A function of the runtime, which may fail.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Call {
-    /// Its path in `fml_runtime::generated`.
-    pub function: String,
+    pub function: Builtin,
     pub arguments: Vec<Argument>,
     /// Whether it gives a Rust `bool` rather than a dynamic value.
     pub is_test: bool,
@@ -176,28 +175,18 @@ impl Expr {
     }
 
     /// A call of the runtime that gives a dynamic value.
-    pub fn call(function: &str, arguments: Vec<Argument>, ty: Type, span: Span) -> Self {
+    pub fn call(function: Builtin, arguments: Vec<Argument>, ty: Type, span: Span) -> Self {
         Self::new(
-            Kind::Call(Call {
-                function: function.into(),
-                arguments,
-                is_test: false,
-                expects_field: None,
-            }),
+            Kind::Call(Call { function, arguments, is_test: false, expects_field: None }),
             ty,
             span,
         )
     }
 
     /// A call of the runtime that gives a `bool`.
-    pub fn call_test(function: &str, arguments: Vec<Argument>, span: Span) -> Self {
+    pub fn call_test(function: Builtin, arguments: Vec<Argument>, span: Span) -> Self {
         Self::test(
-            Kind::Call(Call {
-                function: function.into(),
-                arguments,
-                is_test: true,
-                expects_field: None,
-            }),
+            Kind::Call(Call { function, arguments, is_test: true, expects_field: None }),
             span,
         )
     }
@@ -227,7 +216,7 @@ impl Expr {
     fn expect_no_fields(&mut self) {
         match &mut self.kind {
             Kind::Call(call)
-                if matches!(&*call.function, "expr::field" | "expr::index" | "go::index") =>
+                if matches!(call.function, Builtin::Field | Builtin::Index | Builtin::GoIndex) =>
             {
                 call.expects_field = None;
                 if let Some(Argument::Required(of)) = call.arguments.first_mut() {

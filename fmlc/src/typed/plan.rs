@@ -1,27 +1,32 @@
 //! The plan: its parameters, its sessions in dependency order, and what each does.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::{Expr, Keywords, Local, Type, Types};
+use super::{Expr, Keywords, Local, StructId, Type};
+use crate::sources::FileId;
 use crate::syntax::Span;
 use crate::syntax::ast::ToolKind;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Plan {
-    pub types: Types,
-    /// Parallel to the fields of the `PARAMS` struct.
+    /// The struct whose fields are the parameters.
+    pub params: StructId,
+    /// Parallel to those fields.
     pub parameters: Vec<Parameter>,
     pub prelude: Prelude,
     /// In dependency order. A session's number is its place here.
     pub sessions: Vec<Session>,
     /// In source order.
     pub outputs: Vec<Output>,
+    /// A top-level `return`, and the type that it gives.
+    pub epilogue: Option<(Body, Type)>,
+    /// The object of all sessions as a type, for a plan that another runs and that has no `return`.
+    pub output: Option<StructId>,
     pub requires: Vec<ToolUse>,
     pub tools: Vec<ToolBlock>,
     pub transformers: Vec<Transformer>,
-    /// The runtime's cargo features that the plan needs.
-    pub features: BTreeSet<&'static str>,
+    /// Whether it, or a plan that it runs, calls a tool or a script.
+    pub makes_calls: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -60,18 +65,31 @@ pub enum Statement {
     Context(Expr),
     PrePrompt(Expr),
     Prompt(Prompt),
+    Return(Return),
 }
 
 #[derive(Debug, Clone, PartialEq)]
+pub struct Return {
+    pub value: Expr,
+    /// Declared or inferred. It has a Rust type, as that of `value` need not.
+    pub ty: Type,
+    /// What a `schema` says beyond the type. Absent where the type is inferred.
+    pub keywords: Option<Keywords>,
+}
+
+/// A `call` or a `run`.
+#[derive(Debug, Clone, PartialEq)]
 pub struct ToolCall {
     pub name: String,
+    /// The plan that runs in place of a tool.
+    pub plan: Option<FileId>,
     /// JavaScript that runs in place of a tool.
     pub code: Option<String>,
     pub arguments: Expr,
     /// Whether the arguments were checked against a signature.
     pub has_typed_arguments: bool,
     pub result: Local,
-    /// Absent if the result is `any`.
+    /// Absent if a tool's result is `any`.
     pub result_type: Option<ResultType>,
     pub shown: bool,
     /// Where its result goes, if a later session or the output reads it.
@@ -124,6 +142,7 @@ pub struct Session {
     /// Every `expect`; all must hold.
     pub gates: Vec<Expr>,
     pub fan_out: Option<FanOut>,
+    pub repeat: Option<Loop>,
     pub uses: Vec<ToolUse>,
     pub body: Body,
     /// Absent for a session of calls alone.
@@ -141,12 +160,33 @@ pub struct FanOut {
     pub source: String,
 }
 
+/// `until` and `rounds`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Loop {
+    pub rounds: Expr,
+    pub until: Expr,
+    /// The `set`s that only `until` reads.
+    pub sets: Vec<Statement>,
+    pub previous: Local,
+    pub iteration: Local,
+    pub answer: Local,
+    /// `until` and `rounds` as written.
+    pub source: [String; 2],
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Reply {
+    pub ty: Type,
+    /// What its schema says beyond its type. Absent where the session has no schema.
+    pub schema: Option<Keywords>,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Answer {
-    /// What one run of the body asks the model for.
-    pub reply: Type,
-    /// What the reply's schema says beyond its type. Absent where the session has no schema.
-    pub schema: Option<Keywords>,
+    /// What the model is asked for. Absent for a session that only returns.
+    pub reply: Option<Reply>,
+    /// What one run of the body gives.
+    pub element: Type,
     /// What the session gives when it is not skipped.
     pub output: Type,
 }
@@ -212,11 +252,20 @@ impl Body {
 
     /// The tools that its calls name.
     pub fn tools(&self) -> impl Iterator<Item = &str> {
-        self.calls().filter(|call| call.code.is_none()).map(|call| call.name.as_str())
+        self.calls().filter(|call| call.is_tool()).map(|call| call.name.as_str())
+    }
+
+    /// The plan of each `run`.
+    pub fn plans(&self) -> impl Iterator<Item = FileId> {
+        self.calls().filter_map(|call| call.plan)
     }
 }
 
 impl ToolCall {
+    pub fn is_tool(&self) -> bool {
+        self.code.is_none() && self.plan.is_none()
+    }
+
     pub fn ty(&self) -> Type {
         self.result_type.as_ref().map_or(Type::Any, |it| it.ty.clone())
     }
@@ -234,6 +283,20 @@ impl Plan {
     /// The body of a session, or with `None` that of the top level.
     pub fn body(&self, session: Option<usize>) -> &Body {
         session.map_or(&self.prelude.body, |number| &self.sessions[number].body)
+    }
+
+    /// The type of one key of the object of all sessions.
+    pub fn output_type(&self, output: &Output) -> Type {
+        let session = output.session.map(|number| &self.sessions[number]);
+        let ty = match session.filter(|_| !output.from_call).and_then(|it| it.answer.as_ref()) {
+            Some(answer) => answer.output.clone(),
+            None => {
+                let key = Some(Destination::output(&output.key));
+                let call = self.body(output.session).calls().find(|call| call.kept == key);
+                call.map_or(Type::Any, |call| call.kept_type(session))
+            }
+        };
+        ty.optional_if(session.is_some_and(|session| session.skippable))
     }
 
     /// Every call, with the number of its session.

@@ -1,4 +1,4 @@
-//! Types, and the table of the structs and enums that a plan declares.
+//! Types, and the table of the structs, enums and unions that plans declare.
 
 use std::ops::{Index, IndexMut};
 use std::rc::Rc;
@@ -23,6 +23,8 @@ pub enum Type {
     Duration,
     Enum(EnumId),
     Struct(StructId),
+    /// With the members that the value can be, which a test of the tag narrows.
+    Union(UnionId, Rc<[StructId]>),
     List(Rc<Type>),
     /// Keys and values, where only the run knows which keys there are.
     Map(Rc<Type>, Rc<Type>),
@@ -82,6 +84,16 @@ impl Type {
         matches!(self.non_null(), Self::Any | Self::Never | Self::Invalid)
     }
 
+    /// The declared type that this is, if it is one.
+    pub fn id(&self) -> Option<TypeId> {
+        match self {
+            Self::Struct(id) => Some(TypeId::Struct(*id)),
+            Self::Enum(id) => Some(TypeId::Enum(*id)),
+            Self::Union(id, _) => Some(TypeId::Union(*id)),
+            _ => None,
+        }
+    }
+
     pub fn is_number(&self) -> bool {
         matches!(self.non_null(), Self::Int | Self::Float)
     }
@@ -91,7 +103,10 @@ impl Type {
     }
 
     pub fn is_object(&self) -> bool {
-        matches!(self.non_null(), Self::Struct(_) | Self::Object(_) | Self::Map(..))
+        matches!(
+            self.non_null(),
+            Self::Struct(_) | Self::Union(..) | Self::Object(_) | Self::Map(..)
+        )
     }
 
     pub fn is_structure(&self) -> bool {
@@ -99,20 +114,36 @@ impl Type {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct StructId(pub usize);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct EnumId(pub usize);
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct UnionId(pub usize);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum TypeId {
+    Struct(StructId),
+    Enum(EnumId),
+    Union(UnionId),
+}
+
 /// Where a type was declared, which gives it its name.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Origin {
     Params,
+    /// What a plan gives.
+    Output,
     Component(String),
     /// The session's output key.
     Session(String),
     Field(StructId, String),
+    /// An object that is written out in a union.
+    Member(UnionId),
+    /// The enum of a union's tags.
+    Tag(UnionId),
     /// In a `tool` block or a call's `schema`, with the words to name it by.
     Signature(String),
     /// Anywhere in a schema of the lock file, with the words to name it by.
@@ -159,35 +190,65 @@ pub struct Enum {
     pub members: Vec<(String, Span)>,
 }
 
-/// Every declared struct and enum. A nested one comes after its parent.
 #[derive(Debug, Clone, PartialEq)]
+pub struct Union {
+    pub origin: Origin,
+    pub keywords: Keywords,
+    pub members: Rc<[StructId]>,
+    /// The field that tells the members apart, and its values in their order. Absent after an error.
+    pub tag: Option<(String, EnumId)>,
+}
+
+/// Every declared type. A nested one comes after its parent.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Types {
     pub structs: Vec<Struct>,
     pub enums: Vec<Enum>,
-}
-
-/// The struct whose fields are the parameters.
-pub const PARAMS: StructId = StructId(0);
-
-impl Default for Types {
-    fn default() -> Self {
-        let params =
-            Struct { origin: Origin::Params, keywords: Keywords::default(), fields: Vec::new() };
-        Self { structs: vec![params], enums: Vec::new() }
-    }
+    pub unions: Vec<Union>,
 }
 
 impl Types {
+    /// A struct with no fields yet.
+    pub fn add_struct(&mut self, origin: Origin) -> StructId {
+        self.structs.push(Struct { origin, keywords: Keywords::default(), fields: Vec::new() });
+        StructId(self.structs.len() - 1)
+    }
+
+    pub fn origin(&self, id: TypeId) -> &Origin {
+        match id {
+            TypeId::Struct(id) => &self[id].origin,
+            TypeId::Enum(id) => &self[id].origin,
+            TypeId::Union(id) => &self[id].origin,
+        }
+    }
+
+    pub fn field(&self, of: StructId, name: &str) -> Option<&Field> {
+        self[of].fields.iter().find(|field| field.name == name)
+    }
+
+    /// The one string that a field of the struct always holds, and where that is written.
+    pub fn fixed(&self, of: StructId, field: &str) -> Option<&(String, Span)> {
+        let Type::Enum(id) = self.field(of, field)?.ty else { return None };
+        let [only] = self[id].members.as_slice() else { return None };
+        Some(only)
+    }
+
+    /// The value of a member's tag.
+    pub fn tag_of(&self, union: UnionId, member: StructId) -> Option<&str> {
+        Some(&self.fixed(member, &self[union].tag.as_ref()?.0)?.0)
+    }
+
     /// Whether some enum has this value.
     pub fn has_member(&self, word: &str) -> bool {
         self.enums.iter().flat_map(|each| &each.members).any(|(member, _)| member == word)
     }
 
-    /// The fields of a struct or of an object that an expression builds.
+    /// The fields of a struct, of an object that an expression builds, or of a union's last member.
     pub fn fields<'a>(&'a self, ty: &'a Type) -> Option<&'a [Field]> {
         match ty.non_null() {
             Type::Struct(id) => Some(&self[*id].fields),
             Type::Object(fields) => Some(fields),
+            Type::Union(_, members) if members.len() == 1 => Some(&self[members[0]].fields),
             _ => None,
         }
     }
@@ -207,6 +268,13 @@ impl Types {
             Type::Time => "time".into(),
             Type::Duration => "duration".into(),
             Type::Enum(id) => shorten(self[*id].members.iter().map(|(name, _)| name.clone()), "|"),
+            Type::Union(_, members) => shorten(
+                members.iter().map(|id| self.show_nested(&Type::Struct(*id), outermost)),
+                " | ",
+            ),
+            Type::List(element) if matches!(&**element, Type::Union(_, all) if all.len() > 1) => {
+                format!("({})[]", self.show_nested(element, outermost))
+            }
             Type::List(element) => format!("{}[]", self.show_nested(element, outermost)),
             Type::Map(_, value) => format!("{{ …: {} }}", self.show_nested(value, false)),
             Type::Optional(inner) if **inner == Type::Never => "null".into(),
@@ -248,6 +316,14 @@ impl Index<StructId> for Types {
 impl IndexMut<StructId> for Types {
     fn index_mut(&mut self, id: StructId) -> &mut Struct {
         &mut self.structs[id.0]
+    }
+}
+
+impl Index<UnionId> for Types {
+    type Output = Union;
+
+    fn index(&self, id: UnionId) -> &Union {
+        &self.unions[id.0]
     }
 }
 

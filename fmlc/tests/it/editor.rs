@@ -63,7 +63,7 @@ fn completes_by_type_whether_or_not_the_rest_is_written() {
 fn renamed(source: &str, at: &str, name: &str) -> Result<String, String> {
     let mut text = source.to_owned();
     for span in
-        rename(source, Files::NONE, &analyze(source, Files::NONE), source.find(at).unwrap(), name)?
+        rename(Files::NONE, &[], &analyze(source, Files::NONE), source.find(at).unwrap(), name)?
             .iter()
             .rev()
     {

@@ -202,3 +202,60 @@ fn reads_the_lock_beside_a_plan_and_again_when_it_changes() {
     assert_eq!(ours["params"]["diagnostics"][0]["code"], "E0407");
     editor.exit();
 }
+
+#[test]
+fn names_are_followed_and_renamed_across_files() {
+    let folder = Folder::new();
+    let uri =
+        |path: std::path::PathBuf| format!("file://{}", path.canonicalize().unwrap().display());
+    let types = "components {\n    schema(\"Card\") { title: string }\n}\n";
+    let inner = "import \"../types.fml\"\nparameter(\"card\", type=$Card)\nsession(\"s\") {\n    - {{ .params.card.title }}\n}\n";
+    let outer = "import \"types.fml\"\nparameter(\"one\", type=$Card)\nrun(\"steps/inner.fml\") -> context:r { card = $(params.one) }\n";
+    let [types_uri, inner_uri, outer_uri] =
+        [("types.fml", types), ("steps/inner.fml", inner), ("outer.fml", outer)]
+            .map(|(name, text)| uri(folder.write(name, text)));
+    let (mut editor, _) = Editor::open(&folder, "");
+    let open = |editor: &mut Editor, uri: &str, text: &str| {
+        editor.notify("textDocument/didOpen", json!({ "textDocument": { "uri": uri, "languageId": "fml", "version": 0, "text": text } }));
+        editor.receive()["params"].take()
+    };
+    let ask = |editor: &mut Editor, method: &str, uri: &str, at: Value| {
+        let params = json!({ "textDocument": { "uri": uri }, "position": at["start"], "newName": "fresh", "context": { "includeDeclaration": false } });
+        editor.request(&format!("textDocument/{method}"), params)["result"].take()
+    };
+
+    assert_eq!(open(&mut editor, &outer_uri, outer)["diagnostics"], json!([]));
+    let found = ask(&mut editor, "definition", &outer_uri, range(outer, "$", "Card"));
+    assert_eq!(found, json!({ "uri": types_uri, "range": range(types, "schema(", "\"Card\"") }));
+    assert_eq!(
+        ask(&mut editor, "definition", &outer_uri, range(outer, "run(\"", "steps"))["uri"],
+        inner_uri
+    );
+    let edits = ask(&mut editor, "rename", &outer_uri, range(outer, "{ ", "card"));
+    assert_eq!(edits["changes"][&inner_uri].as_array().unwrap().len(), 2);
+
+    // The editor's text counts, saved or not, and an error shows on the line that leads to it.
+    let published = open(&mut editor, &types_uri, &types.replace("string", "strnig"));
+    assert_eq!(
+        (&published["uri"], &published["diagnostics"][0]["range"]),
+        (&json!(outer_uri), &range(outer, "import ", "\"types.fml\""))
+    );
+    assert_eq!(editor.receive()["params"]["uri"], types_uri);
+    open(&mut editor, &types_uri, types);
+    assert_eq!(editor.receive()["params"]["diagnostics"], json!([]));
+
+    // From the declaration, which does not know who imports it.
+    let uses = ask(&mut editor, "references", &types_uri, range(types, "schema(\"", "Card"));
+    let uris: Vec<_> =
+        uses.as_array().unwrap().iter().map(|it| it["uri"].as_str().unwrap()).collect();
+    assert!(
+        uris.len() == 2 && uris.contains(&&*inner_uri) && uris.contains(&&*outer_uri),
+        "{uses}"
+    );
+    let edits = ask(&mut editor, "rename", &types_uri, range(types, "{ ", "title"));
+    assert_eq!(
+        edits["changes"][&inner_uri],
+        json!([{ "range": range(inner, "card.", "title"), "newText": "fresh" }])
+    );
+    editor.exit();
+}

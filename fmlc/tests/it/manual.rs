@@ -1,12 +1,15 @@
 //! The plans in the manual, and the explanation of each diagnostic.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use fmlc::check::check;
 use fmlc::compile::{Options, compile};
 use fmlc::diagnostic::Code;
 use fmlc::loader::Files;
+use fmlc::sources::tidy;
 
 use crate::support::{Folder, assert_golden, fmlc};
 
@@ -19,37 +22,41 @@ struct Block<'a> {
     /// What follows `fml` on its fence.
     codes: Vec<&'a str>,
     plan: String,
-    /// The last block fenced as `json plan.fml.lock` since the section began.
-    lock: Option<String>,
+    /// The blocks with a file's name on their fence since the section began, such as `json plan.fml.lock`.
+    files: HashMap<&'a str, String>,
+    /// Its own, by default `plan.fml`.
+    name: &'a str,
 }
 
 fn blocks(page: &str) -> Vec<Block<'_>> {
     let mut lines = page.lines();
-    let (mut blocks, mut lock) = (Vec::new(), None);
+    let (mut blocks, mut files) = (Vec::new(), HashMap::new());
     while let Some(line) = lines.next() {
         let mut text = || {
             lines.by_ref().take_while(|line| line.trim() != "```").collect::<Vec<_>>().join("\n")
         };
         if let Some(codes) = line.trim_start().strip_prefix("```fml") {
-            blocks.push(Block {
-                codes: codes.split_whitespace().collect(),
-                plan: text(),
-                lock: lock.clone(),
-            });
+            let (names, codes): (Vec<_>, _) =
+                codes.split_whitespace().partition(|it| it.ends_with(".fml"));
+            let (plan, name) = (text(), names.first().copied().unwrap_or("plan.fml"));
+            files.insert(name, plan.clone());
+            blocks.push(Block { codes, plan, files: files.clone(), name });
         } else if line == "```json plan.fml.lock" {
-            lock = Some(text());
+            files.insert("plan.fml.lock", text());
         } else if line.starts_with("## ") {
-            lock = None;
+            files.clear();
         }
     }
     blocks
 }
 
-fn codes_of(plan: &[u8], lock: Option<&str>) -> Vec<&'static str> {
-    let loader = |path: &str| lock.filter(|_| path == "plan.fml.lock").map(Vec::from);
-    let options =
-        Options { name: "plan", files: Files { loader: &loader, ..Files::NONE }, main: false };
-    compile(plan, &options).diagnostics.iter().map(|each| each.code.id()).collect()
+fn codes_of(Block { plan, files, name, .. }: &Block) -> Vec<&'static str> {
+    let loader = |path: &str| files.get(tidy(path).as_str()).map(|text| text.clone().into());
+    check(plan, Files { plan: name, loader: &loader })
+        .diagnostics
+        .iter()
+        .map(|each| each.code.id())
+        .collect()
 }
 
 #[test]
@@ -59,9 +66,9 @@ fn each_plan_in_the_manual_gives_exactly_the_codes_on_its_fence() {
         docs.chain([root().join("README.md")]).filter(|it| it.extension() == Some("md".as_ref()));
     let (mut count, mut failures) = (0, Vec::new());
     for path in pages {
-        for Block { codes: expected, plan, lock } in blocks(&fs::read_to_string(&path).unwrap()) {
-            let found = codes_of(plan.as_bytes(), lock.as_deref());
-            if found != expected {
+        for block in blocks(&fs::read_to_string(&path).unwrap()) {
+            let (found, Block { codes: expected, plan, .. }) = (codes_of(&block), &block);
+            if found != *expected {
                 failures.push(format!("{}: {found:?}, not {expected:?}\n{plan}", path.display()));
             }
             count += 1;
@@ -74,10 +81,12 @@ fn each_plan_in_the_manual_gives_exactly_the_codes_on_its_fence() {
 #[test]
 fn each_code_has_an_example() {
     for code in Code::ALL.iter().filter(|code| **code != Code::NotUtf8) {
-        assert_eq!(blocks(code.explanation())[0].codes, [code.id()]);
+        let first = blocks(code.explanation()).into_iter().find(|it| it.name == "plan.fml");
+        assert_eq!(first.unwrap().codes, [code.id()]);
     }
     // No page can hold this one.
-    assert_eq!(codes_of(b"# caf\xe9", None), [Code::NotUtf8.id()]);
+    let options = Options { name: "plan", files: Files::NONE, main: false };
+    assert_eq!(compile(b"# caf\xe9", &options).diagnostics[0].code, Code::NotUtf8);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::fs;
 use std::ops::Range;
 
+use fmlc::plan_file::{Disk, PlanFile};
 use serde_json::{Value, json};
 
 use crate::{generator, program};
@@ -32,7 +33,9 @@ pub fn suite(is_typed: bool, seeds: Range<u64>) -> Result<Suite, Box<dyn Error>>
     let (mut sessions, mut shared) = (vec![Vec::new()], 0);
     for case in &mut cases {
         let value = value(case);
-        if let Err(errors) = program("case.fml", &format!("{scope}{}", session(0, &[&value])), None)
+        let bytes = format!("{scope}{}", session(0, &[&value])).into();
+        if let Err(errors) =
+            program(&PlanFile { path: "case.fml".into(), bytes, disk: Disk::default() })
         {
             case["refused"] = errors.into();
             continue;

@@ -10,9 +10,8 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use fmlc::compile::{Options, Program, compile};
-use fmlc::diagnostic::Renderer;
-use fmlc::loader::Files;
+use fmlc::compile::Program;
+use fmlc::plan_file::PlanFile;
 use serde_json::{Value, json};
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -27,24 +26,30 @@ fn main() -> Result<(), Box<dyn Error>> {
     for (name, is_typed) in [("typed", true), ("untyped", false)] {
         let suite = cases::suite(is_typed, seeds.clone())?;
         manifest[name] = suite.manifest;
-        plans.push((name.to_owned(), suite.plan, Value::Null));
+        plans.push((name.to_owned(), suite.plan));
     }
     let mut random = Vec::new();
     for seed in seeds {
         let (name, (plan, mut entry)) = (format!("random_{seed}"), generator::plan(seed));
         entry["name"] = name.as_str().into();
-        plans.push((name, plan, entry["lock"].take()));
+        let lock = entry["lock"].take();
+        if !lock.is_null() {
+            fs::write(out.join(format!("{name}.fml.lock")), format!("{lock:#}"))?;
+        }
+        for (path, text) in entry["files"].take().as_object().into_iter().flatten() {
+            fs::create_dir_all(out.join(path).parent().ok_or("a file has no folder")?)?;
+            fs::write(out.join(path), text.as_str().unwrap_or_default())?;
+        }
+        plans.push((name, plan));
         random.push(entry);
     }
     manifest["random"] = Value::Array(random);
 
     let (mut modules, mut entries) = (String::new(), String::new());
-    for (name, plan, lock) in plans {
+    for (name, plan) in plans {
         let (source, rust) = (out.join(format!("{name}.fml")), out.join(format!("{name}.rs")));
         fs::write(&source, &plan)?;
-        let lock = (!lock.is_null()).then(|| format!("{lock:#}"));
-        lock.iter().try_for_each(|lock| fs::write(source.with_extension("fml.lock"), lock))?;
-        match program(&source.to_string_lossy(), &plan, lock.as_deref()) {
+        match program(&PlanFile::read(&source)?) {
             Ok(program) => fs::write(&rust, program.pretty())?,
             Err(errors) => {
                 eprintln!("{errors}");
@@ -62,15 +67,9 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 /// The plan as Rust, or its errors as the command prints them.
-fn program(file: &str, plan: &str, lock: Option<&str>) -> Result<Program, String> {
-    let loader = |_: &str| lock.map(Vec::from);
-    let compilation = compile(
-        plan.as_bytes(),
-        &Options { name: "plan", files: Files { plan: file, loader: &loader }, main: false },
-    );
-    compilation.program.ok_or_else(|| {
-        let renderer = Renderer::new(file, plan);
-        let errors = compilation.diagnostics.iter().filter(|each| each.is_error());
-        errors.map(|each| renderer.plain(each) + "\n").collect()
-    })
+fn program(plan: &PlanFile) -> Result<Program, String> {
+    let mut compilation = plan.compile(false);
+    compilation.diagnostics.retain(|each| each.is_error());
+    let errors = || plan.render(&compilation.diagnostics, |renderer, each| renderer.plain(each));
+    compilation.program.ok_or_else(|| errors().join("\n"))
 }

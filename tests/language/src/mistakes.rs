@@ -32,7 +32,7 @@ fn each_mistake_is_reported_on_its_line_in_its_words() {
             let found: Vec<String> =
                 analysis.diagnostics.iter().map(|it| renderer.json(it)).collect();
             let is_found = found.iter().any(|it| fits(&serde_json::from_str(it).unwrap(), &case));
-            if !is_found || analysis.plan.is_some() != (case["severity"] == "warning") {
+            if !is_found || analysis.project.is_some() != (case["severity"] == "warning") {
                 failures.push(format!("{}:\n{}", case["name"], found.join("\n")));
             }
         }

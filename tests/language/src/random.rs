@@ -10,6 +10,9 @@ fn fits(value: &Value, ty: &Value, components: &Value) -> bool {
     if let Some(place) = ty["component"].as_u64() {
         return fits(value, &components[place as usize], components);
     }
+    if let Some(members) = ty["either"].as_array() {
+        return members.iter().any(|member| fits(value, member, components));
+    }
     match value {
         _ if ty == "any" => true,
         Value::Null => false,

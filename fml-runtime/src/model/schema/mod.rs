@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 pub(super) use self::dialect::Dialect;
 pub(super) use self::tool::arguments_schema;
-use crate::schema::{remove_extensions, substance, types};
+use crate::schema::{Tagged, remove_extensions, substance, types};
 
 /// The schema of a session's answer. Each provider's form of it is made once.
 #[derive(Debug)]
@@ -110,6 +110,11 @@ impl ReplySchema {
 
 /// A last line that shows the answer's own keys. Without it, small models repeat the schema.
 fn outline(document: &Value) -> String {
+    if let Some(Tagged { tag, members }) = Tagged::of(document, document) {
+        let forms: Vec<_> =
+            members.iter().map(|(word, _)| format!("{{{}: {word}, ...}}", json!(tag))).collect();
+        return format!("\nGive the data, not the schema: {}", forms.join(" or "));
+    }
     let Some(fields) = substance(document, document)["properties"].as_object() else {
         return String::new();
     };

@@ -8,7 +8,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::Span;
 use crate::syntax::ast::Name;
 use crate::syntax::expr as syntax;
-use crate::typed::{Argument, Expr, Kind, PARAMS, Type};
+use crate::typed::{Argument, Builtin, Expr, Kind, Type};
 
 impl Body<'_, '_> {
     pub(super) fn field(&mut self, of: Operand, name: &Name, span: Span) -> Operand {
@@ -21,10 +21,11 @@ impl Body<'_, '_> {
         }
     }
 
-    fn field_of_value(&mut self, of: Expr, name: &Name, span: Span) -> Expr {
+    pub(super) fn field_of_value(&mut self, of: Expr, name: &Name, span: Span) -> Expr {
         let ty = match of.ty.non_null().clone() {
             Type::Invalid => return Expr::invalid(span),
             Type::Struct(_) | Type::Object(_) => return self.declared_field(of, name, span),
+            Type::Union(id, members) => return self.union_field(of, (id, &members), name, span),
             Type::Time | Type::Duration if self.in_template() => {
                 return self.method(of, name, Vec::new(), span);
             }
@@ -37,7 +38,7 @@ impl Body<'_, '_> {
         };
         let expected = self.expected_field(&of, name);
         Expr::call(
-            "expr::field",
+            Builtin::Field,
             vec![Argument::Required(of), Argument::Name(name.value.clone())],
             ty,
             span,
@@ -53,7 +54,7 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn declared_field(&mut self, of: Expr, name: &Name, span: Span) -> Expr {
-        let is_params = *of.ty.non_null() == Type::Struct(PARAMS);
+        let is_params = *of.ty.non_null() == Type::Struct(self.checker.params);
         let place = |body: &Self| {
             body.checker.types.fields(&of.ty)?.iter().position(|it| it.name == name.value)
         };
@@ -91,7 +92,7 @@ impl Body<'_, '_> {
         matches!((&value.kind, self.frame.dot), (Kind::Local(read), Some(Bound::Local(dot))) if *read == dot)
     }
 
-    fn owner(&self, value: &Expr) -> String {
+    pub(super) fn owner(&self, value: &Expr) -> String {
         if self.is_dot(value) && !self.checker.report.text(value.span).starts_with('$') {
             return "the current element".into();
         }
@@ -99,10 +100,11 @@ impl Body<'_, '_> {
     }
 
     /// Reports `.params` inside a `range` or `with`, and tells whether it did.
-    fn hidden_by_dot(&mut self, of: &Expr, name: &Name) -> bool {
+    pub(super) fn hidden_by_dot(&mut self, of: &Expr, name: &Name) -> bool {
         let word = name.value.as_str();
         if !(self.is_dot(of)
-            && matches!(word, "params" | "context" | "vars" | "it" | "index" | "components"))
+            && (matches!(word, "params" | "context" | "vars" | "it" | "index" | "components")
+                || self.late_names().contains(&word)))
         {
             return false;
         }
@@ -159,7 +161,7 @@ impl Body<'_, '_> {
             Type::List(element) => (Type::clone(element), ArgType::Int),
             Type::String | Type::Enum(_) => (Type::Any, ArgType::Int),
             Type::Map(_, value) => (Type::clone(value).optional(), ArgType::Anything),
-            Type::Struct(_) | Type::Object(_) => {
+            Type::Struct(_) | Type::Union(..) | Type::Object(_) => {
                 let may_miss = !self.always_names_a_field(&key, &of.ty);
                 (self.common_field_type(&of.ty).optional_if(may_miss), ArgType::Text)
             }
@@ -177,13 +179,13 @@ impl Body<'_, '_> {
         let expected = name.as_ref().and_then(|name| self.expected_field(&of, name));
         let value = match self.in_template() {
             true => Expr::call(
-                "go::index",
+                Builtin::GoIndex,
                 vec![Argument::Required(of), Argument::Rest(vec![key])],
                 ty,
                 span,
             ),
             false => Expr::call(
-                "expr::index",
+                Builtin::Index,
                 vec![Argument::Required(of), Argument::Required(key)],
                 ty,
                 span,
@@ -205,7 +207,7 @@ impl Body<'_, '_> {
     pub(super) fn common_field_type(&self, ty: &Type) -> Type {
         match (ty.non_null(), self.checker.types.fields(ty)) {
             (Type::Map(_, value), _) => Type::clone(value),
-            (Type::Struct(_), Some(fields)) => {
+            (Type::Struct(_) | Type::Union(..), Some(fields)) => {
                 unify_all(fields.iter().map(|field| field.ty.non_null()))
             }
             (_, Some(fields)) => unify_all(fields.iter().map(|field| &field.ty)),
@@ -230,7 +232,7 @@ impl Body<'_, '_> {
             }
             arguments.push(Argument::Optional(bound));
         }
-        Expr::call("expr::slice", arguments, ty, span)
+        Expr::call(Builtin::Slice, arguments, ty, span)
     }
 }
 

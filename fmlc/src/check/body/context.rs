@@ -12,9 +12,11 @@ use crate::typed::{Destination, Expr, Input, Kind, Type};
 impl Body<'_, '_> {
     /// Whether this body comes after that session, directly or through others.
     pub(super) fn follows(&self, session: Option<usize>) -> bool {
-        self.session
-            .zip(session)
-            .is_some_and(|(own, other)| self.declared.ancestors[own].contains(other))
+        self.is_last
+            || self
+                .session
+                .zip(session)
+                .is_some_and(|(own, other)| self.declared.ancestors[own].contains(other))
     }
 
     /// Whether an earlier error may hide some of this session's ancestors.
@@ -63,7 +65,11 @@ impl Body<'_, '_> {
 
     /// What an earlier session put in the plan's output.
     pub(super) fn output(&mut self, output: &Output, span: Span) -> Expr {
-        let Some(number) = output.typed.session else { return Expr::invalid(span) };
+        let Some(number) = output.typed.session else {
+            let name = Name { value: output.typed.key.clone(), span: output.span };
+            let value = self.own_or_global(&Destination::output(&name.value), &name, span);
+            return value.unwrap_or_else(|| Expr::invalid(span));
+        };
         match &self.declared.sessions[number].answer {
             Some(answer) if !output.typed.from_call => {
                 self.result_of(number, Input::Answer(number), answer.output.clone(), span)
@@ -84,6 +90,7 @@ impl Body<'_, '_> {
         let call = declared.kept_calls.get(&(number, key.clone()));
         match call.map_or(Type::Any, |call| declared.signatures.result_of(call)) {
             ty if session.parts.iterate.is_none() => ty,
+            Type::Invalid => Type::Invalid,
             Type::Any => Type::Any.list(),
             ty => ty.optional_if(session.settings.skip_on_error).list(),
         }
@@ -105,8 +112,10 @@ impl Body<'_, '_> {
         let (message, help) = match self.session {
             Some(own) if own == provider => (
                 format!("`{word}` is this session's own answer, which does not exist yet"),
-                "read it in a session that comes `after` this one, or as `reply` in an `@assert`"
-                    .to_owned(),
+                match self.declared.sessions[own].loops() {
+true => "`until` reads it as `answer`, and the next round as `previous`",
+false => "read it in a session that comes `after` this one, or as `reply` in an `@assert`",
+}.to_owned(),
             ),
             _ if self.ancestors_are_unknown() => return Expr::invalid(name.span),
             Some(own) if self.declared.ancestors[provider].contains(own) => (
@@ -150,7 +159,7 @@ impl Body<'_, '_> {
         {
             Some(session) if session.answer.is_none() => {
                 diagnostic.related(session.name.span, "this session asks no model").help(
-                    "a session of calls alone has no output; read its calls' results from `vars`",
+                    "a session of calls alone has no output; give it a `return`, or read its calls' results from `vars`",
                 )
             }
             Some(session) if session.key.value == name.value => return Expr::invalid(name.span),

@@ -10,7 +10,7 @@ use crate::diagnostic::Code;
 use crate::syntax::ast::Name;
 use crate::syntax::expr::{self as syntax, ExprKind};
 use crate::syntax::{Span, Text};
-use crate::typed::{Argument, Expr, Kind, Language, Type};
+use crate::typed::{Argument, Builtin, Expr, Kind, Language, Type};
 
 impl Body<'_, '_> {
     /// The Expr that stands in `place`, such as `expect`.
@@ -182,7 +182,7 @@ impl Body<'_, '_> {
         }
         let values = unify_all(pairs.iter().map(|(_, value)| &value.ty));
         let ty = bounded(Type::Map(Rc::new(Type::String), Rc::new(values)));
-        Expr::call("expr::object", vec![Argument::Pairs(pairs)], ty, span)
+        Expr::call(Builtin::Object, vec![Argument::Pairs(pairs)], ty, span)
     }
 
     fn choice(

@@ -1,9 +1,14 @@
-//! The null analysis: what a condition proves, and which types that narrows.
+//! What a condition proves about nulls and tags, and which types that narrows.
 //!
-//! It decides only what is warned of. Generated code handles null wherever Rust's types allow it.
+//! It decides only what is reported and inferred. Generated code handles null wherever Rust's types allow it.
+
+use std::rc::Rc;
 
 use super::Body;
-use crate::typed::{Argument, Call, Expr, Input, Kind, Local, Order, Type};
+use super::unions::{among, among_either};
+use crate::typed::{
+    Argument, Builtin, Call, Expr, Field, Input, Kind, Local, Order, StructId, Type,
+};
 
 /// An access path. If its value is not null, neither is that of any prefix.
 pub(super) type Path = Vec<Step>;
@@ -21,6 +26,8 @@ pub(super) enum Step {
     Element,
     /// Not null if one of these is not.
     OneOf(Vec<Path>),
+    /// A fact of its own kind: the enum at this path is null, or one of these words.
+    Among(Path, Vec<String>),
 }
 
 impl Body<'_, '_> {
@@ -57,10 +64,15 @@ impl Body<'_, '_> {
         self.facts.iter().any(|fact| fact.starts_with(path))
     }
 
-    /// The value, typed as never null if a guard covers it.
+    /// The value, typed as never null if a guard covers it, and without the members that one rules out.
     pub(super) fn narrowed(&self, mut value: Expr) -> Expr {
         if value.ty.is_optional() && self.is_covered(&value) {
             value.ty = value.ty.non_null().clone();
+        }
+        if let Type::Union(..) = value.ty.non_null()
+            && let Some(path) = self.path(&value)
+        {
+            value.ty = self.remaining(&value.ty, &path, &self.facts);
         }
         value
     }
@@ -78,11 +90,11 @@ impl Body<'_, '_> {
 
     /// Whether a guard shows that the list has an element.
     pub(super) fn is_non_empty(&self, list: &Expr) -> bool {
-        const KEEP_SOME: [&str; 5] =
-            ["expr::map", "expr::reverse", "expr::sort", "expr::sort_by", "expr::uniq"];
+        const KEEP_SOME: [Builtin; 5] =
+            [Builtin::Map, Builtin::Reverse, Builtin::Sort, Builtin::SortBy, Builtin::Uniq];
         if let Kind::Call(call) = &list.kind
             && let Some(Argument::Required(source)) = call.arguments.first()
-            && KEEP_SOME.contains(&call.function.as_str())
+            && KEEP_SOME.contains(&call.function)
             && self.is_non_empty(source)
         {
             return true;
@@ -112,26 +124,57 @@ impl Body<'_, '_> {
     /// The type of the elements for which `condition` holds.
     pub(super) fn filtered(&self, element: Local, condition: &Expr) -> Type {
         let facts = self.proves(condition, true);
-        let facts = facts.iter().filter_map(|fact| fact.strip_prefix(&[Step::Local(element)]));
-        facts.fold(self.locals[element.0].ty.clone(), |ty, steps| self.non_null_along(&ty, steps))
+        self.narrowed_within(&self.locals[element.0].ty, &mut vec![Step::Local(element)], &facts)
     }
 
-    fn non_null_along(&self, ty: &Type, steps: &[Step]) -> Type {
-        if let ([Step::Field(name), rest @ ..], Some(fields)) =
-            (steps, self.checker.types.fields(ty))
-            && let Some(place) = fields.iter().position(|field| field.name == *name)
-            && let narrow = self.non_null_along(&fields[place].ty, rest)
-            && narrow != fields[place].ty
-        {
-            let mut fields = fields.to_vec();
-            fields[place].ty = narrow;
-            return Type::Object(fields.into());
+    /// The type of the value at `path`, with the facts about it and about its fields applied.
+    fn narrowed_within(&self, ty: &Type, path: &mut Path, facts: &[Path]) -> Type {
+        let types = &self.checker.types;
+        let is_present = |path: &[Step]| facts.iter().any(|fact| fact.starts_with(path));
+        let is_tested = |fact: &Path| among(fact).map_or(fact, |it| it.0).starts_with(path);
+        if !facts.iter().any(is_tested) {
+            return ty.clone();
         }
-        ty.non_null().clone()
+        let may_be_null = ty.is_optional() && !is_present(path);
+        let mut ty = self.remaining(ty.non_null(), path, facts);
+        if let Type::Union(id, members) = &ty {
+            let present =
+                facts.iter().filter_map(|fact| match fact.strip_prefix(path.as_slice())? {
+                    [Step::Field(name), ..] => Some(name),
+                    _ => None,
+                });
+            let has_all = |member: &StructId| {
+                present.clone().all(|name| types.field(*member, name).is_some())
+            };
+            let left: Rc<[_]> = members.iter().copied().filter(has_all).collect();
+            if !left.is_empty() {
+                ty = Type::Union(*id, left);
+            }
+        }
+        if let Some(fields) = types.fields(&ty) {
+            let narrow = |field: &Field| {
+                path.push(Step::Field(field.name.clone()));
+                let ty = self.narrowed_within(&field.ty, path, facts);
+                path.pop();
+                Field { ty, ..field.clone() }
+            };
+            let narrow: Rc<[Field]> = fields.iter().map(narrow).collect();
+            if *narrow != *fields {
+                ty = Type::Object(narrow);
+            }
+        }
+        ty.optional_if(may_be_null)
+    }
+
+    /// What holds when `value` evaluates to `truth`.
+    fn proves(&self, value: &Expr, truth: bool) -> Vec<Path> {
+        let mut facts = self.proves_present(value, truth);
+        facts.extend(self.enum_fact(value, truth));
+        facts
     }
 
     /// The paths that cannot be null when `value` evaluates to `truth`.
-    fn proves(&self, value: &Expr, truth: bool) -> Vec<Path> {
+    fn proves_present(&self, value: &Expr, truth: bool) -> Vec<Path> {
         let each = |operands: &[Expr]| {
             operands.iter().map(|it| self.proves(it, truth)).collect::<Vec<_>>()
         };
@@ -200,8 +243,8 @@ impl Body<'_, '_> {
 
     /// The paths that cannot be null when a runtime predicate is true.
     fn test(&self, call: &Call) -> Vec<Path> {
-        match (call.function.as_str(), call.arguments.as_slice()) {
-            ("expr::is_in", [Argument::Required(member), Argument::Required(whole)]) => {
+        match (call.function, call.arguments.as_slice()) {
+            (Builtin::IsIn, [Argument::Required(member), Argument::Required(whole)]) => {
                 let mut whole_path = self.path(whole);
                 if let (Some(path), Some(key), true) =
                     (&mut whole_path, member.literal(), whole.ty.is_object())
@@ -212,7 +255,7 @@ impl Body<'_, '_> {
                     whole.ty.element().is_some_and(|it| !it.is_optional() && !it.is_dynamic());
                 whole_path.into_iter().chain(self.path(member).filter(|_| never_null)).collect()
             }
-            ("go::eq", [Argument::Required(value), Argument::Rest(others)]) => {
+            (Builtin::GoEq, [Argument::Required(value), Argument::Rest(others)]) => {
                 let each = others.iter().map(|other| self.equality(value, other, true));
                 each.reduce(|a, b| common(&a, &b)).unwrap_or_default()
             }
@@ -236,7 +279,9 @@ fn alternatives(value: &Expr) -> Vec<&Expr> {
 fn common(a: &[Path], b: &[Path]) -> Vec<Path> {
     let shared = |a: &Path, b: &Path| a.iter().zip(b).take_while(|(a, b)| a == b).count();
     let longest = |path: &Path| b.iter().map(|other| shared(path, other)).max().unwrap_or(0);
-    a.iter().map(|path| path[..longest(path)].to_vec()).filter(|path| !path.is_empty()).collect()
+    let present =
+        a.iter().filter(|fact| among(fact).is_none()).map(|path| path[..longest(path)].to_vec());
+    present.filter(|path| !path.is_empty()).chain(among_either(a, b)).collect()
 }
 
 fn is_empty(literal: &Expr) -> bool {

@@ -42,7 +42,9 @@ impl Body<'_, '_> {
         for (at, opening) in piece.match_indices("$(") {
             let inside = piece[at + opening.len()..].trim_start();
             let word = &inside[..inside.find(|c| !is_word_character(c)).unwrap_or(inside.len())];
-            if !matches!(word, "params" | "vars" | "context" | "it") {
+            if !matches!(word, "params" | "vars" | "context" | "it")
+                && !self.late_names().contains(&word)
+            {
                 continue;
             }
             let path = &inside
@@ -104,7 +106,7 @@ impl Body<'_, '_> {
             .diagnostics
             .pop_if(|it| it.code == Code::PrintedStructure && it.span == value.span);
         let message = format!(
-            "the tool would get text, where {} is `{}`",
+            "this argument would be text, where {} is `{}`",
             self.quote(value.span),
             self.show(&value.ty)
         );
@@ -194,6 +196,8 @@ fn statement_keyword(line: &str) -> Option<&str> {
         ) => true,
         ("call", _) => rest.starts_with("(\""),
         ("set", [_, "=", ..]) => true,
+        ("run", _) => rest.starts_with("(\"") && rest.contains(".fml\""),
+        ("return", _) => rest.starts_with(['$', '{']) && rest.contains("$(reply"),
         _ => false,
     };
     fits.then_some(keyword)

@@ -8,11 +8,14 @@ mod functions;
 mod guards;
 mod header;
 mod lints;
+mod loops;
 mod operators;
 mod requirements;
+mod returns;
 mod scopes;
 mod statements;
 mod template;
+mod unions;
 mod values;
 mod vars;
 
@@ -31,28 +34,28 @@ use crate::typed::{self, Destination, Expr, Kind, Language, Local, Prelude, Stat
 
 pub(super) fn check<'a>(
     checker: &mut Checker<'a>,
-    declared: &Declared<'a>,
-) -> (Prelude, Vec<typed::Session>) {
+    declared: &mut Declared<'a>,
+) -> (Prelude, Vec<typed::Session>, Option<(typed::Body, Type)>) {
     let mut earlier = Earlier::default();
     let mut prelude = Body::new(checker, declared, &mut earlier, None).prelude();
     let mut sessions = Vec::new();
     for number in 0..declared.sessions.len() {
-        let session = Body::new(checker, declared, &mut earlier, Some(number)).session(number);
+        let session = returns::check_session(checker, declared, &mut earlier, number);
         prelude.body.statements.extend(statements::resource_checks(number, &session));
         sessions.push(session);
     }
-    // A component that nothing uses has no scope to be checked in, but must still parse.
-    for (_, text) in &declared.prompts {
-        checker.report.diagnostics.extend(crate::syntax::template(text).1);
-    }
-    checker.used_fields.remove_unused(&mut checker.types);
+    let epilogue = declared
+        .returns
+        .map(|written| Body::new(checker, declared, &mut earlier, None).epilogue(written));
+    returns::show_inferred_types(checker, declared);
+    checker.used_fields.remove_unused(&mut checker.types, checker.params);
     let bodies = sessions.iter_mut().enumerate().map(|(number, it)| (Some(number), &mut it.body));
     for (session, body) in bodies.chain([(None, &mut prelude.body)]) {
         statements::drop_unread_results(&checker.types, body, |key| {
             session.is_some_and(|it| earlier.read_results.contains(&(it, key.clone())))
         });
     }
-    (prelude, sessions)
+    (prelude, sessions, epilogue)
 }
 
 /// What later bodies need to know of those already checked.
@@ -64,6 +67,8 @@ struct Earlier {
     guarded: Vec<Vec<Path>>,
     /// The call results that later sessions read, by session and key.
     read_results: HashSet<(usize, Destination)>,
+    /// Whether the session that was checked last reads `previous`.
+    reads_previous: bool,
 }
 
 /// Checks one session, or the top level.
@@ -79,6 +84,14 @@ struct Body<'c, 'a> {
     vars: HashMap<Destination, Var<'a>>,
     /// `it` and `index`.
     item: Option<(Local, Local)>,
+    /// `previous` and `iteration`.
+    round: Option<(Local, Local)>,
+    /// `reply`, once the prompt has run, for a `return` or an `until`.
+    reply: Option<Local>,
+    /// For `until`.
+    answer: Option<Local>,
+    /// Whether this is the top-level `return`, which comes after every session.
+    is_last: bool,
     frame: Frame,
     /// What is known not to be null here.
     facts: Vec<Path>,
@@ -92,7 +105,7 @@ struct Body<'c, 'a> {
 /// Which part of a body is being checked.
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
-    /// `expect` or `iterate`, which run before there is a body.
+    /// `expect`, `iterate` or `rounds`, which run before there is a body.
     Header(&'static str),
     Preparation,
     /// Text that the model is sent.
@@ -161,6 +174,10 @@ impl<'c, 'a> Body<'c, 'a> {
             statements: Vec::new(),
             vars: HashMap::new(),
             item: None,
+            round: None,
+            reply: None,
+            answer: None,
+            is_last: false,
             frame: Frame::new(Language::Expr),
             facts: Vec::new(),
             body_facts: 0,

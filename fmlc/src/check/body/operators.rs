@@ -6,7 +6,7 @@ use crate::check::unify::{comparable, ordered, unify};
 use crate::syntax::ast::Name;
 use crate::syntax::expr::{self as syntax, Binary, Unary};
 use crate::syntax::{Span, Spanned};
-use crate::typed::{Argument, Expr, Kind, Order, Type};
+use crate::typed::{Argument, Builtin, Expr, Kind, Order, Type};
 
 impl Body<'_, '_> {
     pub(super) fn unary(&mut self, operator: Unary, operand: &syntax::Expr, span: Span) -> Expr {
@@ -19,8 +19,8 @@ impl Body<'_, '_> {
             (Unary::Negate, &Kind::Float(n)) => {
                 return Expr { kind: Kind::Float(-n), span, ..operand };
             }
-            (Unary::Negate, _) => ("expr::negate", "`-`"),
-            (Unary::Plus, _) => ("expr::plus", "`+`"),
+            (Unary::Negate, _) => (Builtin::Negate, "`-`"),
+            (Unary::Plus, _) => (Builtin::Plus, "`+`"),
         };
         let takes = if *operand.ty.non_null() == Type::Duration {
             ArgType::Duration
@@ -63,7 +63,7 @@ impl Body<'_, '_> {
             Binary::GreaterOrEqual => {
                 return self.compare(Order::GreaterOrEqual, left, right, span);
             }
-            Binary::Matches => ("expr::matches", ArgType::Text),
+            Binary::Matches => (Builtin::Matches, ArgType::Text),
             Binary::Contains if left.ty.element().is_some() => {
                 return self.mismatch(
                     &left,
@@ -71,16 +71,16 @@ impl Body<'_, '_> {
                     "to look in a list, write `ELEMENT in LIST`",
                 );
             }
-            Binary::Contains => ("expr::contains", ArgType::Text),
-            Binary::StartsWith => ("expr::starts_with", ArgType::Text),
-            Binary::EndsWith => ("expr::ends_with", ArgType::Text),
-            Binary::Range => ("expr::range", ArgType::Int),
-            Binary::Remainder => ("expr::remainder", ArgType::Int),
-            Binary::Divide => ("expr::divide", ArgType::Number),
-            Binary::Power => ("expr::power", ArgType::Number),
-            Binary::Add => ("expr::add", ArgType::Value),
-            Binary::Subtract => ("expr::subtract", ArgType::Value),
-            _ => ("expr::multiply", ArgType::Value),
+            Binary::Contains => (Builtin::Contains, ArgType::Text),
+            Binary::StartsWith => (Builtin::StartsWith, ArgType::Text),
+            Binary::EndsWith => (Builtin::EndsWith, ArgType::Text),
+            Binary::Range => (Builtin::Range, ArgType::Int),
+            Binary::Remainder => (Builtin::Remainder, ArgType::Int),
+            Binary::Divide => (Builtin::Divide, ArgType::Number),
+            Binary::Power => (Builtin::Power, ArgType::Number),
+            Binary::Add => (Builtin::Add, ArgType::Value),
+            Binary::Subtract => (Builtin::Subtract, ArgType::Value),
+            _ => (Builtin::Multiply, ArgType::Value),
         };
         self.require(&left, takes, &user);
         self.require(&right, takes, &user);
@@ -104,7 +104,7 @@ impl Body<'_, '_> {
             (_, ArgType::Number) => Type::Float,
             (operator, _) => arithmetic(operator, left.ty.non_null(), right.ty.non_null())
                 .unwrap_or_else(|| {
-                    self.incompatible(function.trim_start_matches("expr::"), &left, &right, span);
+                    self.incompatible(function.path().1, &left, &right, span);
                     Type::Invalid
                 }),
         };
@@ -186,8 +186,17 @@ impl Body<'_, '_> {
                 key,
                 span,
             )),
+            (Type::Union(id, _), Some(key)) => {
+                let all = self.checker.types[*id].members.clone();
+                self.union_field(
+                    Expr::new(Kind::Null, whole.ty.clone(), whole.span),
+                    (*id, &all),
+                    key,
+                    span,
+                );
+            }
             (Type::Map(keys, _), _) => self.check_member(keys, &member),
-            (Type::Struct(_) | Type::Object(_), _)
+            (Type::Struct(_) | Type::Union(..) | Type::Object(_), _)
                 if !member.ty.is_text() && !member.ty.is_dynamic() =>
             {
                 self.mismatch(
@@ -204,7 +213,7 @@ impl Body<'_, '_> {
             )),
         }
         Expr::call_test(
-            "expr::is_in",
+            Builtin::IsIn,
             vec![Argument::Required(member), Argument::Required(whole)],
             span,
         )

@@ -5,7 +5,7 @@ use crate::check::{Symbol, SymbolKind};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::Span;
 use crate::syntax::ast::Name;
-use crate::typed::{Expr, Field, Input, Kind, PARAMS, Parameter, Type};
+use crate::typed::{Expr, Field, Input, Kind, Local, Parameter, Type};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Scope {
@@ -86,16 +86,24 @@ impl Body<'_, '_> {
 
     fn root_member(&mut self, name: &Name, span: Span) -> Operand {
         let member = match (name.value.as_str(), self.item, self.phase) {
-            ("params", ..) => {
-                Operand::Value(Expr::new(Kind::Input(Input::Params), Type::Struct(PARAMS), span))
-            }
+            ("params", ..) => Operand::Value(Expr::new(
+                Kind::Input(Input::Params),
+                Type::Struct(self.checker.params),
+                span,
+            )),
             ("context", ..) => Operand::Scope(Scope::Context, span),
             ("vars", ..) => Operand::Scope(Scope::Vars, span),
             ("components", ..) => Operand::Scope(Scope::Components, span),
             ("it", Some((it, _)), _) => Operand::Value(self.read(it, span)),
             ("index", Some((_, index)), _) => Operand::Value(self.read(index, span)),
             ("reply", _, Phase::Assert(reply)) => Operand::Value(self.read(reply, span)),
-            _ => return Operand::Value(self.unknown_root(name)),
+            (word, ..) => match self.late_local(word) {
+                Some(local) => {
+                    self.earlier.reads_previous |= word == "previous";
+                    Operand::Value(self.read(local, span))
+                }
+                None => return Operand::Value(self.unknown_root(name)),
+            },
         };
         let types = &self.checker.types;
         self.checker.report.mention(name, || match &member {
@@ -107,10 +115,28 @@ impl Body<'_, '_> {
         member
     }
 
+    /// The variable of a name that only a loop or a `return` brings.
+    fn late_local(&self, name: &str) -> Option<Local> {
+        match name {
+            "previous" => self.round.map(|it| it.0),
+            "iteration" => self.round.map(|it| it.1),
+            "reply" => self.reply,
+            "answer" => self.answer,
+            _ => None,
+        }
+    }
+
+    /// Those of such names that can be read here.
+    pub(super) fn late_names(&self) -> Vec<&'static str> {
+        let names = ["previous", "iteration", "reply", "answer"].into_iter();
+        names.filter(|name| self.late_local(name).is_some()).collect()
+    }
+
     fn root_symbols(&self, with_components: bool) -> Vec<Symbol> {
         let mut names = vec!["params", "context", "vars"];
         names.extend(self.item.map(|_| ["it", "index"]).into_iter().flatten());
         names.extend(matches!(self.phase, Phase::Assert(_)).then_some("reply"));
+        names.extend(self.late_names());
         names.extend(with_components.then_some("components"));
         names.into_iter().map(|name| Symbol::new(SymbolKind::Scope, name)).collect()
     }
@@ -119,6 +145,7 @@ impl Body<'_, '_> {
         let word = name.value.as_str();
         let message = format!("there is no `{word}` here");
         let session = self.session.map(|number| &self.declared.sessions[number]);
+        let loops = session.is_some_and(|it| it.loops());
         let help = match (word, self.phase) {
             ("it" | "index", Phase::Header(header))
                 if session.is_some_and(|it| it.parts.iterate.is_some()) =>
@@ -131,8 +158,27 @@ impl Body<'_, '_> {
                 "only a session with `iterate=\"LIST\"` has a current element"
             }
             ("it" | "index", _) => return Expr::invalid(name.span),
+            ("reply", _) if self.answer.is_some() => "`until` reads the round's answer as `answer`",
             ("reply", _) => {
-                "only an `@assert` can read the reply; later sessions read it from `context`"
+                "only an `@assert`, or a `return` beside a `-` prompt, can read the reply; later sessions read it from `context`"
+            }
+            ("previous" | "iteration" | "answer", Phase::Header(header)) if loops => {
+                let message = format!("`{header}` is evaluated once, before there is any `{word}`");
+                return self.refuse(
+                    Code::NotYetAvailable,
+                    name.span,
+                    message,
+                    "`until` is evaluated after each round",
+                );
+            }
+            ("answer", _) if loops => {
+                "only `until` reads a round's `answer`; the body reads the one before as `previous`"
+            }
+            ("previous" | "iteration", _) if self.scope_that_has(word).is_none() => {
+                if self.ancestors_are_unknown() {
+                    return Expr::invalid(name.span);
+                }
+                "only a session with `until` and `rounds` has rounds"
             }
             ("True" | "False" | "None", _) => "write `true`, `false` or `null`",
             _ if self.scope_that_has(word).is_none() && self.checker.types.has_member(word) => {
@@ -172,12 +218,20 @@ impl Body<'_, '_> {
 
     pub(super) fn scope_that_has(&self, word: &str) -> Option<&'static str> {
         let has = |ty: &Type| {
-            self.checker.types.fields(ty).is_some_and(|all| all.iter().any(|it| it.name == word))
+            let types = &self.checker.types;
+            match ty.non_null() {
+                Type::Union(_, members) => {
+                    members.iter().any(|&it| types.field(it, word).is_some())
+                }
+                _ => types.fields(ty).is_some_and(|all| all.iter().any(|it| it.name == word)),
+            }
         };
         let holders = [
             ("it", self.item.is_some_and(|(it, _)| has(&self.locals[it.0].ty))),
             ("reply", matches!(self.phase, Phase::Assert(reply) if has(&self.locals[reply.0].ty))),
-            ("params", has(&Type::Struct(PARAMS))),
+            ("answer", self.answer.is_some_and(|it| has(&self.locals[it.0].ty))),
+            ("reply", self.reply.is_some_and(|it| has(&self.locals[it.0].ty))),
+            ("params", has(&Type::Struct(self.checker.params))),
             ("context", self.declared.output_places.contains_key(word)),
             ("vars", self.has_var(word)),
         ];
@@ -186,7 +240,11 @@ impl Body<'_, '_> {
 
     /// Declares a parameter by its use, in a plan that declares none.
     pub(super) fn imply_parameter(&mut self, name: &Name) {
-        self.checker.types[PARAMS].fields.push(Field::new(&name.value, Type::String, None));
+        self.checker.types[self.checker.params].fields.push(Field::new(
+            &name.value,
+            Type::String,
+            None,
+        ));
         self.checker.parameters.push(Parameter::default());
         self.report(
             Code::UndeclaredParameter,

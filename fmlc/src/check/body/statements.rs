@@ -1,16 +1,19 @@
 //! The statements of a body, in the order in which they run.
 
+use super::arguments::Receiver;
 use super::guards::Step;
 use super::scopes::Scope;
+use super::unions::among;
 use super::vars::{Global, State};
 use super::{Body, Phase};
 use crate::check::declare::{Parts, key_of};
 use crate::diagnostic::Code;
+use crate::sources::FileId;
 use crate::syntax::Text;
 use crate::syntax::ast;
 use crate::typed::{
-    self, Destination, Expr, Input, Kind, Prelude, Prompt, Statement, ToolCall, Trigger, Type,
-    Types, Write,
+    self, Destination, Expr, Input, Kind, Local, Prelude, Prompt, Statement, ToolCall, Trigger,
+    Type, Types, Write,
 };
 
 impl<'a> Body<'_, 'a> {
@@ -44,12 +47,15 @@ impl<'a> Body<'_, 'a> {
         let parts = &session.parts;
         self.declare_vars(&parts.sets, &parts.resources, &parts.calls);
         let gates = self.gates(&parts.expects);
-        let shared = self
-            .facts
-            .iter()
-            .filter(|fact| matches!(fact.first(), Some(Step::Session(_) | Step::Input(_))));
+        let shared = self.facts.iter().filter(|fact| {
+            matches!(
+                among(fact).map_or(*fact, |it| it.0).first(),
+                Some(Step::Session(_) | Step::Input(_))
+            )
+        });
         self.earlier.guarded.push(shared.cloned().collect());
         let fan_out = parts.iterate.map(|text| self.fan_out(text));
+        let rounds = self.begin_loop(session);
         self.body_facts = self.facts.len();
 
         self.phase = Phase::Preparation;
@@ -57,10 +63,11 @@ impl<'a> Body<'_, 'a> {
         parts.calls.iter().for_each(|call| self.call(call));
         self.phase = Phase::Prompts;
         self.context(session.after_names.is_empty(), parts);
-        self.prompts(
-            parts,
-            session.answer.as_ref().map_or(Type::Invalid, |answer| answer.reply.clone()),
-        );
+        let asked = session.answer.as_ref().and_then(|answer| answer.reply.as_ref());
+        let reply = self.prompts(parts, asked.map_or(Type::Invalid, |reply| reply.ty.clone()));
+        self.reply = asked.filter(|_| parts.returns.is_some()).map(|_| reply);
+        let element = self.returns(session);
+        let repeat = self.end_loop(session, rounds, element);
         // A `set` that nothing reads is checked, and never evaluated.
         let needed = self.statements.len();
         self.evaluate_sets(&parts.sets);
@@ -73,6 +80,7 @@ impl<'a> Body<'_, 'a> {
             settings: session.settings.clone(),
             gates,
             fan_out,
+            repeat,
             uses: session.uses.clone(),
             answer: session.answer.clone(),
             skippable: session.skippable(),
@@ -80,7 +88,7 @@ impl<'a> Body<'_, 'a> {
         }
     }
 
-    fn finish(self) -> typed::Body {
+    pub(super) fn finish(self) -> typed::Body {
         typed::Body {
             locals: self.locals.into_iter().map(|local| local.name).collect(),
             statements: self.statements,
@@ -161,11 +169,12 @@ impl<'a> Body<'_, 'a> {
         if let Some(expected) = &signature.arguments {
             self.check_arguments(call, &arguments, expected);
         }
-        let code = self.checker.script(&call.body);
-        if code.is_none() {
+        let plan = call.is_run.then(|| self.run(call, &arguments)).flatten();
+        let code = (!call.is_run).then(|| self.checker.script(&call.body)).flatten();
+        if code.is_none() && !call.is_run {
             self.checker.features.insert("tools");
         }
-        if call.name.value.is_empty() && code.is_none() {
+        if call.name.value.is_empty() && code.is_none() && !call.is_run {
             self.report(
                 Code::BadTool,
                 call.name.span,
@@ -182,12 +191,14 @@ impl<'a> Body<'_, 'a> {
             self.check_destination(destination, "a call's destination", &["vars", "context"]);
             self.provide(&key_of(destination), &destination.name, result);
         }
-        let asks_model =
-            self.session.is_some_and(|number| self.declared.sessions[number].answer.is_some());
+        let asks_model = self.session.is_some_and(|number| {
+            self.declared.sessions[number].answer.as_ref().is_some_and(|it| it.reply.is_some())
+        });
         let shown = asks_model && destination.is_none_or(|it| it.scope.is_none());
         let name = call.name.value.clone();
         self.statements.push(Statement::Call(ToolCall {
             name,
+            plan,
             code,
             arguments,
             has_typed_arguments: signature.arguments.is_some_and(|it| it != Type::Any),
@@ -197,6 +208,26 @@ impl<'a> Body<'_, 'a> {
             kept: destination.map(key_of),
             span: call.span,
         }));
+    }
+
+    /// Checks what is particular to a `run`, and gives the file of its plan.
+    fn run(&mut self, run: &ast::Call, arguments: &Expr) -> Option<FileId> {
+        if let Some(schema) = run.schemas.first() {
+            let message =
+                "a `run` takes no `schema`: its result has the type of that plan's output";
+            self.report(Code::BadArgument, schema.span, message, "remove it");
+        }
+        if let Some(code) = run.body.code.first() {
+            self.report(
+                Code::BadArgument,
+                code.span,
+                "a `run` takes no `code(…)`",
+                "put the script in a `call`",
+            );
+        }
+        let inner = self.declared.runs.get(&run.span)?;
+        self.check_named(Receiver::Plan(&run.name.value), run, arguments, &inner.arguments, false);
+        Some(inner.file)
     }
 
     fn context(&mut self, comes_first: bool, parts: &Parts) {
@@ -218,7 +249,8 @@ impl<'a> Body<'_, 'a> {
         self.statements.push(Statement::Context(text));
     }
 
-    fn prompts(&mut self, parts: &Parts, reply: Type) {
+    /// Gives the variable that holds the reply.
+    fn prompts(&mut self, parts: &Parts, reply: Type) -> Local {
         for text in parts.pre_prompts.iter().chain(&parts.prompts) {
             self.check_prompt_text(text, parts);
         }
@@ -239,6 +271,7 @@ impl<'a> Body<'_, 'a> {
         if let Some(text) = texts.into_iter().next() {
             self.statements.push(Statement::Prompt(Prompt { text, reply, asserts }));
         }
+        reply
     }
 }
 

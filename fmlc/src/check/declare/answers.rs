@@ -7,24 +7,32 @@ use crate::check::Checker;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::Span;
 use crate::syntax::ast::{self, TypeKind};
-use crate::typed::{Answer, Origin, Type};
+use crate::typed::{Answer, Keywords, Origin, Reply, Type};
 
 impl<'a> Session<'a> {
-    pub(super) fn answer(
-        &self,
-        checker: &mut Checker,
-        schemas: &mut Schemas<'a>,
-    ) -> Option<Answer> {
+    /// The type of a `return` with no `schema` of its own is `Invalid` until its body is checked.
+    pub(super) fn declare_answer(&mut self, checker: &mut Checker, schemas: &mut Schemas<'a>) {
         let parts = &self.parts;
-        let calls_alone = !parts.calls.is_empty()
-            && parts.prompts.is_empty()
-            && parts.pre_prompts.is_empty()
-            && parts.context.is_none()
-            && parts.schemas.is_empty();
+        let asks_nothing =
+            parts.prompts.is_empty() && parts.pre_prompts.is_empty() && parts.context.is_none();
         if self.broken {
-            return Some(Answer { reply: Type::Invalid, schema: None, output: Type::Invalid });
+            return self.set_answer(Some(Reply { ty: Type::Invalid, schema: None }), Type::Invalid);
         }
-        if calls_alone {
+        if asks_nothing && parts.returns.is_some() {
+            if let Some(assert) = parts.asserts.first() {
+                let message = "`@assert` checks a model's reply, and this session asks no model";
+                checker.report.add(
+                    Code::BadArgument,
+                    assert.span,
+                    message,
+                    "remove it; a `schema` can bound what is returned",
+                );
+            }
+            self.returned = parts.schemas.first().map(|first| self.schema(checker, schemas, first));
+            return self
+                .set_answer(None, self.returned.as_ref().map_or(Type::Invalid, |it| it.0.clone()));
+        }
+        if asks_nothing && !parts.calls.is_empty() && parts.schemas.is_empty() {
             if let Some(text) = parts.target.or(parts.asserts.first().copied()) {
                 let help = "remove this; `-> context:name` puts a call's result in the output";
                 checker.report.add(
@@ -34,18 +42,31 @@ impl<'a> Session<'a> {
                     help,
                 );
             }
-            return None;
+            return;
         }
         self.check_prompt_count(checker);
-        let (reply, schema) = match parts.schemas.first() {
-            Some(first) => self.reply(checker, schemas, first),
-            None => (Type::String, None),
+        let reply = match parts.schemas.first().map(|first| self.schema(checker, schemas, first)) {
+            Some((ty, keywords)) => Reply { ty, schema: Some(keywords) },
+            None => Reply { ty: Type::String, schema: None },
         };
-        let output = match parts.iterate {
-            Some(_) => reply.clone().optional_if(self.settings.skip_on_error).list(),
-            None => reply.clone(),
+        let element = if parts.returns.is_some() { Type::Invalid } else { reply.ty.clone() };
+        self.set_answer(Some(reply), element);
+    }
+
+    /// `element` is what one run of the body gives.
+    pub fn set_answer(&mut self, reply: Option<Reply>, element: Type) {
+        let output = match self.parts.iterate {
+            Some(_) if element != Type::Invalid => {
+                element.clone().optional_if(self.settings.skip_on_error).list()
+            }
+            _ => element.clone(),
         };
-        Some(Answer { reply, schema, output })
+        self.answer = Some(Answer { reply, element, output });
+    }
+
+    /// Whether the type of its answer is that of the value of its `return`.
+    pub fn infers_answer(&self) -> bool {
+        self.parts.returns.is_some() && self.returned.is_none() && !self.broken
     }
 
     fn check_prompt_count(&self, checker: &mut Checker) {
@@ -70,14 +91,16 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// What one run of the body is asked for.
-    fn reply(
+    /// What the `schema` says of one run of the body.
+    fn schema(
         &self,
         checker: &mut Checker,
         schemas: &mut Schemas<'a>,
         first: &'a ast::Schema,
-    ) -> (Type, Option<crate::typed::Keywords>) {
-        let origin = Origin::Session(self.key.value.clone());
+    ) -> (Type, Keywords) {
+        let is_only_reply = self.parts.returns.is_some() && !self.parts.prompts.is_empty();
+        let suffix = if is_only_reply { " reply" } else { "" };
+        let origin = Origin::Session(format!("{}{suffix}", self.key.value));
         let all = &self.parts.schemas;
         let mut ty = match merged_fields(checker, all) {
             Some((fields, lists)) => {
@@ -89,7 +112,7 @@ impl<'a> Session<'a> {
         if let Some(iterate) = self.parts.iterate {
             match ty.element() {
                 Some(element) => ty = element.clone(),
-                None if ty == Type::Invalid => {}
+                None if ty == Type::Invalid || is_only_reply => {}
                 None => checker.report.push(
                     Diagnostic::new(
                         Code::WrappedSchema,
@@ -113,7 +136,7 @@ impl<'a> Session<'a> {
         let mut keywords = annotations::keywords(checker, &notes, &ty, Place::Schema);
         schemas.inherit(written, &mut keywords);
         let keywords = attach(checker, written, &ty, keywords);
-        (ty.optional_if(all.iter().any(|schema| schema.nullable)), Some(keywords))
+        (ty.optional_if(all.iter().any(|schema| schema.nullable)), keywords)
     }
 }
 

@@ -79,6 +79,16 @@ fn mismatch(
         (Type::List(element), Value::Array(items)) => {
             items.iter().find_map(|item| mismatch(types, item, element, for_items))
         }
+        (Type::Union(id, members), Value::Object(given)) => {
+            let (tag, tags) = types[*id].tag.as_ref()?;
+            let word = given.get(tag).and_then(Value::as_str);
+            match members.iter().find(|&&member| types.tag_of(*id, member) == word) {
+                Some(&member) => mismatch(types, value, &Type::Struct(member), for_items),
+                None => {
+                    Some(format!("`{tag}` must be one of `{}`", types.show(&Type::Enum(*tags))))
+                }
+            }
+        }
         (Type::Struct(id), Value::Object(given)) => {
             let fields = &types[*id].fields;
             if let Some(extra) = given.keys().find(|key| fields.iter().all(|it| it.name != **key)) {

@@ -56,6 +56,13 @@ fn warn_of_quoted_type(checker: &mut Checker, word: &Name) {
         "integer" | "int" => "int",
         "str" | "string" => "string",
         "bool" | "boolean" => "bool",
+        _ if word.value.trim_start_matches('(').starts_with('$')
+            && word.value.contains('|')
+            && word.value.matches('$').count() > 1
+            && word.value.contains(char::is_alphabetic) =>
+        {
+            &word.value
+        }
         _ => return,
     };
     let message = format!("`\"{}\"` is no type, so it is an enum of that one value", word.value);

@@ -11,20 +11,26 @@ mod recursion;
 mod schemas;
 mod sessions;
 mod settings;
+mod shared;
 mod signatures;
 mod tool_names;
 mod tools;
+mod unions;
 
 use std::collections::HashMap;
 
 pub(super) use constants::validation_error;
 pub(super) use locked_types::OPEN;
 pub(super) use order::Ancestors;
+pub(super) use recursion::{check as check_recursion, lists, too_deep};
 pub(super) use sessions::{Parts, Session};
+pub(super) use shared::{Shared, shared};
 pub(super) use signatures::Signatures;
+pub(super) use unions::add_tag;
 
+use super::files::Interface;
 use super::{Checker, limits};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::Code;
 use crate::lock::Lock;
 use crate::syntax::ast::{self, Item, Name};
 use crate::syntax::{Span, Text};
@@ -36,6 +42,9 @@ pub(super) struct Declared<'a> {
     pub system: Option<&'a Text>,
     pub sets: Vec<&'a ast::Set>,
     pub calls: Vec<&'a ast::Call>,
+    pub returns: Option<&'a ast::Return>,
+    /// By the span of the `run`. One whose plan has a mistake is not here.
+    pub runs: HashMap<Span, Interface>,
     pub prompts: Vec<(&'a Name, &'a Text)>,
     pub prompt_places: HashMap<&'a str, usize>,
     /// In dependency order.
@@ -80,9 +89,10 @@ impl Broken {
             "parameter" => self.parameters |= block.name.is_none(),
             "session" => self.sessions |= block.name.is_none(),
             "components" | "schema" | "prompt" => self.components = true,
-            "set" | "call" => self.vars = true,
+            "set" | "call" | "run" => self.vars = true,
+            "import" => (self.components, self.tools) = (true, true),
             "require" => self.requires = true,
-            "system" => {}
+            "system" | "return" => {}
             "tool" | "transformer" => self.tools = true,
             _ => {
                 *self = Self {
@@ -101,27 +111,30 @@ impl Broken {
 pub(super) fn declare<'a>(
     checker: &mut Checker<'a>,
     file: &'a ast::File,
+    visible: shared::Visible<'a>,
+    runs: HashMap<Span, Interface>,
     lock: Option<&Lock>,
 ) -> Declared<'a> {
-    let mut declared = Declared::default();
+    let shared::Visible { mut schemas, prompts, tools, broken } = visible;
+    let prompt_places =
+        prompts.iter().enumerate().map(|(place, it)| (it.0.value.as_str(), place)).collect();
+    let mut declared = Declared { prompts, prompt_places, runs, broken, ..Declared::default() };
+    checker.params = checker.types.add_struct(typed::Origin::Params);
     for item in &file.items {
         declared.add(checker, item);
     }
     tools::check_resource_triggers(checker, file);
-    let mut schemas = schemas::Schemas::new(checker, file, declared.broken.components);
+
     declared.implicit_parameters =
         !parameters::declare(checker, &mut schemas, file) && !declared.broken.parameters;
     let mut sessions = sessions::declare(checker, &mut schemas, file, &declared);
-    declared.signatures = signatures::declare(checker, &mut schemas, file, &declared, lock);
-    schemas.finish(checker);
+    declared.signatures = signatures::declare(checker, &mut schemas, file, &declared, tools, lock);
 
     if let Some(excess) = sessions.get(limits::SESSIONS) {
         let message = format!("a plan may have at most {} sessions", limits::SESSIONS);
         let help = "use `iterate` for work that repeats, or split the plan";
         checker.report.add(Code::TooLarge, excess.name.span, message, help);
         sessions.clear();
-    } else if sessions.is_empty() && !checker.report.diagnostics.iter().any(Diagnostic::is_error) {
-        declared.require_work(checker);
     }
     (declared.sessions, declared.ancestors) =
         order::sort(checker, sessions, declared.broken.sessions);
@@ -147,34 +160,26 @@ impl<'a> Declared<'a> {
             Item::Transformer(transformer) => {
                 self.transformers.extend(tools::transformer(checker, transformer));
             }
-            Item::Component(ast::Component::Prompt { name, text }) => {
-                if let Some(&first) = self.prompt_places.get(name.value.as_str()) {
-                    let what = format!("the prompt component `{}`", name.value);
-                    checker.report.duplicate(
-                        &what,
-                        self.prompts[first].0.span,
-                        name.span,
-                        "rename one",
-                    );
-                } else {
-                    self.prompt_places.insert(&name.value, self.prompts.len());
-                    self.prompts.push((name, text));
-                }
-            }
-            Item::Broken(block) => self.broken.note(block),
-            Item::Parameter(_) | Item::Component(_) | Item::Session(_) | Item::Tool(_) => {}
+            Item::Return(written) => match self.returns {
+                Some(first) => checker.report.duplicate(
+                    "`return`",
+                    first.span,
+                    written.span,
+                    "a plan has one output; remove the other",
+                ),
+                None => self.returns = Some(written),
+            },
+            Item::Parameter(_)
+            | Item::Component(_)
+            | Item::Session(_)
+            | Item::Tool(_)
+            | Item::Import(_)
+            | Item::Broken(_) => {}
         }
     }
 
-    fn require_work(&self, checker: &mut Checker) {
-        if self.calls.is_empty() {
-            checker.report.add(
-                Code::NoSessions,
-                Span::default(),
-                "the plan has no session",
-                "add `session(\"name\") { … }`, with a prompt on a line that starts with `-`",
-            );
-        }
+    pub fn has_work(&self) -> bool {
+        !self.sessions.is_empty() || !self.calls.is_empty() || self.returns.is_some()
     }
 
     /// Records the keys of the output, and the vars that calls leave for later sessions.

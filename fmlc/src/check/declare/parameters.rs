@@ -12,7 +12,7 @@ use crate::check::{Checker, Symbol};
 use crate::diagnostic::Code;
 use crate::syntax::Span;
 use crate::syntax::ast::{self, Item, ParameterValue, TypeKind};
-use crate::typed::{Field, Origin, PARAMS, Parameter, Type};
+use crate::typed::{Field, Origin, Parameter, Type};
 
 /// Declares every parameter, and tells whether there is any.
 pub(super) fn declare<'a>(
@@ -48,7 +48,7 @@ pub(super) fn declare<'a>(
             );
         }
         checker.report.mention(name, || Symbol::parameter(&checker.types, &field));
-        checker.types[PARAMS].fields.push(field);
+        checker.types[checker.params].fields.push(field);
         checker.parameters.push(parameter);
     }
     !seen.is_empty()
@@ -95,7 +95,7 @@ fn read<'a>(
 ) -> (Field, Parameter) {
     let name = &written.name;
     let arguments = arguments(checker, written);
-    let origin = Origin::Field(PARAMS, name.value.clone());
+    let origin = Origin::Field(checker.params, name.value.clone());
     let mut ty = match (arguments.ty, &arguments.default) {
         (Some(ty), _) => schemas.read(checker, ty, origin.clone()),
         (None, Some((default, _))) => type_of(default),

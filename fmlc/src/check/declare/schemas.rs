@@ -1,15 +1,16 @@
 //! Turns written types into typed ones, and components into types that every use shares.
 
 use std::collections::{HashMap, VecDeque};
+use std::rc::Rc;
 
 use super::annotations::{self, Place};
 use super::enums::add_enum;
-use super::recursion;
+use super::{recursion, unions};
 use crate::check::{Checker, Symbol, SymbolKind, limits};
 use crate::diagnostic::{Code, Diagnostic, nearest};
 use crate::syntax::Span;
 use crate::syntax::ast::{self, Item, Name, TypeKind};
-use crate::typed::{Field, Keywords, Origin, Struct, StructId, Type};
+use crate::typed::{Field, Keywords, Origin, StructId, Type, Union, UnionId};
 
 const TYPE_NAMES: [&str; 5] = ["string", "int", "float", "bool", "any"];
 
@@ -18,17 +19,21 @@ pub(super) struct Schemas<'a> {
     places: HashMap<&'a str, usize>,
     /// Structs whose fields are not read yet. Deferring them allows recursive components.
     pending: VecDeque<(StructId, Vec<&'a ast::Field>)>,
+    /// Unions whose tags are not found yet, since that takes their members' fields.
+    untagged: Vec<(UnionId, unions::Written)>,
     /// Whether a component may be hidden in a block with a syntax error.
     incomplete: bool,
 }
 
-struct Component<'a> {
+#[derive(Clone)]
+pub(super) struct Component<'a> {
     name: &'a Name,
     notes: &'a ast::Notes,
     written: &'a ast::Type,
     state: State,
 }
 
+#[derive(Clone)]
 enum State {
     Unread,
     Reading,
@@ -37,37 +42,46 @@ enum State {
 }
 
 impl<'a> Schemas<'a> {
-    pub fn new(checker: &mut Checker, file: &'a ast::File, incomplete: bool) -> Self {
+    /// The components that a file can name, and those of them that are its own.
+    pub fn new(
+        checker: &mut Checker,
+        imported: impl Iterator<Item = Component<'a>>,
+        file: &'a ast::File,
+        incomplete: bool,
+    ) -> (Self, Vec<Component<'a>>) {
         let mut schemas = Self {
             components: Vec::new(),
             places: HashMap::new(),
             pending: VecDeque::new(),
+            untagged: Vec::new(),
             incomplete,
         };
+        imported.for_each(|component| schemas.add(checker, component));
+        let first_own = schemas.components.len();
         for item in &file.items {
-            let Item::Component(ast::Component::Schema { name, notes, ty }) = item else {
-                continue;
-            };
-            if let Some(&first) = schemas.places.get(name.value.as_str()) {
-                let what = format!("the component `{}`", name.value);
-                checker.report.duplicate(
-                    &what,
-                    schemas.components[first].name.span,
-                    name.span,
-                    "rename one",
-                );
-                continue;
+            if let Item::Component(ast::Component::Schema { name, notes, ty }) = item {
+                let component = Component { name, notes, written: ty, state: State::Unread };
+                checker.report.mention(name, || component.symbol());
+                schemas.add(checker, component);
             }
-            schemas.places.insert(&name.value, schemas.components.len());
-            let component = Component { name, notes, written: ty, state: State::Unread };
-            checker.report.mention(name, || component.symbol());
-            schemas.components.push(component);
         }
-        for place in 0..schemas.components.len() {
+        for place in first_own..schemas.components.len() {
             schemas.component(checker, place);
         }
         schemas.fill(checker);
-        schemas
+        let own = schemas.components[first_own..].to_vec();
+        (schemas, own)
+    }
+
+    fn add(&mut self, checker: &mut Checker, component: Component<'a>) {
+        let name = component.name;
+        if let Some(&first) = self.places.get(name.value.as_str()) {
+            let (what, first) =
+                (format!("the component `{}`", name.value), self.components[first].name);
+            return checker.report.duplicate(&what, first.span, name.span, "rename one");
+        }
+        self.places.insert(&name.value, self.components.len());
+        self.components.push(component);
     }
 
     /// The type, with the fields of every struct in it read.
@@ -87,10 +101,6 @@ impl<'a> Schemas<'a> {
         let ty = self.add_struct(checker, fields, origin);
         self.fill(checker);
         ty
-    }
-
-    pub fn finish(self, checker: &mut Checker) {
-        recursion::check(checker);
     }
 
     /// Adds what a component that is no struct or enum says of its values.
@@ -146,7 +156,15 @@ impl<'a> Schemas<'a> {
                 builtin(word).unwrap_or_else(|| self.unknown_word(checker, &name(word)))
             }
             TypeKind::Component(component) => self.reference(checker, &name(component)),
-            TypeKind::Enum(members) => add_enum(checker, members, origin),
+            TypeKind::Enum(members) => {
+                unions::warn_of_missing_dollars(checker, members, |name| {
+                    self.places.contains_key(name)
+                });
+                add_enum(checker, members, origin)
+            }
+            TypeKind::Union(alternatives) => {
+                self.add_union(checker, alternatives, written.span, origin)
+            }
             TypeKind::Object(fields) => self.add_struct(checker, fields.iter().collect(), origin),
             TypeKind::List(element) => {
                 let list = self.outline(checker, element, origin).list();
@@ -212,14 +230,40 @@ impl<'a> Schemas<'a> {
         fields: Vec<&'a ast::Field>,
         origin: Origin,
     ) -> Type {
-        let id = StructId(checker.types.structs.len());
-        checker.types.structs.push(Struct {
-            origin,
-            keywords: Keywords::default(),
-            fields: Vec::new(),
-        });
+        let id = checker.types.add_struct(origin);
         self.pending.push_back((id, fields));
         Type::Struct(id)
+    }
+
+    fn add_union(
+        &mut self,
+        checker: &mut Checker,
+        alternatives: &'a [ast::Alternative],
+        span: Span,
+        origin: Origin,
+    ) -> Type {
+        let id = UnionId(checker.types.unions.len());
+        checker.types.unions.push(Union {
+            origin,
+            keywords: Keywords::default(),
+            members: [].into(),
+            tag: None,
+        });
+        let mut read = Vec::new();
+        for ast::Alternative { ty: written, notes } in alternatives {
+            let ty = match &written.value {
+                TypeKind::Word(word) if !self.places.contains_key(word.as_str()) => Type::Any,
+                _ => self.outline(checker, written, Origin::Member(id)),
+            };
+            let keywords = annotations::keywords(checker, notes, &ty, Place::Schema);
+            attach(checker, written, &ty, keywords);
+            read.push((ty, written.span));
+        }
+        let Some(members) = unions::members(checker, read) else { return Type::Invalid };
+        let ids: Rc<[StructId]> = members.iter().map(|member| member.0).collect();
+        checker.types.unions[id.0].members = ids.clone();
+        self.untagged.push((id, unions::Written { span, members }));
+        Type::Union(id, ids)
     }
 
     fn fill(&mut self, checker: &mut Checker) {
@@ -239,6 +283,9 @@ impl<'a> Schemas<'a> {
                     Field::new(&name.value, ty.optional_if(field.optional), Some(name.span));
                 checker.types[id].fields.push(typed);
             }
+        }
+        for (id, written) in self.untagged.drain(..) {
+            unions::find_tag(checker, id, &written);
         }
         // Only now can a `@default` be checked against the structs inside its field.
         for (id, place, field) in read {
@@ -269,6 +316,7 @@ pub(super) fn attach(
 ) -> Keywords {
     match (&written.value, ty) {
         (TypeKind::Object(_), Type::Struct(id)) => checker.types[*id].keywords = keywords,
+        (TypeKind::Union(_), Type::Union(id, _)) => checker.types.unions[id.0].keywords = keywords,
         (TypeKind::Enum(_), Type::Enum(id)) => checker.types.enums[id.0].keywords = keywords,
         _ => return keywords,
     }

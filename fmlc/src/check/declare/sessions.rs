@@ -8,7 +8,7 @@ use crate::check::{Checker, Symbol, SymbolKind};
 use crate::diagnostic::Code;
 use crate::syntax::ast::{self, Item, Name, Statement};
 use crate::syntax::{Span, Spanned, Text};
-use crate::typed::{Answer, Settings, ToolUse};
+use crate::typed::{Answer, Keywords, Settings, ToolUse, Type};
 
 /// The blocks of one name, merged. Its templates and expressions are still text.
 pub(in crate::check) struct Session<'a> {
@@ -21,6 +21,8 @@ pub(in crate::check) struct Session<'a> {
     pub settings: Settings,
     pub uses: Vec<ToolUse>,
     pub answer: Option<Answer>,
+    /// The `schema` of a session that only returns.
+    pub returned: Option<(Type, Keywords)>,
     pub parts: Parts<'a>,
     /// Whether a mistake may hide some of what it comes after or provides.
     pub incomplete: bool,
@@ -32,6 +34,9 @@ pub(in crate::check) struct Session<'a> {
 pub(in crate::check) struct Parts<'a> {
     pub expects: Vec<&'a Text>,
     pub iterate: Option<&'a Text>,
+    pub until: Option<&'a Text>,
+    pub rounds: Option<&'a Text>,
+    pub returns: Option<&'a ast::Return>,
     pub asserts: Vec<&'a Text>,
     pub sets: Vec<&'a ast::Set>,
     pub resources: Vec<&'a ast::Resource>,
@@ -70,7 +75,8 @@ pub(super) fn declare<'a>(
     let sessions = groups.into_iter().map(|(name, blocks)| {
         let mut session = Session::merge(checker, name, &blocks);
         session.check_tools(checker, declared);
-        session.answer = session.answer(checker, schemas);
+        session.declare_answer(checker, schemas);
+        session.check_loop(checker);
         for block in blocks.into_iter().flatten() {
             checker.report.mention(&block.name, || session.symbol(&checker.types, name));
         }
@@ -106,6 +112,11 @@ fn once<'a, T>(
 }
 
 impl<'a> Session<'a> {
+    /// Whether it has `until` or `rounds`.
+    pub fn loops(&self) -> bool {
+        self.parts.until.is_some() || self.parts.rounds.is_some()
+    }
+
     /// Whether it can end with no output.
     pub fn skippable(&self) -> bool {
         !self.parts.expects.is_empty()
@@ -138,6 +149,7 @@ impl<'a> Session<'a> {
             settings,
             uses: Vec::new(),
             answer: None,
+            returned: None,
             parts: Parts { asserts, ..Parts::default() },
             incomplete: blocks.contains(&None),
             broken: blocks.contains(&None),
@@ -164,6 +176,8 @@ impl<'a> Session<'a> {
             "after" => self.after_names.push(name_of(value)),
             "expect" => self.parts.expects.push(value),
             "iterate" => once(checker, &mut self.parts.iterate, value, "`iterate`", |it| it.span),
+            "until" => once(checker, &mut self.parts.until, value, "`until`", |it| it.span),
+            "rounds" => once(checker, &mut self.parts.rounds, value, "`rounds`", |it| it.span),
             "target" => once(checker, &mut self.parts.target, value, "`target`", |it| it.span),
             "before" => {
                 let help = format!(
@@ -186,7 +200,7 @@ impl<'a> Session<'a> {
                 checker.report.unknown_key(
                     key,
                     "a session",
-                    &["after", "expect", "iterate", "target"],
+                    &["after", "expect", "iterate", "target", "until", "rounds"],
                 );
                 self.incomplete = true;
             }
@@ -206,7 +220,33 @@ impl<'a> Session<'a> {
             Statement::PrePrompt(text) => parts.pre_prompts.push(text),
             Statement::Prompt(text) => parts.prompts.push(text),
             Statement::Schema(schema) => parts.schemas.push(schema),
+            Statement::Return(written) => {
+                once(checker, &mut parts.returns, written, "`return`", |it| it.span)
+            }
         }
+    }
+
+    fn check_loop(&self, checker: &mut Checker) {
+        let (text, message, help) = match (self.parts.until, self.parts.rounds) {
+            _ if self.incomplete => return,
+            (Some(until), None) => (
+                until,
+                "`until` needs `rounds`, so that the loop is sure to end",
+                "add the most that may run, as in `rounds=3`",
+            ),
+            (None, Some(rounds)) => (
+                rounds,
+                "`rounds` needs `until`",
+                "add the condition that ends the loop, or `until=\"false\"` to run every round",
+            ),
+            (Some(until), _) if self.answer.is_none() => (
+                until,
+                "`until` reads the answer, and a session of calls alone has none",
+                "give it one with `return`, as in `return $(vars.result)`",
+            ),
+            _ => return,
+        };
+        checker.report.add(Code::BadLoop, text.span, message, help);
     }
 
     fn check_tools(&mut self, checker: &mut Checker, declared: &Declared) {

@@ -65,6 +65,7 @@ pub(super) fn declare<'a>(
     schemas: &mut Schemas<'a>,
     file: &'a ast::File,
     declared: &Declared,
+    blocks: Vec<(&'a ast::Tool, Signature)>,
     lock: Option<&Lock>,
 ) -> Signatures {
     let names = ToolNames::new(checker, file, lock);
@@ -79,9 +80,8 @@ pub(super) fn declare<'a>(
         is_closed,
     };
     let mut signatures = Signatures::default();
-    let written: Vec<&ast::Tool> = file.tools().collect();
-    for &block in checker.report.distinct(&written, |block| &block.name) {
-        let signature = read_block(checker, schemas, block);
+    let written: Vec<&ast::Tool> = blocks.iter().map(|it| it.0).collect();
+    for (block, signature) in blocks {
         signatures.blocks.push(ToolBlock {
             name: block.name.value.clone(),
             description: block.notes.description.clone(),
@@ -111,11 +111,16 @@ pub(super) fn declare<'a>(
         }
         signatures.calls.insert(call.span, signature);
     }
+    for run in file.runs() {
+        let ty = declared.runs.get(&run.span).map_or(Type::Invalid, |inner| inner.output.clone());
+        let result = ResultType { ty, keywords: Keywords::default(), is_locked: false };
+        signatures.calls.insert(run.span, Signature { arguments: None, result: Some(result) });
+    }
     resolver.check_function_names(checker, file);
     signatures
 }
 
-fn read_block<'a>(
+pub(super) fn read_block<'a>(
     checker: &mut Checker,
     schemas: &mut Schemas<'a>,
     block: &'a ast::Tool,

@@ -17,6 +17,8 @@ pub(super) enum Form {
     Ref(Type),
     /// `Option<&T>`.
     OptionRef(Type),
+    /// An `fml::View` of some elements of a typed list, or a reference to one.
+    View(Type),
     Bool,
     Int,
     Float,
@@ -154,7 +156,9 @@ impl Code {
     /// As a new `fml::Value`.
     pub(super) fn value(self) -> Self {
         let tokens = match self.form {
-            Form::Place(_) | Form::Ref(_) => return self.then(Form::Value, quote!(.value())),
+            Form::Place(_) | Form::Ref(_) | Form::View(_) => {
+                return self.then(Form::Value, quote!(.value()));
+            }
             Form::ValueVar => return self.then(Form::Value, quote!(.clone())),
             Form::Display => return self.text().value(),
             Form::Value => return self,

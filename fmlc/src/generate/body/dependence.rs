@@ -11,7 +11,7 @@ use quote::quote;
 use super::Function;
 use super::code::{Code, Form};
 use crate::syntax::Span;
-use crate::typed::{Input, Local};
+use crate::typed::{Input, Local, ToolCall};
 
 /// A value that reads several has the greatest of theirs.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,10 +28,12 @@ pub(in crate::generate) enum Dependence {
 #[derive(Default)]
 pub(super) struct Dependences {
     pub locals: HashMap<Local, Dependence>,
-    /// Of top-level vars, and of the answers of sessions that a call can skip.
+    /// Of top-level vars, and of the answers that a call gives or can skip.
     pub inputs: HashMap<Input, Dependence>,
     /// Of all the inputs that have been read.
     pub of_inputs: Dependence,
+    /// Of what the body returns.
+    pub of_answer: Dependence,
     /// Of the expression that is being written.
     current: Dependence,
 }
@@ -65,6 +67,12 @@ impl Function<'_> {
                 Some((Input::Global(place), *self.dependences.locals.get(local)?))
             })
             .collect()
+    }
+
+    /// That of the result of a call or a `run`.
+    pub(super) fn dependence_of(&self, call: &ToolCall) -> Dependence {
+        let plan = call.plan.and_then(|file| self.context.project.plan(file));
+        if plan.is_none_or(|plan| plan.makes_calls) { Dependence::Call } else { Dependence::Data }
     }
 
     /// Writes an expression, and tells what it depends on.

@@ -3,14 +3,19 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
-use super::Function;
 use super::code::{Code, Form, Precedence};
+use super::{Function, LITERAL_ELEMENTS};
 use crate::generate::constants;
 use crate::syntax::Span;
-use crate::typed::{Argument, Call, Expr, Kind, Language, PARAMS, Predicate, StructId, Type};
+use crate::typed::{Argument, Builtin, Call, Expr, Kind, Language, StructId, Type, UnionId};
 
 pub(super) fn null() -> Code {
     Code::new(Form::Value, quote!(fml::Value::Null))
+}
+
+pub(super) fn path(function: Builtin) -> TokenStream {
+    let [module, name] = <[&str; 2]>::from(function.path()).map(|part| format_ident!("{part}"));
+    quote!(fml::#module::#name)
 }
 
 /// The module that has the language's version of a function.
@@ -27,7 +32,7 @@ impl Function<'_> {
     }
 
     pub(super) fn expression(&mut self, expr: &Expr) -> Code {
-        self.tracking(|this| this.by_kind(expr)).0
+        self.at_site(expr.span, |this| this.tracking(|this| this.by_kind(expr)).0)
     }
 
     fn by_kind(&mut self, expr: &Expr) -> Code {
@@ -95,7 +100,12 @@ impl Function<'_> {
                 let name = self.read(*local);
                 Code::at(Precedence::Lowest, Form::Value, quote!({ #name = #value; #name.clone() }))
             }
-            Kind::Call(call) => self.call(call, span),
+            Kind::Call(call) => match call.arguments.as_slice() {
+                [Argument::Required(list), Argument::Predicate(predicate), rest @ ..] => {
+                    self.over_list(call, list, predicate, rest, span)
+                }
+                _ => self.call(call, span),
+            },
         }
     }
 
@@ -105,13 +115,11 @@ impl Function<'_> {
 
     fn field(&mut self, of: &Expr, name: &str) -> Code {
         let of = self.expression(of).unwrapped();
-        let typed = match of.form {
-            Form::Place(Type::Struct(id)) | Form::Ref(Type::Struct(id)) => {
-                self.declared_field(&of, id, name)
-            }
-            Form::OptionRef(Type::Struct(id)) => {
-                let present = Code::new(Form::Ref(Type::Struct(id)), quote!(it));
-                let field = self.declared_field(&present, id, name);
+        let typed = match &of.form {
+            Form::Place(ty) | Form::Ref(ty) => self.typed_field(&of, ty, name),
+            Form::OptionRef(ty) => {
+                let present = Code::new(Form::Ref(ty.clone()), quote!(it));
+                let field = self.typed_field(&present, ty, name);
                 field.map(|field| field.unwrapped().borrowed()).and_then(|field| {
                     match &field.form {
                         Form::Ref(ty) => {
@@ -129,23 +137,72 @@ impl Function<'_> {
         typed.unwrap_or_else(|| of.receiver().then(Form::Value, quote!(.get(#name))))
     }
 
-    fn declared_field(&self, of: &Code, id: StructId, name: &str) -> Option<Code> {
-        let plan = self.context.plan;
-        let place = plan.types[id].fields.iter().position(|field| field.name == name)?;
-        let (field, name) = (&plan.types[id].fields[place], &self.context.names.fields(id)[place]);
-        if field.recursive {
-            return Some(
-                of.then(Form::OptionRef(field.ty.non_null().clone()), quote!(.#name.as_deref())),
-            );
+    fn typed_field(&self, of: &Code, ty: &Type, name: &str) -> Option<Code> {
+        match ty {
+            Type::Struct(id) => self.declared_field(of, *id, name),
+            Type::Union(id, _) => self.union_field(of, *id, name),
+            _ => None,
         }
-        let from_env = id == PARAMS && plan.parameters[place].env.is_some();
+    }
+
+    /// A `match` on the members, where all that have the field give it one type.
+    fn union_field(&self, of: &Code, id: UnionId, name: &str) -> Option<Code> {
+        let union = &self.context.types[id];
+        if let Some((_, tags)) = union.tag.as_ref().filter(|tag| tag.0 == name) {
+            return Some(of.then(Form::Ref(Type::Enum(*tags)), quote!(.tag())));
+        }
+        if union.members.len() > LITERAL_ELEMENTS {
+            return None;
+        }
+        let fields = union.members.iter().filter_map(|&member| {
+            let field = self.declared_field(
+                &Code::new(Form::Ref(Type::Struct(member)), quote!(it)),
+                member,
+                name,
+            )?;
+            Some((self.context.variant(id, member)?, field.unwrapped().borrowed()))
+        });
+        let fields: Vec<_> = fields.collect();
+        let (Form::Ref(ty) | Form::OptionRef(ty)) = &fields.first()?.1.form else { return None };
+        let (present, optional) = (Form::Ref(ty.clone()), Form::OptionRef(ty.clone()));
+        if fields.iter().any(|it| it.1.form != present && it.1.form != optional) {
+            return None;
+        }
+        let is_in_all = fields.len() == union.members.len();
+        let is_sure = is_in_all && fields.iter().all(|it| it.1.form == present);
+        let arms = fields.iter().map(|(variant, field)| match !is_sure && field.form == present {
+            true => quote!(#variant(it) => Some(#field),),
+            false => quote!(#variant(it) => #field,),
+        });
+        let (of, others) = (
+            of.clone().borrowed().operand(Precedence::Or),
+            (!is_in_all).then(|| quote!(_ => None,)),
+        );
+        let tokens = quote!(match #of { #(#arms)* #others });
+        Some(Code::at(Precedence::Lowest, if is_sure { present } else { optional }, tokens))
+    }
+
+    fn declared_field(&self, of: &Code, id: StructId, name: &str) -> Option<Code> {
+        let (plan, types) = (self.context.plan, self.context.types);
+        let place = types[id].fields.iter().position(|field| field.name == name)?;
+        let (field, name) = (&types[id].fields[place], &self.context.fields(id)[place]);
+        match (field.recursive, &field.ty) {
+            (true, Type::Optional(held)) => {
+                return Some(
+                    of.then(Form::OptionRef(Type::clone(held)), quote!(.#name.as_deref())),
+                );
+            }
+            (true, held) => return Some(of.then(Form::Ref(held.clone()), quote!(.#name.as_ref()))),
+            (false, _) => {}
+        }
+        let from_env = id == plan.params && plan.parameters[place].env.is_some();
         Some(of.then(Form::Place(field.ty.clone().optional_if(from_env)), quote!(.#name)))
     }
 
     pub(super) fn length(&self, language: Language, of: Code, span: Span) -> Code {
         let of = of.unwrapped();
         let length = match of.form {
-            Form::Place(Type::List(_)) | Form::Ref(Type::List(_)) => quote!(.len()),
+            Form::Place(Type::List(_)) | Form::Ref(Type::List(_)) | Form::View(_) => quote!(.len()),
             Form::OptionRef(Type::List(_)) => quote!(.map_or(0, Vec::len)),
             _ => {
                 let (module, of) = (module(language), of.value());
@@ -159,8 +216,10 @@ impl Function<'_> {
     fn json(&mut self, value: &Expr, span: Span) -> Code {
         let code = self.expression(value);
         // Only what a plan computes can be too large, or a float that JSON cannot hold.
-        let is_data =
-            matches!(code.form, Form::Place(_) | Form::Ref(_) | Form::OptionRef(_) | Form::Str);
+        let is_data = matches!(
+            code.form,
+            Form::Place(_) | Form::Ref(_) | Form::OptionRef(_) | Form::View(_) | Form::Str
+        );
         match (is_data, code.value()) {
             (true, value) => Code::new(Form::Display, quote!(fml::Json(#value))),
             (false, value) => self.fallible(Form::Value, quote!(fml::go::json(#value)), span),
@@ -193,23 +252,27 @@ impl Function<'_> {
     }
 
     fn call(&mut self, call: &Call, span: Span) -> Code {
-        let path = call.function.split("::").map(|segment| format_ident!("{segment}"));
+        let path = path(call.function);
         let mut arguments: Vec<_> = call.arguments.iter().map(|it| self.argument(it)).collect();
         if let (Some(field), Some(of)) = (&call.expects_field, arguments.first_mut()) {
             let (warnings, name, line) = (self.warnings(), &field.value, self.line(field.span));
-            let column = constants::count(self.context.lines.column(field.span.start));
+            let column = constants::count(
+                self.context
+                    .offset(field.span)
+                    .map_or(field.span.start, |at| self.context.lines.column(at)),
+            );
             *of = quote!(#warnings.expect_field(#of, #name, (#line, #column)));
         }
         let form = if call.is_test { Form::Bool } else { Form::Value };
-        let tokens = quote!(fml #(::#path)* (#(#arguments),*));
-        match call.function.as_str() {
+        let tokens = quote!(#path(#(#arguments),*));
+        match call.function {
             // A field of null is null.
-            "expr::field" => self.fallible(form, tokens, span),
+            Builtin::Field => self.fallible(form, tokens, span),
             _ => self.recoverable(form, tokens, span),
         }
     }
 
-    fn argument(&mut self, argument: &Argument) -> TokenStream {
+    pub(super) fn argument(&mut self, argument: &Argument) -> TokenStream {
         match argument {
             Argument::Required(value) => self.value(value).tokens(),
             Argument::Optional(None) => quote!(None),
@@ -229,17 +292,6 @@ impl Function<'_> {
             }
             Argument::Predicate(predicate) => self.predicate(predicate),
         }
-    }
-
-    fn predicate(&mut self, predicate: &Predicate) -> TokenStream {
-        let values = predicate.accumulator.into_iter().chain([predicate.element]);
-        for local in values.clone() {
-            self.declare(local, Form::ValueVar);
-        }
-        self.declare(predicate.index, Form::Int);
-        let body = self.value(&predicate.body);
-        let parameters = values.chain([predicate.index]).map(|local| self.pattern(local));
-        quote!(|#(#parameters),*| Ok(#body))
     }
 }
 

@@ -4,10 +4,13 @@ mod code;
 mod conditions;
 mod dependence;
 mod expression;
+mod predicates;
+mod returns;
 mod session;
 mod statements;
 mod template;
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use proc_macro2::{Ident, Literal, TokenStream};
@@ -19,10 +22,15 @@ pub(super) use self::session::Signature;
 use super::Context;
 use super::names::Namespace;
 use crate::syntax::Span;
-use crate::typed::{Body, Expr, Input, Kind, Local, PARAMS, Type};
+use crate::typed::{Body, Expr, Input, Kind, Local, Type};
 
 /// The functions and variables that generated code has of its own.
 const RESERVED: &[&str] = &[
+    "answer",
+    "is_done",
+    "last",
+    "output",
+    "rounds",
     "arguments",
     "budget",
     "chat",
@@ -70,6 +78,15 @@ pub(super) struct Function<'f> {
     inputs: BTreeMap<Input, Code>,
     /// What one run of the body asks the model for.
     reply: Option<Type>,
+    /// Whether the statements leave their answer in the variable `answer`, for what follows them.
+    binds_answer: bool,
+    /// How many `run`s have been written.
+    runs: usize,
+    /// The innermost place in the plan's own file, whose line stands for an imported prompt's.
+    site: Span,
+    /// How many calls that can fail have been written.
+    fallible_calls: Cell<usize>,
+    in_predicate: bool,
     pub reads_clock: bool,
     macro_depth: usize,
     dependences: Dependences,
@@ -93,6 +110,11 @@ impl<'f> Function<'f> {
             mutable: HashSet::new(),
             inputs: BTreeMap::new(),
             reply: None,
+            binds_answer: false,
+            runs: 0,
+            site: Span::default(),
+            fallible_calls: Cell::new(0),
+            in_predicate: false,
             reads_clock: false,
             macro_depth: 0,
             dependences: Dependences::default(),
@@ -112,7 +134,7 @@ impl<'f> Function<'f> {
                 let local = plan.prelude.exports[*place];
                 (top.body.locals[local.0].as_str(), top.code_of(local).form)
             }
-            (Input::Params, _) => ("", Form::Ref(Type::Struct(PARAMS))),
+            (Input::Params, _) => ("", Form::Ref(Type::Struct(plan.params))),
             (Input::Kept(number, key), _) => {
                 let ty = self.context.kept_type(Some(*number), key);
                 let form = match plan.sessions[*number].skippable {
@@ -163,7 +185,9 @@ impl<'f> Function<'f> {
     /// closures can share it; any other owns its value, so that the value can outlive the block.
     fn bind(&mut self, local: Local, value: &Expr, lasting: bool) -> TokenStream {
         let code = self.flowing_into(local, |this| match &value.kind {
-            Kind::Template(template) if lasting => this.stored_template(template),
+            Kind::Template(template) if lasting => {
+                this.at_site(value.span, |this| this.stored_template(template))
+            }
             _ => this.expression(value),
         });
         let has_name = match &value.kind {
@@ -177,6 +201,7 @@ impl<'f> Function<'f> {
         let code = code.copied().borrowed();
         let (form, code) = match code.form {
             Form::Text | Form::Display if lasting => (Form::Ref(Type::String), code.text_ref()),
+            Form::View(_) if lasting => (code.form.clone(), code.prefixed(Form::Value, quote!(&))),
             Form::Value if lasting => (Form::ValueVar, code.prefixed(Form::ValueVar, quote!(&))),
             Form::Text | Form::Display | Form::Value | Form::ValueVar => {
                 (Form::ValueVar, code.value())
@@ -189,12 +214,23 @@ impl<'f> Function<'f> {
 
     /// What follows a call that can fail: the plan's line, and `?`.
     fn or_fail(&self, span: Span) -> TokenStream {
+        self.fallible_calls.update(|calls| calls + 1);
         let line = self.line(span);
         quote!(.at(#line)?)
     }
 
     fn line(&self, span: Span) -> Literal {
-        Literal::usize_unsuffixed(self.context.lines.line(span.start))
+        let is_own = self.context.offset(span).is_some();
+        Literal::usize_unsuffixed(self.context.line(if is_own { span } else { self.site }))
+    }
+
+    /// Writes the code for what stands at `span`.
+    fn at_site<T>(&mut self, span: Span, write: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.site;
+        self.site = if self.context.offset(span).is_some() { span } else { outer };
+        let written = write(self);
+        self.site = outer;
+        written
     }
 
     /// The run's `fml::Warnings`.

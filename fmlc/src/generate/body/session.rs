@@ -8,7 +8,7 @@ use quote::quote;
 use super::Function;
 use super::code::{Code, Form, Precedence};
 use super::dependence::Dependence;
-use crate::typed::{FanOut, Input, ToolCall, Type};
+use crate::typed::{Body, FanOut, Input, Session, Statement, ToolCall, Type};
 
 /// The parts of a session's function.
 pub(in crate::generate) struct Signature {
@@ -35,7 +35,9 @@ impl Function<'_> {
     ) -> Signature {
         let session = &self.context.plan.sessions[number];
         let mut function = Function::new(self.context, &session.body, Some(self));
-        function.reply = session.answer.as_ref().map(|answer| answer.reply.clone());
+        function.reply = session.answer.as_ref().and_then(|it| Some(it.reply.as_ref()?.ty.clone()));
+        function.binds_answer = session.repeat.is_some()
+            || matches!(session.body.statements.last(), Some(Statement::Return(_)));
         function.dependences.inputs = std::mem::take(dependences);
         let kept = session.body.calls().filter(|call| call.kept.is_some());
         let kept: Vec<Kept> = kept
@@ -62,6 +64,7 @@ impl Function<'_> {
             Some(fan_out) => function.fan_out(number, fan_out, &kept),
             None => {
                 let run = function.one_run(
+                    session,
                     session.skippable,
                     &kept,
                     |_, slot, result| quote! { #slot.fill(#result); },
@@ -70,6 +73,9 @@ impl Function<'_> {
             }
         };
         *dependences = std::mem::take(&mut function.dependences.inputs);
+        if function.dependences.of_answer == Dependence::Call {
+            dependences.insert(Input::Answer(number), Dependence::Call);
+        }
 
         let now = function.reads_clock.then(|| quote! { let now = step.now(); });
         let warnings = function.warns.then(|| quote! { let warnings = step.warnings(); });
@@ -92,6 +98,22 @@ impl Function<'_> {
         }
     }
 
+    /// The top-level `return`, as called from the top level.
+    pub fn epilogue(&self, body: &Body, dependences: HashMap<Input, Dependence>) -> Signature {
+        let mut function = Function::new(self.context, body, Some(self));
+        function.dependences.inputs = dependences;
+        let statements = function.statements();
+        let now = function.reads_clock.then(|| quote! { let now = run.now(); });
+        let warnings = function.warns.then(|| quote! { let warnings = run.warnings(); });
+        Signature {
+            arguments: function.inputs.values().map(|input| self.argument_for(input)).collect(),
+            inputs: function.inputs.into_keys().collect(),
+            body: quote! { #now #warnings #statements Ok(answer) },
+            clock: function.reads_clock,
+            is_constant: false,
+        }
+    }
+
     fn argument_for(&self, input: &Code) -> TokenStream {
         let data = |ty| self.context.rust_type(ty);
         let ty = match &input.form {
@@ -102,6 +124,10 @@ impl Function<'_> {
             Form::OptionRef(ty) => {
                 let ty = data(ty);
                 quote!(Option<&#ty>)
+            }
+            Form::View(ty) => {
+                let ty = data(ty);
+                quote!(&fml::View<'_, #ty>)
             }
             Form::Bool => quote!(bool),
             Form::Int => quote!(i64),
@@ -116,16 +142,31 @@ impl Function<'_> {
     /// `keep` writes the statement that stores a result once the run has succeeded.
     fn one_run(
         &mut self,
+        session: &Session,
         skippable: bool,
         kept: &[Kept],
         keep: impl Fn(&ToolCall, &Ident, TokenStream) -> TokenStream,
     ) -> TokenStream {
-        let statements = self.statements();
-        let keeps = kept.iter().map(|(call, place)| {
-            let result = self.read(call.result);
-            keep(call, place, quote!(#result.clone()))
-        });
-        let keeps: TokenStream = keeps.collect();
+        let keeps = |this: &mut Self| -> TokenStream {
+            let keep = |(call, place): &Kept| {
+                let result = this.read(call.result);
+                keep(call, place, quote!(#result.clone()))
+            };
+            kept.iter().map(keep).collect()
+        };
+        if let Some(answer) = session.answer.as_ref().filter(|_| self.binds_answer) {
+            let result = if skippable && !answer.element.is_optional() {
+                quote!(Ok(Some(answer)))
+            } else {
+                quote!(Ok(answer))
+            };
+            if let Some(repeat) = &session.repeat {
+                return self.repeat(repeat, &answer.element, |this| (keeps(this), result));
+            }
+            let (statements, keeps) = (self.statements(), keeps(self));
+            return quote! { #statements #keeps #result };
+        }
+        let (statements, keeps) = (self.statements(), keeps(self));
         let on_answer = (!kept.is_empty()).then(|| quote!(.inspect(|_| { #keeps })));
         match &self.reply {
             Some(reply) if skippable && !reply.is_optional() => {
@@ -178,7 +219,7 @@ impl Function<'_> {
                 (*call, self.names.add(&format!("each {}", session.body.locals[call.result.0])))
             })
             .collect();
-        let run = self.one_run(skips_items, &per_item, |call, list, result| {
+        let run = self.one_run(session, skips_items, &per_item, |call, list, result| {
             match skips_items && call.result_type.as_ref().is_some_and(|it| !it.ty.is_optional()) {
                 true => quote! { #list.put(&chat, Some(#result)); },
                 false => quote! { #list.put(&chat, #result); },

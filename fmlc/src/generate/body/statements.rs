@@ -7,6 +7,7 @@ use super::Function;
 use super::code::{Form, Precedence};
 use super::dependence::Dependence;
 use crate::generate::constants::count;
+use crate::sources::FileId;
 use crate::typed::{Destination, Expr, Prompt, ResultType, Statement, ToolCall, Type};
 
 impl Function<'_> {
@@ -20,13 +21,13 @@ impl Function<'_> {
         quote! { #top #now #warnings #statements }
     }
 
-    /// A `-` prompt, which comes last, is left as an expression.
+    /// A `-` prompt that nothing follows is left as an expression.
     pub(super) fn statements(&mut self) -> TokenStream {
         let body = self.body;
         body.statements.iter().map(|statement| self.statement(statement)).collect()
     }
 
-    fn statement(&mut self, statement: &Statement) -> TokenStream {
+    pub(super) fn statement(&mut self, statement: &Statement) -> TokenStream {
         match statement {
             Statement::Set(local, value) => self.bind(*local, value, true),
             Statement::System(text) => {
@@ -61,6 +62,7 @@ impl Function<'_> {
                 quote! { #binding chat.prepare(#prompt).await?; }
             }
             Statement::Prompt(prompt) => self.prompt(prompt),
+            Statement::Return(returned) => self.returns(returned),
         }
     }
 
@@ -95,6 +97,9 @@ impl Function<'_> {
         if dependence == Dependence::Constant {
             arguments = quote!(fml::constant(#arguments));
         }
+        if let Some(file) = call.plan {
+            return self.run(call, file, arguments);
+        }
         let (tool, schema) = (&call.name, format_ident!("RESULT_{}", call.result.0));
         let mut result = match (&call.code, &call.result_type) {
             (Some(code), None) => quote!(#caller.script(#tool, #code, arguments).await?),
@@ -127,19 +132,59 @@ impl Function<'_> {
         }
     }
 
-    fn prompt(&mut self, Prompt { text, reply, asserts }: &Prompt) -> TokenStream {
-        let (binding, prompt) = self.prompt_text(text);
-        let (Some(ty), false) = (self.reply.clone(), asserts.is_empty()) else {
-            return quote! { #binding chat.ask(#prompt).await };
+    fn run(&mut self, call: &ToolCall, file: FileId, arguments: TokenStream) -> TokenStream {
+        let caller = if self.top.is_some() { quote!(chat) } else { quote!(top) };
+        let (number, plan, path) = (count(self.runs), self.context.inner_plan(file), &call.name);
+        self.runs += 1;
+        let mut result = quote!(#caller.run(#number, #plan, arguments).await?);
+        if let Some(key) =
+            call.kept.as_ref().and_then(Destination::as_output).filter(|_| self.top.is_none())
+        {
+            result = quote!(match top.given(#key) { Some(given) => fml::decode(given)?, None => #result });
+        }
+        let name = self.declare(call.result, Form::Ref(call.ty()));
+        self.dependences.raise(call.result, self.dependence_of(call));
+        let or_fail = self.or_fail(call.span);
+        let show =
+            call.shown.then(|| quote! { chat.show(#path, &#name.value().to_any() #or_fail); });
+        quote! { let arguments = #arguments; let #name = &#result; #show }
+    }
+
+    fn prompt(&mut self, prompt: &Prompt) -> TokenStream {
+        let (binding, ask) = self.ask(prompt);
+        let Some(ty) = self.reply.clone().filter(|_| self.binds_answer) else {
+            return quote! { #binding #ask };
         };
         let rust_type = self.context.rust_type(&ty);
-        self.declare(*reply, Form::Ref(ty));
+        if !matches!(self.body.statements.last(), Some(Statement::Return(_))) {
+            return quote! { #binding let answer: #rust_type = #ask?; };
+        }
+        let name = self.declare(prompt.reply, Form::Place(ty));
+        self.dependences.raise(prompt.reply, Dependence::Data);
+        quote! { #binding let #name: #rust_type = #ask?; }
+    }
+
+    /// The `let` that must come first, if any, and the `Result` of the reply.
+    fn ask(
+        &mut self,
+        Prompt { text, reply, asserts }: &Prompt,
+    ) -> (Option<TokenStream>, TokenStream) {
+        let (binding, prompt) = self.prompt_text(text);
+        let (Some(ty), false) = (self.reply.clone(), asserts.is_empty()) else {
+            return (binding, quote!(chat.ask(#prompt).await));
+        };
+        let rust_type = self.context.rust_type(&ty);
+        let name = self.declare(*reply, Form::Ref(ty));
         let checks = asserts.iter().map(|(condition, source)| {
             let fails = self.test(condition, false).operand(Precedence::Or);
             quote! { if #fails { return Ok(Some(#source)); } }
         });
         let checks: TokenStream = checks.collect();
         let reply = self.pattern(*reply);
-        quote! { #binding chat.ask_checked(#prompt, |#reply: &#rust_type| { #checks Ok(None) }).await }
+        self.names.release(&name);
+        (
+            binding,
+            quote!(chat.ask_checked(#prompt, |#reply: &#rust_type| { #checks Ok(None) }).await),
+        )
     }
 }

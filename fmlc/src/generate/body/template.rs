@@ -158,6 +158,9 @@ impl Function<'_> {
         let or_fail = self.or_fail(range.subject.span);
         let (elements, typed) = match &subject.form {
             Form::Ref(Type::List(element)) => (subject.clone().tokens(), Some(element.clone())),
+            Form::View(element) => {
+                (subject.then(Form::Value, quote!(.iter())).tokens(), Some(element.clone().into()))
+            }
             Form::OptionRef(Type::List(element)) => {
                 let elements = subject.then(Form::Value, quote!(.into_iter().flatten()));
                 (elements.tokens(), Some(element.clone()))
@@ -239,7 +242,7 @@ impl Function<'_> {
     }
 
     fn defines_take_clock(&self) -> bool {
-        self.context.plan.features.contains("dates")
+        self.context.project.features.contains("dates")
     }
 }
 

@@ -10,7 +10,7 @@ use crate::syntax::concrete::{self, Failure};
 use crate::syntax::{MAX_FILE_BYTES, Span, Spanned, limits};
 
 /// The words that start a block.
-pub(crate) const KEYWORDS: [&str; 9] = [
+pub(crate) const KEYWORDS: [&str; 12] = [
     "session",
     "parameter",
     "set",
@@ -20,10 +20,14 @@ pub(crate) const KEYWORDS: [&str; 9] = [
     "transformer",
     "components",
     "tool",
+    "import",
+    "run",
+    "return",
 ];
 
 /// The words that start a statement in a session.
-pub(crate) const STATEMENTS: [&str; 6] = ["schema", "context", "use", "call", "set", "resource"];
+pub(crate) const STATEMENTS: [&str; 8] =
+    ["schema", "context", "use", "call", "set", "resource", "run", "return"];
 
 /// A file as concrete trees.
 #[derive(Default)]
@@ -35,13 +39,19 @@ pub(crate) struct Document {
 }
 
 impl Document {
+    #[cfg(feature = "cli")]
     pub fn read(source: &str) -> Self {
+        Self::read_from(source, 0)
+    }
+
+    /// Reads the file that starts at the offset `start`.
+    pub fn read_from(source: &str, start: usize) -> Self {
         let mut document = Self::default();
-        if source.len() > MAX_FILE_BYTES {
-            document.give_up(limits::too_large(source.len()));
+        if source.len() - start > MAX_FILE_BYTES {
+            document.give_up(limits::too_large(source.len() - start, start));
             return document;
         }
-        let mut at = source.len() - source.trim_start_matches('\u{feff}').len();
+        let mut at = source.len() - source[start..].trim_start_matches('\u{feff}').len();
         while let Some(start) = document.skip_to_block(source, at) {
             if document.errors.len() >= limits::MAX_ERRORS {
                 document.give_up(limits::too_many_errors(Span::new(start, start)));
@@ -115,7 +125,7 @@ fn unread(span: Span) -> Broken {
 pub(super) fn block_keyword(line: &str) -> Option<&'static str> {
     KEYWORDS.into_iter().find(|keyword| {
         line.strip_prefix(keyword).is_some_and(|rest| match *keyword {
-            "set" | "require" => rest.starts_with(BLANK),
+            "set" | "require" | "import" | "return" => rest.starts_with(BLANK),
             "components" => rest.trim_start().starts_with('{'),
             _ => rest.trim_start().starts_with('('),
         })
@@ -135,7 +145,7 @@ fn next_block(source: &str, start: usize, at: usize, in_session: bool) -> usize 
         let is_next = match block_keyword(code) {
             None => false,
             // A session's body has these too, and need not be indented.
-            Some("set" | "call") => is_outer && (after_close || !in_session),
+            Some("set" | "call" | "run" | "return") => is_outer && (after_close || !in_session),
             Some(_) => is_outer,
         };
         if is_next && here > start {

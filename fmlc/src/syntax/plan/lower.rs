@@ -5,8 +5,8 @@ use super::{Node, Rule, prompt};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::{
     Body, Call, Component, Context, Destination, Item, Name, Parameter, ParameterArgument,
-    ParameterValue, Resource, Schema, Session, SessionArgument, Set, Statement, Tool, ToolKind,
-    ToolUse, Transformer,
+    ParameterValue, Resource, Return, Schema, Session, SessionArgument, Set, Statement, Tool,
+    ToolKind, ToolUse, Transformer,
 };
 use crate::syntax::{Span, Spanned, Text};
 
@@ -30,7 +30,9 @@ impl<'a> Lowering<'a> {
             Rule::parameter => self.parameter(node).map(Item::Parameter),
             Rule::set => self.set(node).map(Item::Set),
             Rule::require => self.tool_use(node).map(Item::Require),
-            Rule::call => self.call(node).map(Item::Call),
+            Rule::call | Rule::run => self.call(node).map(Item::Call),
+            Rule::import => self.label(node).map(Item::Import),
+            Rule::returns => self.returns(node).map(Item::Return),
             Rule::transformer => self.label(node).map(|name| {
                 Item::Transformer(Transformer { name, body: self.body(node, BareWords::Strings) })
             }),
@@ -71,6 +73,11 @@ impl<'a> Lowering<'a> {
         Some(Set { name: self.name(name), value: self.value(value, BareWords::Errors) })
     }
 
+    fn returns(&mut self, node: &Node) -> Option<Return> {
+        let [keyword, value] = node.children.as_slice() else { return None };
+        Some(Return { value: self.value(value, BareWords::Errors), span: keyword.span })
+    }
+
     fn tool_use(&mut self, node: &Node) -> Option<ToolUse> {
         let kind = match node.children.get(1)?.text(self.source) {
             "mcp" => ToolKind::Mcp,
@@ -88,6 +95,7 @@ impl<'a> Lowering<'a> {
     fn call(&mut self, node: &Node) -> Option<Call> {
         Some(Call {
             name: self.label(node)?,
+            is_run: node.rule == Rule::run,
             destination: self.destination(node),
             body: self.body(node, BareWords::Errors),
             schemas: node
@@ -170,7 +178,8 @@ impl<'a> Lowering<'a> {
         Some(match node.rule {
             Rule::use_tool => Statement::Use(self.tool_use(node)?),
             Rule::set => Statement::Set(self.set(node)?),
-            Rule::call => Statement::Call(self.call(node)?),
+            Rule::call | Rule::run => Statement::Call(self.call(node)?),
+            Rule::returns => Statement::Return(self.returns(node)?),
             Rule::resource => Statement::Resource(Resource {
                 path: self.string(node)?,
                 destination: self.destination(node),

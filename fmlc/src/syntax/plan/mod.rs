@@ -25,7 +25,7 @@ impl Grammar for Rule {
 
     fn nests(self) -> bool {
         use Rule::*;
-        matches!(self, fields | list | object | literal_list | literal_object)
+        matches!(self, fields | grouped | list | object | literal_list | literal_object)
     }
 
     fn is_trivia(self) -> bool {
@@ -40,8 +40,13 @@ pub(crate) const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 /// Parses a plan. A block with a syntax error is `Broken`, and the others are kept.
 pub fn parse(source: &str) -> (File, Vec<Diagnostic>) {
+    parse_from(source, 0)
+}
+
+/// Parses the plan that starts at the offset `start`, after the end of a line.
+pub(crate) fn parse_from(source: &str, start: usize) -> (File, Vec<Diagnostic>) {
     on_large_stack(|| {
-        let Document { blocks, comments, errors } = Document::read(source);
+        let Document { blocks, comments, errors } = Document::read_from(source, start);
         let mut lowering = lower::Lowering::new(source, &comments, errors);
         let mut file = File::default();
         let is_whole = blocks.iter().all(Result::is_ok);

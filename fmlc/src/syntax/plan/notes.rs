@@ -22,13 +22,25 @@ impl<'a> Lowering<'a> {
         self.read(above.start..direct, &mut notes);
         let leading = self.read(direct..above.end, &mut notes);
 
-        let braces = node.child(Rule::type_of).and_then(|ty| ty.child(Rule::fields));
+        let ty = node.child(Rule::type_of).filter(|ty| ty.child(Rule::bar).is_none());
+        let braces = ty.and_then(|ty| ty.child(Rule::fields));
         let braces = braces.or(node.child(Rule::statements)).or(node.child(Rule::signature));
         let opening = braces.and_then(|braces| self.trailing(braces.span.start + 1));
         let closing = self.trailing(node.span.end).filter(|_| node.rule != Rule::session);
         let [opening, closing] = [opening, closing]
             .map(|comment| comment.and_then(|number| self.read(number..number + 1, &mut notes)));
         notes.description = opening.or(closing).or(leading);
+        notes
+    }
+
+    /// The notes after the `{` of a union's member.
+    pub fn opening_notes(&mut self, member: &Node) -> Notes {
+        let mut notes = Notes::default();
+        if let Some(number) =
+            self.trailing(member.span.start + 1).filter(|_| member.rule == Rule::fields)
+        {
+            notes.description = self.read(number..number + 1, &mut notes);
+        }
         notes
     }
 

@@ -3,7 +3,7 @@
 use super::lower::Lowering;
 use super::values::is_value;
 use super::{Node, Rule};
-use crate::syntax::ast::{Field, Member, Name, Type, TypeKind};
+use crate::syntax::ast::{Alternative, Field, Member, Name, Type, TypeKind};
 use crate::syntax::{MAX_NESTING, Spanned, limits};
 
 impl Lowering<'_> {
@@ -17,20 +17,36 @@ impl Lowering<'_> {
             self.errors.push(limits::too_deep(node.span));
             return ty;
         }
+        let is_word = |it: &Node| matches!(it.rule, Rule::word | Rule::string | Rule::bar);
         match core {
-            [fields] if fields.rule == Rule::fields => {
-                let depth = depth + lists + 1;
-                let fields = fields.all(Rule::field).filter_map(|field| self.field(field, depth));
-                ty.value = TypeKind::Object(fields.collect());
+            [only] => ty = self.alternative(only, depth + lists),
+            _ if core.iter().all(is_word) => ty.value = self.members(node),
+            _ => {
+                let all = core.iter().filter(|it| it.rule != Rule::bar).map(|it| Alternative {
+                    notes: self.opening_notes(it),
+                    ty: self.alternative(it, depth + lists),
+                });
+                ty.value = TypeKind::Union(all.collect());
             }
-            [string] if string.rule == Rule::string => ty = quoted(self.name(string)),
-            [word] => ty.value = named(word.text(self.source)),
-            _ => ty.value = self.members(node),
         }
         node.all(Rule::list_of).fold(ty, |element, brackets| Spanned {
             span: element.span.to(brackets.span),
             value: TypeKind::List(Box::new(element)),
         })
+    }
+
+    /// A type with no `|` or `[]` outside its brackets.
+    fn alternative(&mut self, node: &Node, depth: usize) -> Type {
+        let value = match (node.rule, node.child(Rule::type_of)) {
+            (Rule::fields, _) => {
+                let fields = node.all(Rule::field).filter_map(|field| self.field(field, depth + 1));
+                TypeKind::Object(fields.collect())
+            }
+            (Rule::string, _) => return quoted(self.name(node)),
+            (_, Some(grouped)) => self.type_of(grouped, depth + 1).value,
+            _ => named(node.text(self.source)),
+        };
+        Spanned { value, span: node.span }
     }
 
     /// The value of a parameter's `enum`.

@@ -136,7 +136,9 @@ fn bare_word(word: &str, span: Span) -> Diagnostic {
     let replacement = match word.to_lowercase().as_str() {
         "nil" | "none" | "null" => "null".to_owned(),
         truth @ ("true" | "false") => truth.to_owned(),
-        "it" | "index" | "params" | "vars" | "context" => format!("$({word})"),
+        "it" | "index" | "params" | "vars" | "context" | "reply" | "previous" | "iteration" => {
+            format!("$({word})")
+        }
         _ => format!("\"{word}\""),
     };
     Diagnostic::new(Code::Syntax, span, format!("the bare word `{word}` is not a value"))

@@ -70,6 +70,6 @@ fn json_schema(ty: &Type) -> Value {
                 fields.iter().filter(|it| !it.optional).map(|it| &it.name).collect();
             json!({ "type": "object", "properties": properties, "required": required })
         }
-        Type::Any | Type::Component(_) => json!({}),
+        Type::Any | Type::Component(_) | Type::Union(_) => json!({}),
     }
 }

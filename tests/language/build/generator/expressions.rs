@@ -1,6 +1,6 @@
 //! Expressions of a wanted type.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::types::{SCALARS, Type};
 use super::{Generator, Place};
@@ -29,6 +29,18 @@ impl Generator {
                 format!("(let {name} = {value}; {rest})")
             }
             2 | 3 => self.over_list(ty, depth),
+            4 if let Some((tag, word, field)) = self.narrowing() => {
+                // A test of the same tag further in may rule the field out, so it is read at once.
+                let (name, value) = (self.variable(), field.expr.clone());
+                let held =
+                    Place { may_be_null: field.may_be_null, ..Place::variable(&name, field.ty) };
+                let then = self.with(held, |it| it.expression(ty, depth));
+                format!(
+                    "({} == {word} ? (let {name} = {value}; {then}) : {})",
+                    tag.expr,
+                    self.expression(ty, depth)
+                )
+            }
             _ => {
                 let form = self.pick(forms(ty));
                 self.fill(form, ty, depth)
@@ -98,6 +110,17 @@ impl Generator {
         let has_order = matches!(left.ty, Type::Int | Type::Float | Type::String);
         let operator = self.pick(&["==", "!=", "<", ">="][..if has_order { 4 } else { 2 }]);
         format!("{} {operator} {right}", left.expr)
+    }
+
+    /// The tag of a union in scope, one of its values, and a field that this leaves.
+    pub(super) fn narrowing(&mut self) -> Option<(Place, Value, Place)> {
+        let place = self.place(|it| matches!(it.ty, Type::Union(_)))?;
+        let Type::Union(members) = &place.ty else { return None };
+        let member = self.pick(members);
+        let fields = self.fields(&member);
+        let [tag, field] = [fields[0].clone(), self.pick(&fields[1..])]
+            .map(|it| place.field(&it.name, it.ty, it.optional));
+        Some((tag, json!(self.tag(&member)), field))
     }
 
     /// A predicate over some list that is in scope.

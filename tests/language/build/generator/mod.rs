@@ -4,6 +4,7 @@
 //! unguarded null and no arithmetic that grows.
 
 mod calls;
+mod compose;
 mod expressions;
 mod plan;
 mod templates;
@@ -37,6 +38,10 @@ struct Generator {
     /// The fields that the plan's output must have.
     outputs: Map<String, Value>,
     tools: calls::Tools,
+    /// The other files, by their paths from the plan.
+    files: Map<String, Value>,
+    /// The `import` that gives the components, unless they stand in the plan.
+    shared: Option<String>,
     /// The vars that the calls of the current session give, with their types and whether they may be null.
     results: Vec<(String, Type, bool)>,
 }
@@ -50,6 +55,8 @@ impl Generator {
             variables: 0,
             outputs: Map::new(),
             tools: calls::Tools::default(),
+            files: Map::new(),
+            shared: None,
             results: Vec::new(),
         }
     }

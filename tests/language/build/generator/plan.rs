@@ -5,11 +5,17 @@ use serde_json::{Map, Value, json};
 use super::types::{SCALARS, Type};
 use super::{Generator, Place, words};
 
-/// A plan, and for the manifest its `lock`, the values of its `params` and the type of its `output`.
+/// A plan, and for the manifest its `lock`, its other `files`, the values of its `params` and the type of its `output`.
 pub fn plan(seed: u64) -> (String, Value) {
     let mut generator = Generator::new(seed);
     generator.tools.locked = (seed % 2 == 1).then(Map::new);
     let mut plan = generator.components();
+    if !seed.is_multiple_of(4) {
+        let shared = format!("shared_{seed}.fml");
+        let components = std::mem::replace(&mut plan, format!("import \"{shared}\"\n"));
+        generator.files.insert(shared.clone(), components.into());
+        generator.shared = Some(shared);
+    }
     let params = generator.parameters(&mut plan);
     let mut vars = generator.names(12, words::is_identifier);
     for name in vars.split_off(9) {
@@ -25,10 +31,27 @@ pub fn plan(seed: u64) -> (String, Value) {
         after = format!(", after={}", json!(name));
     }
     let components: Vec<Value> = generator.components.iter().map(|it| it.1.describe()).collect();
-    let output = json!({ "fields": generator.outputs });
+    let mut output = json!({ "fields": generator.outputs });
+    if seed.is_multiple_of(3) {
+        let (value, ty) = generator.typed_value();
+        plan += &format!("return {{ all: $(context), one: $({value}) }}\n");
+        output =
+            json!({ "fields": { "all": { "type": output }, "one": { "type": ty.describe() } } });
+    }
+    match generator.shared.as_ref().filter(|_| seed.is_multiple_of(5)) {
+        Some(shared) => {
+            generator.files[shared] = format!(
+                "{}{}",
+                generator.files[shared].as_str().unwrap_or_default(),
+                generator.tools.blocks
+            )
+            .into()
+        }
+        None => plan += &generator.tools.blocks,
+    }
     (
-        plan + &generator.tools.blocks,
-        json!({ "lock": generator.tools.lock(), "params": params, "components": components, "output": output }),
+        plan,
+        json!({ "lock": generator.tools.lock(), "files": generator.files, "params": params, "components": components, "output": output }),
     )
 }
 
@@ -66,7 +89,7 @@ impl Generator {
         params.into()
     }
 
-    /// A `set` or a call, which is in scope from here on.
+    /// A `set`, a call or a `run`, which is in scope from here on.
     fn var(&mut self, name: &str, arrow: &str) -> String {
         let scalar = self.pick(&SCALARS);
         let (statement, ty, may_be_null) = match (self.rng.usize(..6), self.place(|_| true)) {
@@ -77,6 +100,11 @@ impl Generator {
                 (format!("set {name} = $({})", self.expression(&ty, 2)), ty, false)
             }
             (3, _) => (format!("set {name} = $({})", self.expression(&scalar, 2)), scalar, false),
+            (4, _) if let Some(shared) = self.shared.clone() => {
+                let (run, ty) = self.run(&shared, &format!("{arrow}{name}"));
+                self.results.push((name.into(), ty.clone(), false));
+                (run, ty, false)
+            }
             _ => {
                 let (call, ty, may_be_null) = self.call(name, &format!("{arrow}{name}"));
                 self.results.push((name.into(), ty.clone(), may_be_null));
@@ -115,23 +143,59 @@ impl Generator {
             self.add_to_scope(Place::named("index", Type::Int), 0);
             self.add_to_scope(Place::named("it", Type::clone(element)), 2);
         }
+        let mut answer = self.ty(3, self.components.len());
+        let (mut is_nullable, skips) = (list.is_none() && self.one_in(4), self.one_in(4));
+        let (loops, returns) = (self.one_in(3), self.one_in(3));
+        if loops {
+            let rounds = match self.rng.bool() {
+                true => "2".into(),
+                false => format!("1 + abs({}) % 3", self.expression(&Type::Int, 1)),
+            };
+            arguments += &format!(", rounds={}", json!(rounds));
+            self.add_to_scope(Place::named("iteration", Type::Int), 0);
+        }
+        if loops && !returns {
+            self.add_to_scope(
+                Place { may_be_null: true, ..Place::named("previous", answer.clone()) },
+                2,
+            );
+        }
         let arrow = self.pick(&["-> ", "-> vars:"]);
         let mut body: String = vars.iter().map(|var| self.var(var, arrow)).collect();
-        body += &match self.rng.usize(..3) {
-            0 if !after.is_empty() => "context true\n".into(),
-            1 => format!("context {}\n", json!(self.template(1))),
-            _ => format!("+ {{{{ .components.Prompts.voice }}}} {}\n", self.template(1)),
+        let schema = |this: &mut Self, ty: &Type, is_nullable| {
+            let ty = if list.is_some() { ty.clone().list() } else { ty.clone() };
+            format!("schema{} {}\n", if is_nullable { "?" } else { "" }, this.spell(&ty))
         };
-        let reply = self.ty(3, self.components.len());
-        let (is_nullable, skips) = (list.is_none() && self.one_in(4), self.one_in(4));
-        let output = if list.is_some() { reply.clone().list() } else { reply.clone() };
-        let mark = if is_nullable { "?" } else { "" };
-        body += &format!("- Go. {}\nschema{mark} {}\n", self.template(2), self.spell(&output));
-        if self.one_in(3) {
-            let reply = Place { may_be_null: is_nullable, ..Place::named("reply", reply) };
-            let condition = self.with(reply, |it| it.expression(&Type::Bool, 2));
+        let reply = Place { may_be_null: is_nullable, ..Place::named("reply", answer.clone()) };
+        let asks = !returns || self.rng.bool();
+        if asks {
+            body += &match self.rng.usize(..3) {
+                0 if !after.is_empty() => "context true\n".into(),
+                1 => format!("context {}\n", json!(self.template(1))),
+                _ => format!("+ {{{{ .components.Prompts.voice }}}} {}\n", self.template(1)),
+            };
+            body += &format!("- Go. {}\n{}", self.template(2), schema(self, &answer, is_nullable));
+        }
+        if asks && self.one_in(3) {
+            let condition = self.with(reply.clone(), |it| it.expression(&Type::Bool, 2));
             notes += &format!("# @assert = {condition} || true\n");
         }
+        if returns {
+            let statement;
+            (statement, answer) =
+                if asks { self.with(reply, Self::returns) } else { self.returns() };
+            is_nullable = false;
+            body += &statement;
+            if !asks && self.rng.bool() {
+                body += &schema(self, &answer, false);
+            }
+        }
+        if loops {
+            let last = Place { may_be_null: is_nullable, ..Place::named("answer", answer.clone()) };
+            arguments +=
+                &format!(", until={}", json!(self.with(last, |it| it.expression(&Type::Bool, 2))));
+        }
+        let output = if list.is_some() { answer.list() } else { answer };
         notes += if skips { "# @on_error = skip\n" } else { "" };
 
         // How later sessions see the result of a call. `Type` cannot say that an element may be null.

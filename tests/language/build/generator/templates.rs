@@ -29,6 +29,12 @@ impl Generator {
         let inner = depth.saturating_sub(1);
         match self.rng.usize(..if depth == 0 { 4 } else { 10 }) {
             0 => format!("{}.", self.text()),
+            1 if let Some((tag, word, field)) = self.narrowing().filter(|_| self.rng.bool()) => {
+                format!(
+                    "{{{{ if eq {} {word} }}}}{{{{ json {} }}}}{{{{ end }}}}",
+                    tag.template, field.template
+                )
+            }
             1 => format!("{{{{ json {value} }}}}"),
             2 if in_loop => {
                 let exit = self.pick(&["break", "continue"]);
@@ -85,7 +91,9 @@ impl Generator {
             (2, _) => format!("(not {})", self.operand(depth)),
             (3, _) => format!("({} | printf \"%v:%v\" {subject})", self.operand(depth)),
             (4, Type::String | Type::List(_)) => format!("(gt (len {subject}) 0)"),
-            (_, Type::List(_) | Type::Object(_) | Type::Component(_)) => format!("(len {subject})"),
+            (_, Type::List(_) | Type::Object(_) | Type::Component(_) | Type::Union(_)) => {
+                format!("(len {subject})")
+            }
             (5, Type::Int | Type::Float | Type::String) => format!("(le {subject} {like})"),
             (6, Type::Enum(members)) => format!("(ne {subject} {})", json!(self.pick(members))),
             (_, Type::Any) => format!("(eq {subject} nil)"),

@@ -15,6 +15,8 @@ pub enum Type {
     List(Box<Type>),
     Object(Vec<Field>),
     Component(usize),
+    /// Objects that start with the same two fields, of which the first is the tag.
+    Union(Vec<Type>),
 }
 
 #[derive(Clone, PartialEq)]
@@ -45,6 +47,9 @@ impl Type {
             Self::Any => json!("any"),
             Self::Enum(members) => json!({ "members": members }),
             Self::List(element) => json!({ "element": element.describe() }),
+            Self::Union(members) => {
+                json!({ "either": members.iter().map(Self::describe).collect::<Value>() })
+            }
             Self::Component(place) => json!({ "component": place }),
             Self::Object(fields) => {
                 let field = |it: &Field| {
@@ -98,7 +103,7 @@ pub fn of_scope() -> Type {
 impl Generator {
     /// A type that holds only the first `known` components, but for in lists and optional fields.
     pub(super) fn ty(&mut self, depth: usize, known: usize) -> Type {
-        match self.rng.usize(..if depth == 0 { 7 } else { 12 }) {
+        match self.rng.usize(..if depth == 0 { 7 } else { 13 }) {
             4 => Type::Any,
             5 => {
                 let count = self.rng.usize(2..5);
@@ -106,6 +111,8 @@ impl Generator {
             }
             6 if known > 0 => Type::Component(self.rng.usize(..known)),
             7 | 8 => self.ty(depth - 1, self.components.len()).list(),
+            // A lock, which is written with no components in scope, has no unions.
+            12 if !self.components.is_empty() => self.union(depth, known),
             9.. => self.object(depth, known),
             _ => self.pick(&SCALARS),
         }
@@ -122,12 +129,42 @@ impl Generator {
         Type::Object(names.into_iter().map(field).collect())
     }
 
+    fn union(&mut self, depth: usize, known: usize) -> Type {
+        let count = self.rng.usize(2..4);
+        let (names, shared) = (self.names(2, |_| true), self.ty(0, known));
+        // Alone in quotes, these would spell a type.
+        let tags = self.names(count, |it| {
+            !["string", "int", "float", "bool", "any"].contains(&it) && !it.contains(['$', '|'])
+        });
+        let member = |tag| {
+            let field = |name: &String, ty| Field { name: name.clone(), ty, optional: false };
+            let mut fields =
+                vec![field(&names[0], Type::Enum(vec![tag])), field(&names[1], shared.clone())];
+            let own = self.object(depth, known);
+            fields.extend(self.fields(&own).into_iter().filter(|it| !names.contains(&it.name)));
+            Type::Object(fields)
+        };
+        Type::Union(tags.into_iter().map(member).collect())
+    }
+
+    /// Of a union, those that can be read with no test of the tag.
     pub(super) fn fields(&self, ty: &Type) -> Vec<Field> {
         match ty {
+            Type::Union(members) => {
+                let mut fields = self.fields(&members[0])[..2].to_vec();
+                fields[0].ty = Type::Enum(members.iter().map(|it| self.tag(it)).collect());
+                fields
+            }
             Type::Object(fields) => fields.clone(),
             Type::Component(place) => self.fields(&self.components[*place].1),
             _ => Vec::new(),
         }
+    }
+
+    /// The value of a member's tag.
+    pub(super) fn tag(&self, member: &Type) -> String {
+        let Type::Enum(words) = self.fields(member).swap_remove(0).ty else { return String::new() };
+        words.concat()
     }
 
     pub(super) fn spell(&mut self, ty: &Type) -> String {
@@ -141,6 +178,10 @@ impl Generator {
                 members.iter().map(|it| json!(it).to_string()).collect::<Vec<_>>().join("|")
             }
             Type::List(element) => self.spell(element) + "[]",
+            Type::Union(members) => format!(
+                "({})",
+                members.iter().map(|it| self.spell(it)).collect::<Vec<_>>().join(" | ")
+            ),
             Type::Component(place) => format!("${}", self.components[*place].0),
             Type::Object(fields) => {
                 let fields: String = fields.iter().map(|field| self.spell_field(field)).collect();
@@ -178,6 +219,10 @@ impl Generator {
             Type::List(element) => {
                 let count = self.rng.usize(..=depth.min(2));
                 (0..count).map(|_| self.value(element, depth - 1)).collect()
+            }
+            Type::Union(members) => {
+                let member = self.pick(members);
+                self.value(&member, depth)
             }
             Type::Object(_) | Type::Component(_) => {
                 let mut fields = self.fields(ty);

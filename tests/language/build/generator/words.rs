@@ -3,6 +3,14 @@
 use super::Generator;
 
 const NAMES: &[&str] = &[
+    "import",
+    "until",
+    "rounds",
+    "answer",
+    "last",
+    "previous",
+    "iteration",
+    "tag",
     "type",
     "fn",
     "self",

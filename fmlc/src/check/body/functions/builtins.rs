@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use heck::ToSnakeCase;
-
 use super::Signature;
 use crate::check::body::Body;
 use crate::check::body::requirements::ArgType::{self, *};
@@ -11,9 +9,10 @@ use crate::check::unify::{bounded, unify_all};
 use crate::diagnostic::Code;
 use crate::syntax::Span;
 use crate::syntax::ast::Name;
-use crate::typed::{Argument, Expr, Kind, Type};
+use crate::typed::{Argument, Builtin, Expr, Kind, Type};
 
-pub(super) struct Builtin {
+pub(super) struct Declaration {
+    pub function: Builtin,
     pub signature: &'static str,
     /// The last also serves any further arguments.
     pub takes: &'static [ArgType],
@@ -46,75 +45,91 @@ pub(super) enum ReturnType {
 }
 
 pub(super) const fn of(
+    function: Builtin,
     signature: &'static str,
     takes: &'static [ArgType],
     gives: ReturnType,
-) -> Builtin {
-    Builtin { signature, takes, gives }
+) -> Declaration {
+    Declaration { function, signature, takes, gives }
 }
 
-pub(super) const ALL: &[Builtin] = &[
-    of("len(value)", &[Anything], ReturnType::Int),
-    of("type(value)", &[Anything], ReturnType::Text),
-    of("int(value)", &[Numeral], ReturnType::Int),
-    of("float(value)", &[Numeral], ReturnType::Float),
-    of("string(value)", &[Value], ReturnType::Text),
-    of("toJSON(value)", &[Anything], ReturnType::Text),
-    of("fromJSON(text)", &[Text], ReturnType::Any),
-    of("toBase64(text)", &[Text], ReturnType::Text),
-    of("fromBase64(text)", &[Text], ReturnType::Text),
-    of("upper(text)", &[Text], ReturnType::Text),
-    of("lower(text)", &[Text], ReturnType::Text),
-    of("trim(text, characters?)", &[Text], ReturnType::Text),
-    of("trimPrefix(text, prefix?)", &[Text], ReturnType::Text),
-    of("trimSuffix(text, suffix?)", &[Text], ReturnType::Text),
-    of("split(text, separator, parts?)", &[Text, Text, Int], ReturnType::Texts),
-    of("splitAfter(text, separator, parts?)", &[Text, Text, Int], ReturnType::Texts),
-    of("replace(text, old, new, times?)", &[Text, Text, Text, Int], ReturnType::Text),
-    of("repeat(text, times)", &[Text, Int], ReturnType::Text),
-    of("indexOf(text, part)", &[Text], ReturnType::Int),
-    of("lastIndexOf(text, part)", &[Text], ReturnType::Int),
-    of("hasPrefix(text, prefix)", &[Text], ReturnType::Bool),
-    of("hasSuffix(text, suffix)", &[Text], ReturnType::Bool),
-    of("join(list, glue?)", &[Texts, Text], ReturnType::Text),
-    of("first(list)", &[List], ReturnType::Part),
-    of("last(list)", &[List], ReturnType::Part),
-    of("get(value, key)", &[Anything, Value], ReturnType::Part),
-    of("take(list, count)", &[List, Int], ReturnType::Same),
-    of("reverse(list)", &[List], ReturnType::Same),
-    of("uniq(list)", &[List], ReturnType::Same),
-    of("unique(list)", &[List], ReturnType::Same),
-    of("sort(list, order?)", &[Sortable, Text], ReturnType::Same),
-    of("chunk(list, size)", &[List, Int], ReturnType::Chunks),
-    of("concat(list, more…)", &[List], ReturnType::Joined),
-    of("flatten(list)", &[List], ReturnType::Flat),
-    of("keys(object)", &[Object], ReturnType::Texts),
-    of("values(object)", &[Object], ReturnType::Values),
-    of("toPairs(object)", &[Object], ReturnType::Pairs),
-    of("fromPairs(list)", &[List], ReturnType::Map),
-    of("sum(list)", &[Summable], ReturnType::Number),
-    of("max(number, more…)", &[Numbers], ReturnType::Number),
-    of("min(number, more…)", &[Numbers], ReturnType::Number),
-    of("mean(number, more…)", &[Numbers], ReturnType::Float),
-    of("median(number, more…)", &[Numbers], ReturnType::Float),
-    of("abs(number)", &[Number], ReturnType::Same),
-    of("ceil(number)", &[Number], ReturnType::Float),
-    of("floor(number)", &[Number], ReturnType::Float),
-    of("round(number)", &[Number], ReturnType::Float),
-    of("bitand(a, b)", &[Int], ReturnType::Int),
-    of("bitor(a, b)", &[Int], ReturnType::Int),
-    of("bitxor(a, b)", &[Int], ReturnType::Int),
-    of("bitnand(a, b)", &[Int], ReturnType::Int),
-    of("bitnot(a)", &[Int], ReturnType::Int),
-    of("bitshl(a, bits)", &[Int], ReturnType::Int),
-    of("bitshr(a, bits)", &[Int], ReturnType::Int),
-    of("bitushr(a, bits)", &[Int], ReturnType::Int),
-    of("now(zone?)", &[Zone], ReturnType::Time),
-    of("date(text, layout?, zone?)", &[Text, Text, Zone], ReturnType::Time),
-    of("duration(text)", &[Text], ReturnType::Duration),
-    of("timezone(name)", &[Text], ReturnType::Any),
-    of("dateFormat(time, layout, zone?)", &[Time, Text, Zone], ReturnType::Text),
-    of("dateAdd(time, duration)", &[Time, Duration], ReturnType::Time),
+pub(super) const ALL: &[Declaration] = &[
+    of(Builtin::Len, "len(value)", &[Anything], ReturnType::Int),
+    of(Builtin::TypeOf, "type(value)", &[Anything], ReturnType::Text),
+    of(Builtin::Int, "int(value)", &[Numeral], ReturnType::Int),
+    of(Builtin::Float, "float(value)", &[Numeral], ReturnType::Float),
+    of(Builtin::String, "string(value)", &[Value], ReturnType::Text),
+    of(Builtin::ToJson, "toJSON(value)", &[Anything], ReturnType::Text),
+    of(Builtin::FromJson, "fromJSON(text)", &[Text], ReturnType::Any),
+    of(Builtin::ToBase64, "toBase64(text)", &[Text], ReturnType::Text),
+    of(Builtin::FromBase64, "fromBase64(text)", &[Text], ReturnType::Text),
+    of(Builtin::Upper, "upper(text)", &[Text], ReturnType::Text),
+    of(Builtin::Lower, "lower(text)", &[Text], ReturnType::Text),
+    of(Builtin::Trim, "trim(text, characters?)", &[Text], ReturnType::Text),
+    of(Builtin::TrimPrefix, "trimPrefix(text, prefix?)", &[Text], ReturnType::Text),
+    of(Builtin::TrimSuffix, "trimSuffix(text, suffix?)", &[Text], ReturnType::Text),
+    of(Builtin::Split, "split(text, separator, parts?)", &[Text, Text, Int], ReturnType::Texts),
+    of(
+        Builtin::SplitAfter,
+        "splitAfter(text, separator, parts?)",
+        &[Text, Text, Int],
+        ReturnType::Texts,
+    ),
+    of(
+        Builtin::Replace,
+        "replace(text, old, new, times?)",
+        &[Text, Text, Text, Int],
+        ReturnType::Text,
+    ),
+    of(Builtin::Repeat, "repeat(text, times)", &[Text, Int], ReturnType::Text),
+    of(Builtin::IndexOf, "indexOf(text, part)", &[Text], ReturnType::Int),
+    of(Builtin::LastIndexOf, "lastIndexOf(text, part)", &[Text], ReturnType::Int),
+    of(Builtin::HasPrefix, "hasPrefix(text, prefix)", &[Text], ReturnType::Bool),
+    of(Builtin::HasSuffix, "hasSuffix(text, suffix)", &[Text], ReturnType::Bool),
+    of(Builtin::Join, "join(list, glue?)", &[Texts, Text], ReturnType::Text),
+    of(Builtin::First, "first(list)", &[List], ReturnType::Part),
+    of(Builtin::Last, "last(list)", &[List], ReturnType::Part),
+    of(Builtin::Get, "get(value, key)", &[Anything, Value], ReturnType::Part),
+    of(Builtin::Take, "take(list, count)", &[List, Int], ReturnType::Same),
+    of(Builtin::Reverse, "reverse(list)", &[List], ReturnType::Same),
+    of(Builtin::Uniq, "uniq(list)", &[List], ReturnType::Same),
+    of(Builtin::Uniq, "unique(list)", &[List], ReturnType::Same),
+    of(Builtin::Sort, "sort(list, order?)", &[Sortable, Text], ReturnType::Same),
+    of(Builtin::Chunk, "chunk(list, size)", &[List, Int], ReturnType::Chunks),
+    of(Builtin::Concat, "concat(list, more…)", &[List], ReturnType::Joined),
+    of(Builtin::Flatten, "flatten(list)", &[List], ReturnType::Flat),
+    of(Builtin::Keys, "keys(object)", &[Object], ReturnType::Texts),
+    of(Builtin::Values, "values(object)", &[Object], ReturnType::Values),
+    of(Builtin::ToPairs, "toPairs(object)", &[Object], ReturnType::Pairs),
+    of(Builtin::FromPairs, "fromPairs(list)", &[List], ReturnType::Map),
+    of(Builtin::Sum, "sum(list)", &[Summable], ReturnType::Number),
+    of(Builtin::Max, "max(number, more…)", &[Numbers], ReturnType::Number),
+    of(Builtin::Min, "min(number, more…)", &[Numbers], ReturnType::Number),
+    of(Builtin::Mean, "mean(number, more…)", &[Numbers], ReturnType::Float),
+    of(Builtin::Median, "median(number, more…)", &[Numbers], ReturnType::Float),
+    of(Builtin::Abs, "abs(number)", &[Number], ReturnType::Same),
+    of(Builtin::Ceil, "ceil(number)", &[Number], ReturnType::Float),
+    of(Builtin::Floor, "floor(number)", &[Number], ReturnType::Float),
+    of(Builtin::Round, "round(number)", &[Number], ReturnType::Float),
+    of(Builtin::Bitand, "bitand(a, b)", &[Int], ReturnType::Int),
+    of(Builtin::Bitor, "bitor(a, b)", &[Int], ReturnType::Int),
+    of(Builtin::Bitxor, "bitxor(a, b)", &[Int], ReturnType::Int),
+    of(Builtin::Bitnand, "bitnand(a, b)", &[Int], ReturnType::Int),
+    of(Builtin::Bitnot, "bitnot(a)", &[Int], ReturnType::Int),
+    of(Builtin::Bitshl, "bitshl(a, bits)", &[Int], ReturnType::Int),
+    of(Builtin::Bitshr, "bitshr(a, bits)", &[Int], ReturnType::Int),
+    of(Builtin::Bitushr, "bitushr(a, bits)", &[Int], ReturnType::Int),
+    of(Builtin::Now, "now(zone?)", &[Zone], ReturnType::Time),
+    of(Builtin::Date, "date(text, layout?, zone?)", &[Text, Text, Zone], ReturnType::Time),
+    of(Builtin::Duration, "duration(text)", &[Text], ReturnType::Duration),
+    of(Builtin::Timezone, "timezone(name)", &[Text], ReturnType::Any),
+    of(
+        Builtin::DateFormat,
+        "dateFormat(time, layout, zone?)",
+        &[Time, Text, Zone],
+        ReturnType::Text,
+    ),
+    of(Builtin::DateAdd, "dateAdd(time, duration)", &[Time, Duration], ReturnType::Time),
 ];
 
 impl Body<'_, '_> {
@@ -133,11 +148,11 @@ impl Body<'_, '_> {
                 return values.pop().map_or(Expr::invalid(span), |value| self.length(value, span));
             }
             ("sort", [_, order]) => self.check_order(order),
-            ("get", [of, key]) if matches!(of.ty.non_null(), Type::Struct(_)) => {
+            ("get", [of, key]) if matches!(of.ty.non_null(), Type::Struct(_) | Type::Union(..)) => {
                 if let Some(name) =
                     key.literal().map(|value| Name { value: value.into(), span: key.span })
                 {
-                    let field = self.declared_field(values.swap_remove(0), &name, span);
+                    let field = self.field_of_value(values.swap_remove(0), &name, span);
                     return self.narrowed(field);
                 }
             }
@@ -151,11 +166,7 @@ impl Body<'_, '_> {
             }
             _ => {}
         }
-        let function = match word {
-            "type" => "expr::type_of".into(),
-            "unique" => "expr::uniq".into(),
-            _ => format!("expr::{}", word.to_snake_case()),
-        };
+        let function = builtin.function;
         let signature = Signature(builtin.signature);
         let mut arguments = Vec::from_iter((word == "now").then_some(Argument::Now));
         if signature.is_variadic() {
@@ -171,13 +182,13 @@ impl Body<'_, '_> {
             );
         }
         match builtin.gives {
-            ReturnType::Bool => Expr::call_test(&function, arguments, span),
-            _ => self.narrowed(Expr::call(&function, arguments, ty, span)),
+            ReturnType::Bool => Expr::call_test(function, arguments, span),
+            _ => self.narrowed(Expr::call(function, arguments, ty, span)),
         }
     }
 
     /// Checks the arguments' types, and returns the result's.
-    pub(super) fn apply(&mut self, builtin: &Builtin, values: &[Expr]) -> Type {
+    pub(super) fn apply(&mut self, builtin: &Declaration, values: &[Expr]) -> Type {
         let user = format!("`{}`", Signature(builtin.signature).name());
         let takes = builtin.takes.iter().chain(builtin.takes.last().into_iter().cycle());
         let fit = values
@@ -188,8 +199,24 @@ impl Body<'_, '_> {
         let first = values.first().map_or(&Type::Any, |value| value.ty.non_null());
         let element = |ty: &Type| ty.element().cloned().unwrap_or(Type::Any);
         let innermost = || unify_all(values.iter().map(|value| value.ty.innermost()));
+        let is_fixed = matches!(
+            builtin.gives,
+            ReturnType::Any
+                | ReturnType::Bool
+                | ReturnType::Int
+                | ReturnType::Float
+                | ReturnType::Text
+                | ReturnType::Texts
+                | ReturnType::Time
+                | ReturnType::Duration
+        );
+        let is_unknown = *first == Type::Invalid
+            || (builtin.gives == ReturnType::Joined
+                && values.iter().any(|it| it.ty == Type::Invalid));
         bounded(match builtin.gives {
-            _ if fit < values.len() || *first == Type::Invalid => Type::Invalid,
+            _ if fit < values.len() || (is_unknown && !(is_fixed && self.is_inferring())) => {
+                Type::Invalid
+            }
             ReturnType::Any => Type::Any,
             ReturnType::Bool => Type::Bool,
             ReturnType::Int => Type::Int,
@@ -220,7 +247,12 @@ impl Body<'_, '_> {
     }
 
     /// Refuses `.list | join ", "`, where the pipe has put the list last. Tells whether it did.
-    fn refuse_piped_subject(&mut self, name: &Name, builtin: &Builtin, values: &[Expr]) -> bool {
+    fn refuse_piped_subject(
+        &mut self,
+        name: &Name,
+        builtin: &Declaration,
+        values: &[Expr],
+    ) -> bool {
         let ([first, .., last], Some(takes)) = (values, builtin.takes.first()) else {
             return false;
         };

@@ -8,7 +8,7 @@ use crate::diagnostic::Code;
 use crate::syntax::Span;
 use crate::syntax::ast::Name;
 use crate::syntax::expr as syntax;
-use crate::typed::{Argument, Expr, Kind, Order, Type};
+use crate::typed::{Argument, Builtin, Expr, Kind, Order, Type};
 
 pub(super) const SIGNATURES: &[&str] = &[
     "json(value)",
@@ -79,7 +79,7 @@ impl Body<'_, '_> {
                 }
                 let ty = sliced(&value.ty);
                 Expr::call(
-                    "go::slice",
+                    Builtin::GoSlice,
                     vec![Argument::Required(value), Argument::Rest(bounds)],
                     ty,
                     span,
@@ -91,15 +91,19 @@ impl Body<'_, '_> {
                 let values = self.printed(values);
                 self.check_printf(&format, &values);
                 let arguments = vec![Argument::Required(format), Argument::Rest(values)];
-                Expr::call("go::printf", arguments, Type::String, span)
+                Expr::call(Builtin::GoPrintf, arguments, Type::String, span)
             }
-            ("print" | "println" | "html" | "js" | "urlquery", values) => Expr::call(
-                &format!("go::{word}"),
-                vec![Argument::Rest(self.printed(values))],
-                Type::String,
-                span,
-            ),
-            _ => return None,
+            (_, values) => {
+                let function = match word {
+                    "print" => Builtin::GoPrint,
+                    "println" => Builtin::GoPrintln,
+                    "html" => Builtin::GoHtml,
+                    "js" => Builtin::GoJs,
+                    "urlquery" => Builtin::GoUrlquery,
+                    _ => return None,
+                };
+                Expr::call(function, vec![Argument::Rest(self.printed(values))], Type::String, span)
+            }
         }))
     }
 
@@ -170,7 +174,11 @@ impl Body<'_, '_> {
             }
             self.check_comparable(&value, other, span);
         }
-        Expr::call_test("go::eq", vec![Argument::Required(value), Argument::Rest(others)], span)
+        Expr::call_test(
+            Builtin::GoEq,
+            vec![Argument::Required(value), Argument::Rest(others)],
+            span,
+        )
     }
 }
 

@@ -1,58 +1,66 @@
 //! The read-only methods of Go's times and durations.
 
 use super::Signature;
-use super::builtins::{Builtin, ReturnType, of};
+use super::builtins::{Declaration, ReturnType, of};
 use crate::check::body::Body;
 use crate::check::body::requirements::ArgType;
 use crate::diagnostic::Code;
 use crate::syntax::Span;
 use crate::syntax::ast::Name;
-use crate::typed::{Argument, Expr, Type};
+use crate::typed::{Argument, Builtin, Expr, Type};
 
-const OF_TIMES: &[Builtin] = &[
-    of("Format(layout)", &[ArgType::Text], ReturnType::Text),
-    of("String()", &[], ReturnType::Text),
-    of("Year()", &[], ReturnType::Int),
+const fn method(
+    signature: &'static str,
+    takes: &'static [ArgType],
+    gives: ReturnType,
+) -> Declaration {
+    of(Builtin::Method, signature, takes, gives)
+}
+
+const OF_TIMES: &[Declaration] = &[
+    method("Format(layout)", &[ArgType::Text], ReturnType::Text),
+    method("String()", &[], ReturnType::Text),
+    method("Year()", &[], ReturnType::Int),
     // A month or weekday prints as its name and compares as its number.
-    of("Month()", &[], ReturnType::Any),
-    of("Weekday()", &[], ReturnType::Any),
-    of("Day()", &[], ReturnType::Int),
-    of("YearDay()", &[], ReturnType::Int),
-    of("Hour()", &[], ReturnType::Int),
-    of("Minute()", &[], ReturnType::Int),
-    of("Second()", &[], ReturnType::Int),
-    of("Nanosecond()", &[], ReturnType::Int),
-    of("Unix()", &[], ReturnType::Int),
-    of("UnixMilli()", &[], ReturnType::Int),
-    of("UnixMicro()", &[], ReturnType::Int),
-    of("UnixNano()", &[], ReturnType::Int),
-    of("Add(duration)", &[ArgType::Duration], ReturnType::Time),
-    of("AddDate(years, months, days)", &[ArgType::Int], ReturnType::Time),
-    of("Sub(time)", &[ArgType::Time], ReturnType::Duration),
-    of("UTC()", &[], ReturnType::Time),
-    of("Local()", &[], ReturnType::Time),
-    of("In(zone)", &[ArgType::Zone], ReturnType::Time),
-    of("Location()", &[], ReturnType::Any),
-    of("Truncate(duration)", &[ArgType::Duration], ReturnType::Time),
-    of("Round(duration)", &[ArgType::Duration], ReturnType::Time),
-    of("Before(time)", &[ArgType::Time], ReturnType::Bool),
-    of("After(time)", &[ArgType::Time], ReturnType::Bool),
-    of("Equal(time)", &[ArgType::Time], ReturnType::Bool),
-    of("Compare(time)", &[ArgType::Time], ReturnType::Int),
-    of("IsZero()", &[], ReturnType::Bool),
+    method("Month()", &[], ReturnType::Any),
+    method("Weekday()", &[], ReturnType::Any),
+    method("Day()", &[], ReturnType::Int),
+    method("YearDay()", &[], ReturnType::Int),
+    method("Hour()", &[], ReturnType::Int),
+    method("Minute()", &[], ReturnType::Int),
+    method("Second()", &[], ReturnType::Int),
+    method("Nanosecond()", &[], ReturnType::Int),
+    method("Unix()", &[], ReturnType::Int),
+    method("UnixMilli()", &[], ReturnType::Int),
+    method("UnixMicro()", &[], ReturnType::Int),
+    method("UnixNano()", &[], ReturnType::Int),
+    method("Add(duration)", &[ArgType::Duration], ReturnType::Time),
+    method("AddDate(years, months, days)", &[ArgType::Int], ReturnType::Time),
+    method("Sub(time)", &[ArgType::Time], ReturnType::Duration),
+    method("UTC()", &[], ReturnType::Time),
+    method("Local()", &[], ReturnType::Time),
+    method("In(zone)", &[ArgType::Zone], ReturnType::Time),
+    method("Location()", &[], ReturnType::Any),
+    method("Truncate(duration)", &[ArgType::Duration], ReturnType::Time),
+    method("Round(duration)", &[ArgType::Duration], ReturnType::Time),
+    method("Before(time)", &[ArgType::Time], ReturnType::Bool),
+    method("After(time)", &[ArgType::Time], ReturnType::Bool),
+    method("Equal(time)", &[ArgType::Time], ReturnType::Bool),
+    method("Compare(time)", &[ArgType::Time], ReturnType::Int),
+    method("IsZero()", &[], ReturnType::Bool),
 ];
 
-const OF_DURATIONS: &[Builtin] = &[
-    of("Hours()", &[], ReturnType::Float),
-    of("Minutes()", &[], ReturnType::Float),
-    of("Seconds()", &[], ReturnType::Float),
-    of("Milliseconds()", &[], ReturnType::Int),
-    of("Microseconds()", &[], ReturnType::Int),
-    of("Nanoseconds()", &[], ReturnType::Int),
-    of("String()", &[], ReturnType::Text),
-    of("Abs()", &[], ReturnType::Duration),
-    of("Round(duration)", &[ArgType::Duration], ReturnType::Duration),
-    of("Truncate(duration)", &[ArgType::Duration], ReturnType::Duration),
+const OF_DURATIONS: &[Declaration] = &[
+    method("Hours()", &[], ReturnType::Float),
+    method("Minutes()", &[], ReturnType::Float),
+    method("Seconds()", &[], ReturnType::Float),
+    method("Milliseconds()", &[], ReturnType::Int),
+    method("Microseconds()", &[], ReturnType::Int),
+    method("Nanoseconds()", &[], ReturnType::Int),
+    method("String()", &[], ReturnType::Text),
+    method("Abs()", &[], ReturnType::Duration),
+    method("Round(duration)", &[ArgType::Duration], ReturnType::Duration),
+    method("Truncate(duration)", &[ArgType::Duration], ReturnType::Duration),
 ];
 
 impl Body<'_, '_> {
@@ -64,7 +72,7 @@ impl Body<'_, '_> {
         span: Span,
     ) -> Expr {
         let word = &name.value;
-        let tables: &[&[Builtin]] = match of.ty.non_null() {
+        let tables: &[&[Declaration]] = match of.ty.non_null() {
             Type::Invalid => return Expr::invalid(span),
             Type::Time => &[OF_TIMES],
             Type::Duration => &[OF_DURATIONS],
@@ -113,6 +121,6 @@ impl Body<'_, '_> {
         };
         let arguments =
             vec![Argument::Required(of), Argument::Name(word.clone()), Argument::Rest(values)];
-        Expr::call("expr::method", arguments, ty, span)
+        Expr::call(method.function, arguments, ty, span)
     }
 }

@@ -79,9 +79,12 @@ impl Body<'_, '_> {
 
     /// Every function of the language at hand. Where two share a name, the first is meant.
     fn signatures(&self) -> impl Iterator<Item = Signature> + use<> {
-        let own = if self.in_template() { go::SIGNATURES } else { predicates::SIGNATURES };
-        own.iter()
-            .copied()
+        let (go, predicates) = match self.in_template() {
+            true => (go::SIGNATURES, &[][..]),
+            false => (&[][..], predicates::ALL),
+        };
+        (go.iter().copied())
+            .chain(predicates.iter().map(|it| it.1))
             .chain(builtins::ALL.iter().map(|builtin| builtin.signature))
             .map(Signature)
     }
@@ -118,7 +121,7 @@ impl Body<'_, '_> {
 
     fn unknown_function(&mut self, name: &Name, arguments: &[syntax::Expr]) -> Expr {
         let word = name.value.as_str();
-        let among = |all: &[&'static str]| all.iter().any(|it| Signature(it).name() == word);
+        let is_meant = |signature| Signature(signature).name() == word;
         let message = format!("there is no function `{word}`");
         let (code, message, help) = match word {
             "params" | "vars" | "context" | "it" | "components" if self.in_template() => {
@@ -128,12 +131,12 @@ impl Body<'_, '_> {
             _ if let Some(help) = from_other_templates(word).filter(|_| self.in_template()) => {
                 (Code::UnknownFunction, message, help.into())
             }
-            _ if among(predicates::SIGNATURES) => (
+            _ if predicates::ALL.iter().any(|it| is_meant(it.1)) => (
                 Code::WrongLanguage,
                 format!("`{word}` takes a predicate, which a template cannot write"),
                 format!("compute it in `set name = $({word}(…))`, and read `.vars.name` here"),
             ),
-            _ if among(go::SIGNATURES) => (
+            _ if go::SIGNATURES.iter().any(|it| is_meant(it)) => (
                 Code::WrongLanguage,
                 format!("`{word}` is a template function, and this is an expression"),
                 "expressions have operators such as `==`, `+` and `[ ]`, and the functions `string` and `toJSON`".into(),

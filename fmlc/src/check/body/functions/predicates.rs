@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use heck::ToSnakeCase;
-
 use super::Signature;
 use crate::check::body::requirements::ArgType;
 use crate::check::body::{Body, Bound};
@@ -11,24 +9,24 @@ use crate::check::unify::{bounded, ordered, unify};
 use crate::syntax::Span;
 use crate::syntax::ast::Name;
 use crate::syntax::expr::{self as syntax, ExprKind};
-use crate::typed::{Argument, Expr, Predicate, Type};
+use crate::typed::{Argument, Builtin, Expr, Predicate, Type};
 
-pub(super) const SIGNATURES: &[&str] = &[
-    "all(list, condition)",
-    "any(list, condition)",
-    "one(list, condition)",
-    "none(list, condition)",
-    "filter(list, condition)",
-    "find(list, condition)",
-    "findIndex(list, condition)",
-    "findLast(list, condition)",
-    "findLastIndex(list, condition)",
-    "count(list, condition?)",
-    "map(list, value)",
-    "sum(list, value?)",
-    "groupBy(list, key)",
-    "sortBy(list, key, order?)",
-    "reduce(list, next, initial?)",
+pub(super) const ALL: &[(Builtin, &str)] = &[
+    (Builtin::All, "all(list, condition)"),
+    (Builtin::Any, "any(list, condition)"),
+    (Builtin::One, "one(list, condition)"),
+    (Builtin::None, "none(list, condition)"),
+    (Builtin::Filter, "filter(list, condition)"),
+    (Builtin::Find, "find(list, condition)"),
+    (Builtin::FindIndex, "findIndex(list, condition)"),
+    (Builtin::FindLast, "findLast(list, condition)"),
+    (Builtin::FindLastIndex, "findLastIndex(list, condition)"),
+    (Builtin::Count, "count(list, condition?)"),
+    (Builtin::Map, "map(list, value)"),
+    (Builtin::Sum, "sum(list, value?)"),
+    (Builtin::GroupBy, "groupBy(list, key)"),
+    (Builtin::SortBy, "sortBy(list, key, order?)"),
+    (Builtin::Reduce, "reduce(list, next, initial?)"),
 ];
 
 impl Body<'_, '_> {
@@ -40,7 +38,7 @@ impl Body<'_, '_> {
         span: Span,
     ) -> Option<Expr> {
         let word = name.value.as_str();
-        let signature = SIGNATURES.iter().find(|it| Signature(it).name() == word)?;
+        let &(function, signature) = ALL.iter().find(|it| Signature(it.1).name() == word)?;
         let (list, rest) =
             arguments.split_first().filter(|(_, rest)| word != "sum" || !rest.is_empty())?;
         let user = format!("`{word}`");
@@ -95,14 +93,17 @@ impl Body<'_, '_> {
             }
             _ => body.ty.clone().list(),
         };
-        let ty = if element == Type::Invalid { Type::Invalid } else { bounded(ty) };
+        let is_fixed = self.is_inferring()
+            && matches!(ty.non_null(), Type::Bool | Type::Int)
+            && word != "reduce";
+        let ty = if element == Type::Invalid && !is_fixed { Type::Invalid } else { bounded(ty) };
         let mut arguments = vec![Argument::Required(list), Argument::Predicate(predicate)];
         arguments.extend(matches!(word, "reduce" | "sortBy").then_some(Argument::Optional(last)));
-        let function = format!("expr::{}", word.to_snake_case());
+
         Some(match word {
-            "all" | "any" | "one" | "none" => Expr::call_test(&function, arguments, span),
-            "sum" => self.builtin(name, vec![Expr::call("expr::map", arguments, ty, span)], span),
-            _ => self.narrowed(Expr::call(&function, arguments, ty, span)),
+            "all" | "any" | "one" | "none" => Expr::call_test(function, arguments, span),
+            "sum" => self.builtin(name, vec![Expr::call(Builtin::Map, arguments, ty, span)], span),
+            _ => self.narrowed(Expr::call(function, arguments, ty, span)),
         })
     }
 

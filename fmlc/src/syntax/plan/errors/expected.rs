@@ -12,6 +12,7 @@ impl ParseFailure<'_> {
         let alias = match token {
             "param" | "input" => Some("parameter"),
             "let" | "var" | "const" => Some("set"),
+            "include" => Some("import"),
             _ => None,
         };
         let keywords: Vec<&str> = keywords.filter(|it| it.len() > 2).collect();
@@ -56,6 +57,9 @@ impl ParseFailure<'_> {
         let heading = &self.source[self.heading.start..self.heading.end];
         let keyword = heading.split(|c: char| !c.is_alphabetic()).next();
         match keyword.unwrap_or_default() {
+            "import" => "write `import \"shared/types.fml\"`",
+            "run" => "write `run(\"other.fml\") -> vars:name { key = value }`",
+            "return" => "write `return { key: $(context.name) }`",
             "system" => "write `system(\"…\")`",
             "parameter" => "write `parameter(\"name\", type=int, default=5)`",
             "set" => "write `set name = value`",
@@ -84,6 +88,9 @@ fn describe(rule: Rule) -> &'static [&'static str] {
         set | set_word => &["`set`"],
         require | require_word => &["`require`"],
         call | call_word => &["`call`"],
+        import | import_word => &["`import`"],
+        run | run_word => &["`run`"],
+        returns | return_word => &["`return`"],
         system | system_word => &["`system`"],
         transformer | transformer_word => &["`transformer`"],
         components | components_word => &["`components`"],

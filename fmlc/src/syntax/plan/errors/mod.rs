@@ -54,6 +54,11 @@ impl ParseFailure<'_> {
         self.expected.contains(&rule)
     }
 
+    fn is_value_start(&self, at: usize) -> bool {
+        let before = self.source[..at].trim_end();
+        before.ends_with(['=', ':', ',', '[']) || before.ends_with("return")
+    }
+
     fn at_top(&self) -> bool {
         self.site.span.start == self.heading.start
     }
@@ -165,35 +170,36 @@ impl ParseFailure<'_> {
         let first_on_line = starts_line(self.source, span.start);
         let is_marker = matches!(token, "+" | "-") && !rest.starts_with("->");
         let line = &self.source[line_start(self.source, span.start)..span.start];
-        let (message, help) =
-            if matches!(token, "+" | "-" | "*") && line.trim_start().starts_with("set ") {
-                (UNWRAPPED.to_owned(), "write it as in `set total = $(1 + 2)`")
-            } else if self.at_top() && (is_marker || STATEMENTS.contains(&token)) {
-                let what = if is_marker { "a prompt".to_owned() } else { format!("`{token}`") };
-                let help = match token {
-                    "use" => "write `require` here, and `use` in each session that needs the tool",
-                    "schema" => "move it into a session, or a named one into `components { … }`",
-                    _ => "move it inside `session(\"name\") { … }`",
-                };
-                (format!("{what} cannot stand outside a session"), help)
-            } else if self.at_top() && token == "}" {
-                ("this `}` closes nothing".to_owned(), "remove it")
-            } else if !in_body {
-                return None;
-            } else if is_marker && !first_on_line {
-                let message = format!("a prompt's `{token}` must stand first on its line");
-                (message, "start a new line for it, and another for what follows the prompt")
-            } else if is_marker {
-                let message = format!("a prompt's `{token}` must be followed by a space");
-                return Some(self.error(&message, "add one").fix(span, format!("{token} ")));
-            } else if KEYWORDS.contains(&token) {
-                (format!("`{token}` cannot stand inside a session"), "move it to the top level")
-            } else if matches!(token, "after" | "expect" | "iterate" | "target") {
-                let help = "write it after the name, as in `session(\"b\", after=\"a\") {`";
-                (format!("`{token}` is an argument of a session, not a statement"), help)
-            } else {
-                return None;
+        let (message, help) = if matches!(token, "+" | "-" | "*")
+            && line.trim_start().starts_with("set ")
+        {
+            (UNWRAPPED.to_owned(), "write it as in `set total = $(1 + 2)`")
+        } else if self.at_top() && (is_marker || STATEMENTS.contains(&token)) {
+            let what = if is_marker { "a prompt".to_owned() } else { format!("`{token}`") };
+            let help = match token {
+                "use" => "write `require` here, and `use` in each session that needs the tool",
+                "schema" => "move it into a session, or a named one into `components { … }`",
+                _ => "move it inside `session(\"name\") { … }`",
             };
+            (format!("{what} cannot stand outside a session"), help)
+        } else if self.at_top() && token == "}" {
+            ("this `}` closes nothing".to_owned(), "remove it")
+        } else if !in_body {
+            return None;
+        } else if is_marker && !first_on_line {
+            let message = format!("a prompt's `{token}` must stand first on its line");
+            (message, "start a new line for it, and another for what follows the prompt")
+        } else if is_marker {
+            let message = format!("a prompt's `{token}` must be followed by a space");
+            return Some(self.error(&message, "add one").fix(span, format!("{token} ")));
+        } else if KEYWORDS.contains(&token) {
+            (format!("`{token}` cannot stand inside a session"), "move it to the top level")
+        } else if matches!(token, "after" | "expect" | "iterate" | "target" | "until" | "rounds") {
+            let help = "write it after the name, as in `session(\"b\", after=\"a\") {`";
+            (format!("`{token}` is an argument of a session, not a statement"), help)
+        } else {
+            return None;
+        };
         Some(self.error(&message, help))
     }
 
@@ -224,6 +230,10 @@ impl ParseFailure<'_> {
             {
                 self.error("`?` follows a field's name, not its type", "write `name?: type`")
             }
+            "|" if before.trim_end().ends_with("[]") => self.error(
+                "a list cannot stand before `|`",
+                "for a list of either, write `($A | $B)[]`",
+            ),
             "[" if wants_type => {
                 self.error("a list's `[]` follows its type", "write `string[]` or `{ a: int }[]`")
             }
@@ -233,15 +243,12 @@ impl ParseFailure<'_> {
                 "a template must stand inside a string",
                 "write \"{{ .params.x }}\" for text, or `$(params.x)` for the value itself",
             ),
-            "." if self.source[..self.previous_start]
-                .trim_end()
-                .ends_with(['=', ':', ',', '[']) =>
-            {
+            "." if self.is_value_start(self.previous_start) => {
                 let end = line.find(|c: char| !(c.is_alphanumeric() || "._".contains(c)));
                 let span = Span::new(self.previous_start, span.start + end.unwrap_or(line.len()));
                 let path = &self.source[span.start..span.end];
                 match self.previous {
-                    "params" | "vars" | "context" | "it" => {
+                    "params" | "vars" | "context" | "it" | "reply" | "previous" => {
                         suggest(UNWRAPPED, span, &format!("$({path})"))
                     }
                     "" => return None,
