@@ -28,7 +28,7 @@ pub(super) fn check<'a>(
     loader: &dyn Loader,
     purpose: Purpose,
 ) -> Vec<Module> {
-    let inner = inner_plans(loaded);
+    let inner = loaded.inner_plans();
     let unparsed: HashSet<FileId> =
         errors_since(checker, 0).map(|error| loaded.sources.locate(error.span).0).collect();
     let mut modules = vec![Module::default(); loaded.trees.len()];
@@ -38,7 +38,7 @@ pub(super) fn check<'a>(
         let (tree, source) = (&loaded.trees[file.0], &loaded.sources[file]);
         mention_paths(checker, loaded, tree);
         let (start, reported) = (checker.types.count(), checker.report.diagnostics.len());
-        let imports = imports(loaded, &modules, tree);
+        let imports = loaded.imports(file);
         let is_whole = tree.imports().all(|path| loaded.targets.contains_key(&path.span));
         let imported: Vec<_> = imports.iter().map(|it| &shared[it.0]).collect();
         let (own, visible) = declare::shared(checker, tree, &imported, is_whole);
@@ -81,31 +81,6 @@ pub(super) fn check<'a>(
 
 fn errors_since<'c>(checker: &'c Checker, reported: usize) -> impl Iterator<Item = &'c Diagnostic> {
     checker.report.diagnostics.iter().skip(reported).filter(|it| it.is_error())
-}
-
-/// The files that some plan runs.
-fn inner_plans(loaded: &Loaded) -> HashSet<FileId> {
-    let mut inner = HashSet::new();
-    for file in loaded.order.iter().rev() {
-        if loaded.roots.contains(file) || inner.contains(file) {
-            inner.extend(
-                loaded.trees[file.0].runs().filter_map(|run| loaded.targets.get(&run.name.span)),
-            );
-        }
-    }
-    inner
-}
-
-/// The files that this one imports, directly or through others, each once.
-fn imports(loaded: &Loaded, modules: &[Module], tree: &ast::File) -> Vec<FileId> {
-    let (mut all, mut seen) = (Vec::new(), HashSet::new());
-    for file in tree.imports().filter_map(|path| loaded.targets.get(&path.span)) {
-        if !seen.contains(file) {
-            let reached = modules[file.0].imports.iter().chain([file]);
-            all.extend(reached.filter(|&&it| seen.insert(it)));
-        }
-    }
-    all
 }
 
 fn mention_paths(checker: &mut Checker, loaded: &Loaded, tree: &ast::File) {

@@ -1,6 +1,6 @@
 //! `fmlc lock`
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -11,7 +11,8 @@ use clap::Args;
 use fmlc::compile::decode;
 use fmlc::lock::{self, Tool};
 use fmlc::plan_file::PlanFile;
-use fmlc::syntax::ast::{self, Item};
+use fmlc::sources;
+use fmlc::syntax::ast;
 
 use super::output;
 use crate::{files, lister};
@@ -38,17 +39,19 @@ impl Lock {
             passed = false;
         };
         let mut plans = Vec::new();
+        let mut seen = HashSet::new();
         for path in &self.plans {
-            match parse(path) {
-                Ok(file) if names_tools(&file) || lock_path(path).exists() => {
-                    plans.push((path, file))
-                }
-                Ok(_) => output::note(format_args!(
+            let Ok(mut reached) = parse(path).map_err(&mut fail) else { continue };
+            reached.retain(|(path, file)| names_tools(file) || lock_path(path).exists());
+            if reached.is_empty() {
+                output::note(format_args!(
                     "`{}` names no tool, so it needs no lock",
                     path.display()
-                )),
-                Err(error) => fail(error),
+                ));
             }
+            plans.extend(
+                reached.into_iter().filter(|(path, _)| seen.insert(path.canonicalize().ok())),
+            );
         }
         let locks = lister::list(self.tools.as_deref(), plans.iter().map(|(_, file)| file))?;
         for ((path, _), lock) in plans.iter().zip(locks) {
@@ -91,14 +94,17 @@ impl Lock {
     }
 }
 
-/// The plan need only parse: its other errors may come from the old lock.
-fn parse(path: &Path) -> Result<ast::File> {
+/// The plan and those that it runs. They need only parse: other errors may come from an old lock.
+fn parse(path: &Path) -> Result<Vec<(PathBuf, ast::File)>> {
     let plan = &PlanFile::read(path)?;
-    let errors = match decode(&plan.bytes).map(fmlc::syntax::parse) {
-        Ok((file, _)) if !file.items.iter().any(|it| matches!(it, Item::Broken(_))) => {
-            return Ok(file);
+    let errors = match decode(&plan.bytes).map(|source| sources::plans(source, plan.disk.files())) {
+        Ok(Ok(plans)) => {
+            return Ok(plans
+                .into_iter()
+                .map(|(path, file)| (plan.disk.full_path(&path), file))
+                .collect());
         }
-        Ok((_, errors)) => errors,
+        Ok(Err(errors)) => errors,
         Err(error) => vec![error],
     };
     output::diagnostics(plan, &errors);

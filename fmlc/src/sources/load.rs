@@ -1,10 +1,11 @@
 //! Follows `import` and `run` from file to file, and parses each file once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{FileId, Sources, decode, paths};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::loader::{Files, Loader};
+use crate::on_large_stack;
 use crate::syntax::ast::{self, Item, Name};
 use crate::syntax::plan::parse_from;
 use crate::syntax::{MAX_FILE_BYTES, Span};
@@ -54,6 +55,67 @@ pub(crate) fn load(source: &str, files: Files, others: &[String]) -> Loaded {
         }
     }
     search.loaded
+}
+
+impl Loaded {
+    /// The files that some plan runs.
+    pub fn inner_plans(&self) -> BTreeSet<FileId> {
+        let mut inner = BTreeSet::new();
+        for file in self.order.iter().rev() {
+            if self.roots.contains(file) || inner.contains(file) {
+                inner.extend(
+                    self.trees[file.0].runs().filter_map(|run| self.targets.get(&run.name.span)),
+                );
+            }
+        }
+        inner
+    }
+
+    /// The files that this one imports, directly or through others, each once and after its own imports.
+    pub fn imports(&self, file: FileId) -> Vec<FileId> {
+        let mut all = Vec::new();
+        self.add_imports(file, &mut HashSet::new(), &mut all);
+        all
+    }
+
+    fn add_imports(&self, file: FileId, seen: &mut HashSet<FileId>, all: &mut Vec<FileId>) {
+        for &imported in
+            self.trees[file.0].imports().filter_map(|path| self.targets.get(&path.span))
+        {
+            if seen.insert(imported) {
+                self.add_imports(imported, seen, all);
+                all.push(imported);
+            }
+        }
+    }
+}
+
+/// The plan and each that it runs: its path, and its tree with the `tool` blocks that it imports.
+/// The error is why a file cannot be read or parsed.
+pub fn plans(source: &str, files: Files) -> Result<Vec<(String, ast::File)>, Vec<Diagnostic>> {
+    on_large_stack(|| {
+        let loaded = load(source, files, &[]);
+        let is_broken = loaded
+            .trees
+            .iter()
+            .flat_map(|tree| &tree.items)
+            .any(|it| matches!(it, Item::Broken(_)));
+        let mut paths = loaded
+            .trees
+            .iter()
+            .flat_map(|tree| tree.imports().chain(tree.runs().map(|run| &run.name)));
+        if is_broken || paths.any(|path| !loaded.targets.contains_key(&path.span)) {
+            return Err(loaded.diagnostics.clone());
+        }
+        let plan = |file: FileId| {
+            let mut tree = loaded.trees[file.0].clone();
+            let imported =
+                loaded.imports(file).into_iter().flat_map(|it| loaded.trees[it.0].tools());
+            tree.items.extend(imported.cloned().map(Item::Tool));
+            (loaded.sources[file].path.clone(), tree)
+        };
+        Ok([FileId(0)].into_iter().chain(loaded.inner_plans()).map(plan).collect())
+    })
 }
 
 struct Search<'a> {

@@ -7,7 +7,7 @@ mod load;
 mod paths;
 
 pub(crate) use load::{Loaded, load};
-pub use load::{MAX_DEPTH, MAX_FILES};
+pub use load::{MAX_DEPTH, MAX_FILES, plans};
 pub use paths::tidy;
 
 use crate::diagnostic::{Code, Diagnostic};

@@ -208,3 +208,16 @@ fn the_formatter_and_the_graph_know_the_new_forms() {
         folder.read("plan.fml") + &fmlc(&folder, &["graph", "plan.fml"]).exits(0).stdout
     );
 }
+
+#[test]
+fn a_lock_is_for_each_plan_with_the_tools_that_it_imports() {
+    let folder = folder(&[
+        ("plan.fml", "run(\"steps/a.fml\") -> context:a\n"),
+        ("steps/a.fml", "import \"b.fml\"\ncall(\"own\") -> context:x\n"),
+        ("steps/b.fml", "tool(\"own\") { schema int }\n"),
+    ]);
+    let plan = PlanFile::read(&folder.path().join("plan.fml")).unwrap();
+    let plans = fmlc::sources::plans(&folder.read("plan.fml"), plan.disk.files()).unwrap();
+    let tools = plans.iter().map(|(path, file)| (path.as_str(), file.tools().count()));
+    assert_eq!(Vec::from_iter(tools), [("plan.fml", 0), ("steps/a.fml", 1)]);
+}
