@@ -17,6 +17,7 @@ mod cli;
 mod effect;
 mod env;
 mod error;
+mod file;
 mod journal;
 mod net;
 mod outline;
@@ -41,6 +42,7 @@ pub use serde_json;
 
 pub use self::effect::{Event, EventKind};
 pub use self::error::{Error, ErrorKind};
+pub use self::file::File;
 pub use self::record::SessionState;
 pub use self::runtime::{Builder, Partials, Runtime};
 pub use self::tool::{Abort, Tool, ToolContext};

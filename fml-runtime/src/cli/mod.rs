@@ -3,6 +3,7 @@
 mod batch;
 mod draft;
 mod events;
+mod files;
 mod flags;
 mod input;
 mod output;
@@ -24,6 +25,7 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use self::events::Events;
+use self::files::Files;
 use self::flags::{Action, Flags};
 use self::output::Output;
 use self::progress::Progress;
@@ -110,6 +112,7 @@ fn start(
         flags,
         progress,
         events,
+        files: Files::default(),
         stop: CancellationToken::new(),
     };
     signals::start_backstop();
@@ -143,16 +146,21 @@ struct Program<'a> {
     flags: &'a Flags<'a>,
     progress: &'a Progress,
     events: Option<&'a Events>,
+    files: Files,
     /// Cancelled by the first signal.
     stop: CancellationToken,
 }
 
 impl Program<'_> {
-    async fn run(&self, params: Map<String, Value>, output: Output) -> Result<u8> {
+    async fn run(&self, mut params: Map<String, Value>, output: Output) -> Result<u8> {
+        if matches!(self.flags.action(), Action::Run | Action::Batch(_)) {
+            Files::add_variables(&self.plan, &mut params);
+            self.files.resolve(self.plan.params_schema(), &mut params)?;
+        }
         let result = match self.flags.action() {
             Action::Batch(file) => {
                 self.plan.check_some(&params).map_err(explain)?;
-                let source = batch::Source::check(file, &self.plan, &params)?;
+                let source = batch::Source::check(file, self, &params)?;
                 self.plan.prepare().await?;
                 let result = batch::run(self, &params, &source, output).await;
                 self.progress.summarize();
@@ -208,6 +216,14 @@ impl Program<'_> {
         written.map_err(|error| {
             error.with_outputs(serde_json::from_str(json.get()).unwrap_or_default())
         })
+    }
+
+    /// The parameters of a batch's line, whose own win over those of the command line.
+    fn merged(&self, shared: &Map<String, Value>, mut own: Map<String, Value>) -> Result<Value> {
+        self.files.resolve(self.plan.params_schema(), &mut own)?;
+        let mut params = shared.clone();
+        params.extend(own);
+        Ok(params.into())
     }
 
     /// Stops the plan at the first signal, and ends at the second.

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::flags::Flags;
 use super::input;
 use crate::error::{Error, ErrorKind, Result};
+use crate::file::{holds_files, is_file};
 use crate::outline::Parameter;
 use crate::plan::Signature;
 use crate::plan::params::{from_text, is_required, kind, unknown};
@@ -61,6 +62,8 @@ fn value_name(root: &Value, schema: &Value) -> String {
         return members.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("|");
     }
     match kind(schema) {
+        _ if is_file(root, schema) => "FILE".to_owned(),
+        _ if holds_files(root, schema) => "FILE|DIR".to_owned(),
         Some("array") if table::rows_of(root, schema).is_some() => "FILE|JSON".to_owned(),
         Some("array") if kind(substance(root, &schema["items"])) != Some("array") => {
             value_name(root, &schema["items"])
@@ -78,6 +81,9 @@ fn help(root: &Value, schema: &Value, parameter: &Parameter) -> String {
     let notes = [
         schema["description"].as_str().or(schema["title"].as_str()).map(str::to_owned),
         match table::rows_of(root, schema) {
+            Some(_) if holds_files(root, schema) => {
+                Some("[files: repeat the flag, or give a folder]".to_owned())
+            }
             Some(row) => {
                 let names: Vec<_> =
                     table::columns(root, row).iter().map(table::Field::name).collect();
@@ -141,6 +147,10 @@ fn value(flags: &Flags<'_>, root: &Value, parameter: &Parameter, text: &str) -> 
     let (schema, path) = (&root["properties"][parameter.name], Path::new(text));
     let is_path =
         || path.exists() || !text.starts_with(['[', '{']) && table::Format::of(path).is_some();
+    if holds_files(root, schema) && (path.exists() || !text.starts_with(['[', '{'])) {
+        flags.check_spared(&format!("`{}`", parameter.name), path)?;
+        return Ok(if is_file(root, schema) { text.into() } else { vec![text].into() });
+    }
     match table::rows_of(root, schema) {
         Some(row) if is_path() => {
             flags.check_spared(&format!("`{}`", parameter.name), path)?;

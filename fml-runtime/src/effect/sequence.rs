@@ -13,6 +13,7 @@ use super::partial::Publisher;
 use super::tool::{Arguments, Call, Callee};
 use super::{Receipt, SessionSetup, Site, Stopwatch, perform};
 use crate::error::{Error, ErrorKind, Result};
+use crate::file::File;
 use crate::model::{Part, Request, ToolCall, Unfinished};
 use crate::tool::Output;
 
@@ -179,6 +180,18 @@ impl<'a> Effects<'a> {
     pub(crate) async fn resource(&mut self, path: &str) -> Result<Part> {
         let show = Show { path, deadline: self.deadline };
         perform(self.site, self.files.next(), show, &mut Receipt::default()).await
+    }
+
+    /// A parameter's file. Every run is given it anew, so no journal holds it but by its hash in a
+    /// request.
+    pub(crate) async fn show_file(&mut self, file: &File) -> Result<Part> {
+        let content = file.load().await?;
+        before(self.deadline, self.site.tools().present(&file.name, content)).await
+    }
+
+    pub(crate) async fn read_file(&mut self, file: &File) -> Result<Value> {
+        let content = file.load().await?;
+        before(self.deadline, self.site.tools().transform_resource(&file.name, content)).await
     }
 
     pub(crate) async fn read(&mut self, path: &str) -> Result<Value> {

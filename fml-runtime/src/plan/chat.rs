@@ -11,7 +11,8 @@ use super::block::{block, caption};
 use super::conversation::{Check, Conversation};
 use super::{Plan, ResultSchema, Step, decode};
 use crate::effect::{Arguments, Site};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
+use crate::file::File;
 use crate::lock;
 use crate::model::Part;
 use crate::value::Fault;
@@ -58,18 +59,39 @@ impl<'a> Chat<'a> {
     /// Reads a file and shows it to the model.
     pub fn resource<'c>(&'c mut self, path: &'c str) -> BoxFuture<'c, Result<()>> {
         Box::pin(async move {
-            let conversation = &mut *self.conversation;
-            match conversation.effects.resource(path).await? {
-                Part::Text(text) => {
-                    conversation.show(Part::Text(block("resource", Some(path), text)))
-                }
-                file => {
-                    conversation.show(Part::Text(caption(path)));
-                    conversation.show(file);
-                }
+            let part = self.conversation.effects.resource(path).await?;
+            self.show_resource(path, part);
+            Ok(())
+        })
+    }
+
+    /// Shows the model a value of the type `file`, or each of a list.
+    pub fn files(&mut self, files: Value) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            for json in files.as_array().map_or(std::slice::from_ref(&files), Vec::as_slice) {
+                let file = as_file(json)?;
+                let part = self.conversation.effects.show_file(&file).await?;
+                self.show_resource(&file.name, part);
             }
             Ok(())
         })
+    }
+
+    /// Reads a value of the type `file` for a variable.
+    pub fn read_file(&mut self, file: Value) -> BoxFuture<'_, Result<Value>> {
+        Box::pin(async move { self.conversation.effects.read_file(&as_file(&file)?).await })
+    }
+
+    fn show_resource(&mut self, name: &str, part: Part) {
+        match part {
+            Part::Text(text) => {
+                self.conversation.show(Part::Text(block("resource", Some(name), text)))
+            }
+            file => {
+                self.conversation.show(Part::Text(caption(name)));
+                self.conversation.show(file);
+            }
+        }
     }
 
     /// Reads a file for a variable.
@@ -177,4 +199,11 @@ pub fn rounds(count: i64) -> Result<i64, Fault> {
 
 fn typed<T: DeserializeOwned>(answer: Result<Value>) -> Result<T> {
     decode(answer?)
+}
+
+fn as_file(json: &Value) -> Result<File> {
+    File::from_json(json).map_err(|why| {
+        let why = if json.is_null() { "is null" } else { why };
+        Error::new(ErrorKind::Evaluation, format!("the value of a `resource` {why}"))
+    })
 }

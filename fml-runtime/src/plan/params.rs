@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::Signature;
 use crate::env::Env;
 use crate::error::{Error, ErrorKind, Result};
+use crate::file;
 use crate::outline::{Outline, Parameter};
 use crate::schema::{Rules, conform_part, list, substance, types};
 use crate::secret::Secrets;
@@ -130,6 +131,10 @@ pub(crate) fn settle(
             let why = if parameter.secret { why.without_values() } else { why };
             let origin = variable.map(|variable| format!(" (from {variable})")).unwrap_or_default();
             problems.push(format!("the parameter {why}{origin}"));
+        } else if file::holds_files(root, schema)
+            && let Err(why) = file::check(value)
+        {
+            problems.push(format!("the parameter `{name}` {why}"));
         }
         if parameter.secret {
             secrets.add(name, value);

@@ -16,24 +16,27 @@ pub(crate) enum Content {
 }
 
 impl Content {
-    /// Goes by the bytes, because providers refuse a JPEG that is declared as a PNG.
     pub(super) fn new(path: &str, bytes: Vec<u8>) -> Result<Self, ToolError> {
         let name = Path::new(path).file_name().unwrap_or_default().to_string_lossy();
-        let extension = name.rsplit_once('.').map(|(_, it)| it.to_ascii_lowercase());
-        let refuse = |complaint: String| {
+        Self::of(&name, bytes).map_err(|complaint| {
             ToolError::failed(format!("cannot read the resource `{path}`: {complaint}"))
                 .with_hint("a resource is UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image")
-        };
+        })
+    }
+
+    /// Goes by the bytes, because providers refuse a JPEG that is declared as a PNG.
+    pub(crate) fn of(name: &str, bytes: Vec<u8>) -> Result<Self, String> {
+        let extension = name.rsplit_once('.').map(|(_, it)| it.to_ascii_lowercase());
         if bytes.starts_with(b"%PDF-") {
-            return Ok(Self::Media(Part::Pdf(file(&name, "application/pdf", bytes))));
+            return Ok(Self::Media(Part::Pdf(file(name, "application/pdf", bytes))));
         }
         if let Some(media_type) = image_type(&bytes) {
-            return Ok(Self::Media(Part::Image(file(&name, media_type, bytes))));
+            return Ok(Self::Media(Part::Image(file(name, media_type, bytes))));
         }
         if let Some(extension) = extension.filter(|it| MEDIA_EXTENSIONS.contains(&it.as_str())) {
-            return Err(refuse(format!("it does not start as a .{extension} file does")));
+            return Err(format!("it does not start as a .{extension} file does"));
         }
-        super::text(bytes).map(Self::Text).map_err(|error| refuse(error.to_string()))
+        super::text(bytes).map(Self::Text).map_err(|error| error.to_string())
     }
 }
 

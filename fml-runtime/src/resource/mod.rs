@@ -99,11 +99,16 @@ impl Resource {
 /// All of a file, unless it is past the limit on resources.
 pub(crate) fn read_limited(file: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+    check_size(file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64)?;
+    Ok(bytes)
+}
+
+pub(crate) fn check_size(bytes: u64) -> io::Result<()> {
+    if bytes > MAX_BYTES {
         let message = format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20);
         return Err(io::Error::new(ErrorKind::FileTooLarge, message));
     }
-    Ok(bytes)
+    Ok(())
 }
 
 /// The text of a file's bytes, without a byte-order mark.

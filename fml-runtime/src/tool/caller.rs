@@ -110,7 +110,12 @@ impl<'a> Caller<'a> {
 
     /// A resource, as a model is shown it.
     pub(crate) async fn resource(self, path: &str, computed: bool) -> Result<Part, ToolError> {
-        match self.locate(path, computed).load().await? {
+        self.present(path, self.locate(path, computed).load().await?).await
+    }
+
+    /// The same for one that has been read.
+    pub(crate) async fn present(self, path: &str, content: Content) -> Result<Part, ToolError> {
+        match content {
             Content::Media(part) if self.transformers_on(path).next().is_none() => Ok(part),
             content => Ok(Part::Text(match self.transform_resource(path, content).await? {
                 Value::String(text) => text,
@@ -134,7 +139,11 @@ impl<'a> Caller<'a> {
         Resource::new(&settings.resources, path, computed, &settings.env)
     }
 
-    async fn transform_resource(self, path: &str, content: Content) -> Result<Value, ToolError> {
+    pub(crate) async fn transform_resource(
+        self,
+        path: &str,
+        content: Content,
+    ) -> Result<Value, ToolError> {
         let Content::Text(text) = content else {
             return Err(ToolError::configuration(format!("the resource `{path}` is not text"))
                 .with_hint(

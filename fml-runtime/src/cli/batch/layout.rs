@@ -22,6 +22,8 @@ struct Sheet<'a> {
     /// The columns of JSON Lines, which have no header.
     parameters: Vec<&'static str>,
     outputs: Vec<Field<'a>>,
+    /// Whether what a failed run had finished fits these columns, as it does not a `return`'s.
+    is_by_session: bool,
 }
 
 impl<'a> Layout<'a> {
@@ -36,6 +38,7 @@ impl<'a> Layout<'a> {
             writer,
             parameters: if source.is_table() { Vec::new() } else { parameters(plan, source) },
             outputs: table::columns(schema, schema),
+            is_by_session: !plan.outline().returns,
         });
         let mut taken = HashSet::new();
         taken.extend(table.is_some().then(|| "error".to_owned()));
@@ -87,23 +90,21 @@ impl<'a> Layout<'a> {
         echo: &[Value],
         result: &Result<Box<RawValue>>,
     ) -> String {
-        let Some(Sheet { writer, outputs, .. }) = &self.table else {
+        let Some(Sheet { writer, outputs, is_by_session, .. }) = &self.table else {
             return self.json(number, echo, result);
         };
         let (output, error) = match result {
             Ok(output) => (serde_json::from_str(output.get()).unwrap_or_default(), String::new()),
-            Err(error) => (Value::from(error.outputs().clone()), error.headline().to_string()),
+            Err(error) if *is_by_session => {
+                (error.outputs().clone().into(), error.headline().to_string())
+            }
+            Err(error) => (Value::Null, error.headline().to_string()),
         };
-        // What a failed run had finished is by session, which a plan's own `return` is not.
-        let is_shown = |field: &Field<'_>| result.is_ok() || !field.path.is_empty();
         let inputs = echo.iter().map(|value| match value {
             Value::String(text) if !self.columns.is_empty() => Cell::carried(text),
             value => Cell::value(value),
         });
-        let outputs = outputs.iter().map(|field| match is_shown(field) {
-            true => Cell::field(field, &output),
-            false => Cell::text(""),
-        });
+        let outputs = outputs.iter().map(|field| Cell::field(field, &output));
         writer.row(inputs.chain(outputs).chain([Cell::text(&error)]))
     }
 

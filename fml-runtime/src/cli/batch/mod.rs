@@ -27,7 +27,7 @@ use crate::journal::{Batch, Origin};
 /// For each run at once, how many finished lines may wait behind a slow one.
 const HELD_BACK: usize = 64;
 
-/// A line's own parameters win over `shared`, which are those of the command line.
+/// `shared` are the parameters of the command line.
 pub(super) async fn run(
     program: &Program<'_>,
     shared: &Map<String, Value>,
@@ -37,8 +37,14 @@ pub(super) async fn run(
     let (plan, batch) = (&program.plan, &Batch::default());
     let mut lines = Lines::open(source)?;
     if plan.scope().expects_lines() {
-        let expect =
-            |line: Line| drop(line.split().0.map(|it| plan.expect_line(batch, merged(shared, it))));
+        let expect = |line: Line| {
+            drop(
+                line.split()
+                    .0
+                    .and_then(|it| program.merged(shared, it))
+                    .map(|it| plan.expect_line(batch, it)),
+            )
+        };
         program.stop.run_until_cancelled(lines.preview(expect)).await;
     }
     // So many runs at once keep the models busy.
@@ -58,8 +64,11 @@ pub(super) async fn run(
                     Poll::Ready(Some(Ok(line))) => {
                         let (number, (own, cells)) = (line.number(), line.split());
                         let echo = results.layout.echo(own.as_ref().ok(), cells);
-                        let params =
-                            results.fatal.clone().map_or(own, Err).map(|it| merged(shared, it));
+                        let params = results
+                            .fatal
+                            .clone()
+                            .map_or(own, Err)
+                            .and_then(|it| program.merged(shared, it));
                         let place = Place { position: started, number, echo };
                         running.push(run_line(program, batch, place, params));
                         started += 1;
@@ -82,12 +91,6 @@ pub(super) async fn run(
     })
     .await;
     results.finish(program.stop.is_cancelled())
-}
-
-fn merged(shared: &Map<String, Value>, own: Map<String, Value>) -> Value {
-    let mut params = shared.clone();
-    params.extend(own);
-    params.into()
 }
 
 async fn run_line(

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use crate::cli::input;
+use crate::cli::{Program, input};
 use crate::error::{Error, ErrorKind, Result};
+use crate::file::holds_files;
 use crate::plan::params::is_required;
 use crate::runtime::JsonPlan;
 use crate::table::{self, Faults, Field, Row, Table, column_letters};
@@ -38,13 +39,14 @@ impl Source {
     /// Reads all of a table once, so that a wrong cell is found before anything is paid for.
     pub(in crate::cli) fn check(
         file: &Path,
-        plan: &JsonPlan,
+        program: &Program<'_>,
         shared: &Map<String, Value>,
     ) -> Result<Self> {
         let mut source = Self { file: file.to_owned(), table: None, columns: Vec::new() };
         if !table::is_table(file) {
             return input::open("--batch", file).map(|_| source);
         }
+        let plan = &program.plan;
         let (root, fields) = (plan.params_schema(), fields(plan, shared));
         let mut rows = Table::open(file, root, fields.clone()).map_err(|it| it.into_error(file))?;
         let mut is_kept: Vec<_> = rows.columns().map(|(name, _)| !name.is_empty()).collect();
@@ -52,11 +54,9 @@ impl Source {
         for row in rows.by_ref() {
             let checked = row.and_then(|Row { number, cells, value }| {
                 is_kept.iter_mut().zip(cells).for_each(|(it, cell)| *it |= !cell.is_empty());
-                let mut params = shared.clone();
-                params.extend(value);
                 let wrong =
                     |it: Error| table::Fault::in_row(number, format!("is wrong: {}", it.message()));
-                plan.check(params.into()).map_err(wrong)
+                program.merged(shared, value).and_then(|params| plan.check(params)).map_err(wrong)
             });
             faults.keep(checked);
         }
@@ -129,6 +129,12 @@ impl Line {
 fn fields(plan: &JsonPlan, shared: &Map<String, Value>) -> Vec<Field<'static>> {
     let root = plan.params_schema();
     let mut fields = table::fields(root, root);
+    // The cell of a file holds its path.
+    let takes_path = |field: &Field<'_>| holds_files(root, &root["properties"][field.path[0]]);
+    fields.retain(|field| field.path.len() == 1 || !takes_path(field));
+    for field in fields.iter_mut().filter(|field| takes_path(field)) {
+        (field.schemas, field.is_leaf) = (vec![&Value::Bool(true)], true);
+    }
     for parameter in plan.outline().parameters {
         let variable = parameter.env.and_then(|name| plan.env().get(name));
         let is_given =
