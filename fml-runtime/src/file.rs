@@ -217,6 +217,10 @@ impl Record for File {
     fn field(&self, position: usize) -> Option<Value<'_>> {
         (position == 0).then(|| self.name.value())
     }
+
+    fn own_json(&self) -> Option<Any> {
+        Some(self.handle())
+    }
 }
 
 #[doc(hidden)]

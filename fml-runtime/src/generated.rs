@@ -6,6 +6,7 @@ pub use serde_json::{self, Value as Any, json};
 
 pub use crate::effect::{Arguments, Blank, Warnings, constant};
 pub use crate::error::{Error, Result};
+pub use crate::file::File;
 pub use crate::outline::*;
 pub use crate::plan::{
     Awaited, Chat, Element, PerItem, Plan, ResultSchema, Run, Schedule, Slot, Step, Top, decode,

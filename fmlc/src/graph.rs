@@ -184,6 +184,8 @@ fn calls(body: &Body, types: &Types) -> impl Iterator<Item = String> {
             let result = call.result_type.as_ref().map(|it| format!(" → {}", types.show(&it.ty)));
             Some(format!("{verb} {}{}", call.name, result.unwrap_or_default()))
         }
+        Statement::File(file, _) if file.ty.element().is_some() => Some("reads files".into()),
+        Statement::File(..) => Some("reads a file".into()),
         _ => None,
     })
 }

@@ -24,6 +24,11 @@ pub trait Record: Sync {
 
     /// The field at this position of `keys`, if it is present.
     fn field(&self, position: usize) -> Option<Value<'_>>;
+
+    /// Its form as JSON data, if that holds more than the fields that a plan sees.
+    fn own_json(&self) -> Option<Any> {
+        None
+    }
 }
 
 /// Implements `Data` for a struct: `record!(Ticket { id = "id", r#type = "type" })`.

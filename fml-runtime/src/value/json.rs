@@ -144,6 +144,7 @@ impl Value<'_> {
             Self::List(list) => {
                 list.iter().map(|element| element.to_any()).collect::<Result<_>>()?
             }
+            Self::Object(object) if let Some(json) = object.own_json() => json,
             Self::Object(object) => (object.iter())
                 .map(|(key, field)| Ok((key.to_string(), field.to_any()?)))
                 .collect::<Result<_>>()?,

@@ -82,6 +82,10 @@ impl<'a> Object<'a> {
         Ok(Value::Object(Self(Source::Built(Arc::new(built)))))
     }
 
+    pub(super) fn own_json(&self) -> Option<serde_json::Value> {
+        if let Source::Record(record) = self.0 { record.own_json() } else { None }
+    }
+
     /// The number of fields that are present.
     pub(super) fn len(&self) -> usize {
         match &self.0 {

@@ -129,6 +129,7 @@ impl Naming<'_> {
         let name = match (types.origin(id), id) {
             (Origin::Params, _) => ident("Params"),
             (Origin::Output, _) => ident("Output"),
+            (Origin::File, _) => ident("File"),
             (Origin::Field(parent, field), _) => self.nested(TypeId::Struct(*parent), field),
             (Origin::Member(union), TypeId::Struct(member)) => {
                 self.nested(TypeId::Union(*union), types.tag_of(*union, member).unwrap_or_default())

@@ -35,6 +35,7 @@ impl Context<'_> {
         let Named { file, name, .. } = self.names.of(id);
         match self.names.in_file(self.file).imported.get(&id) {
             Some(local) => local.to_token_stream(),
+            None if *self.types.origin(id) == Origin::File => quote!(fml::File),
             None if *file == self.file => name.to_token_stream(),
             None => {
                 let module = self.path_to(*file);
@@ -101,7 +102,7 @@ impl Context<'_> {
         let mut definitions = TokenStream::new();
         for id in types_in(&self.module.types) {
             match types.origin(id) {
-                Origin::Params => continue,
+                Origin::Params | Origin::File => continue,
                 Origin::Lock(_) if !locked.contains(&id) => continue,
                 Origin::Output if self.plan.epilogue.is_none() => continue,
                 Origin::Output => {}

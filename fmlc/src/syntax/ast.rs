@@ -247,8 +247,15 @@ pub enum Statement {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Resource {
-    pub path: Text,
+    pub source: ResourceSource,
     pub destination: Option<Destination>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ResourceSource {
+    Path(Text),
+    /// The inside of `$(…)`.
+    File(Text),
 }
 
 #[derive(Debug, Clone, PartialEq)]

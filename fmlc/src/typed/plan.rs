@@ -61,6 +61,8 @@ pub enum Statement {
     CheckResource(usize, Expr),
     /// Read into the variable, or else shown to the model.
     Resource(Expr, Option<Local>),
+    /// The same for a value of the type `file`, or a list of them.
+    File(Expr, Option<Local>),
     Call(ToolCall),
     Context(Expr),
     PrePrompt(Expr),

@@ -134,6 +134,8 @@ pub enum TypeId {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Origin {
     Params,
+    /// The type `file`, which the runtime defines.
+    File,
     /// What a plan gives.
     Output,
     Component(String),
@@ -208,6 +210,20 @@ pub struct Types {
 }
 
 impl Types {
+    /// The type `file`. All plans share it.
+    pub fn file(&mut self) -> Type {
+        let known = self.structs.iter().position(|it| it.origin == Origin::File).map(StructId);
+        Type::Struct(known.unwrap_or_else(|| {
+            let id = self.add_struct(Origin::File);
+            self[id].fields.push(Field::new("name", Type::String, None));
+            id
+        }))
+    }
+
+    pub fn is_file(&self, ty: &Type) -> bool {
+        matches!(ty.non_null(), Type::Struct(id) if self[*id].origin == Origin::File)
+    }
+
     /// A struct with no fields yet.
     pub fn add_struct(&mut self, origin: Origin) -> StructId {
         self.structs.push(Struct { origin, keywords: Keywords::default(), fields: Vec::new() });
@@ -281,6 +297,7 @@ impl Types {
             Type::Optional(inner) => format!("{}?", self.show_nested(inner, outermost)),
             Type::Struct(id) => match &self[*id].origin {
                 Origin::Component(name) => format!("${name}"),
+                Origin::File => "file".into(),
                 _ => self.show_fields(&self[*id].fields, outermost),
             },
             Type::Object(fields) => self.show_fields(fields, outermost),

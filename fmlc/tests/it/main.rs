@@ -14,6 +14,7 @@ mod checking;
 mod command;
 mod composing;
 mod editor;
+mod files;
 mod format;
 mod golden;
 mod graph;

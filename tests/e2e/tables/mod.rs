@@ -3,6 +3,8 @@
 mod batch;
 mod caching;
 mod cost;
+mod example;
+mod files;
 mod reading;
 
 use fml_tests::Folder;

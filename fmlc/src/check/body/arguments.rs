@@ -177,6 +177,9 @@ impl Body<'_, '_> {
         match (&given.kind, expected.non_null()) {
             _ if expected.is_dynamic() || given.ty == Type::Invalid => {}
             (Kind::Null, _) if expected.is_optional() => {}
+            _ if self.checker.types.is_file(expected) => {
+                self.check_computed(place, given, expected)
+            }
             (Kind::Object(fields), Type::Struct(id)) => {
                 let entries =
                     if let Some(ValueKind::Object(entries)) = written { &entries[..] } else { &[] };
@@ -291,6 +294,7 @@ fn fits(
         (given, expected) if given.is_dynamic() || expected.is_dynamic() || given == expected => {
             true
         }
+        (_, expected) if types.is_file(expected) => false,
         (Type::Enum(given), Type::Enum(expected)) => {
             let is_expected =
                 |word: &String| types[*expected].members.iter().any(|it| it.0 == *word);

@@ -185,6 +185,7 @@ fn statement_keyword(line: &str) -> Option<&str> {
                 )
         }
         ("context", ["true" | "false"]) => true,
+        ("resource", _) if rest.starts_with("$(") && rest.ends_with(')') => true,
         ("context" | "resource", _) => {
             rest.len() > 1 && rest.starts_with('"') && rest.ends_with('"')
         }

@@ -4,6 +4,7 @@ mod access;
 mod arguments;
 mod context;
 mod expression;
+mod files;
 mod functions;
 mod guards;
 mod header;

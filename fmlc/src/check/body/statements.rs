@@ -142,15 +142,12 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn resource(&mut self, resource: &ast::Resource) {
-        let path = self.template(&resource.path);
-        if path.literal().is_some_and(|path| path.trim().is_empty()) {
-            self.report(
-                Code::BadArgument,
-                resource.path.span,
-                "this path is empty",
-                "name a file between the quotes",
-            );
-        }
+        let (source, statement): (_, fn(_, _) -> _) = match &resource.source {
+            ast::ResourceSource::Path(path) => (self.resource_path(path), Statement::Resource),
+            ast::ResourceSource::File(file) => {
+                (self.resource_file(file, resource.destination.is_some()), Statement::File)
+            }
+        };
         let local = resource.destination.as_ref().map(|destination| {
             self.check_destination(destination, "a resource's destination", &["vars"]);
             let transformed =
@@ -160,7 +157,7 @@ impl<'a> Body<'_, 'a> {
             self.provide(&key_of(destination), &destination.name, local);
             local
         });
-        self.statements.push(Statement::Resource(path, local));
+        self.statements.push(statement(source, local));
     }
 
     fn call(&mut self, call: &ast::Call) {
@@ -173,6 +170,9 @@ impl<'a> Body<'_, 'a> {
         let code = (!call.is_run).then(|| self.checker.script(&call.body)).flatten();
         if code.is_none() && !call.is_run {
             self.checker.features.insert("tools");
+        }
+        if !call.is_run {
+            self.refuse_files(&arguments);
         }
         if call.name.value.is_empty() && code.is_none() && !call.is_run {
             self.report(

@@ -264,8 +264,11 @@ impl<'a> Body<'_, 'a> {
             let help = match (self.session, self.phase) {
                 (None, _) | (_, Phase::Header(_)) => fetch_earlier(word),
                 _ => format!(
-                    "a session's resources are its own; read the file here too: `resource {:?} -> {word}`",
-                    resource.path.value
+                    "a session's resources are its own; read the file here too: `resource {} -> {word}`",
+                    match &resource.source {
+ast::ResourceSource::Path(path) => format!("{:?}", path.value),
+ast::ResourceSource::File(file) => format!("$({})", file.value),
+}
                 ),
             };
             Some((destination.name.span, help))

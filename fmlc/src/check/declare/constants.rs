@@ -74,6 +74,7 @@ fn mismatch(
     for_items: &Map<String, Value>,
 ) -> Option<String> {
     match (ty, value) {
+        _ if types.is_file(ty) => Some("a file cannot be written in a plan".into()),
         (Type::Optional(_), Value::Null) => None,
         (Type::Optional(ty), _) => mismatch(types, value, ty, for_items),
         (Type::List(element), Value::Array(items)) => {

@@ -97,6 +97,7 @@ fn read<'a>(
     let arguments = arguments(checker, written);
     let origin = Origin::Field(checker.params, name.value.clone());
     let mut ty = match (arguments.ty, &arguments.default) {
+        (Some(ty), _) if let Some(files) = file_type(checker, ty) => files,
         (Some(ty), _) => schemas.read(checker, ty, origin.clone()),
         (None, Some((default, _))) => type_of(default),
         (None, None) => Type::String,
@@ -139,6 +140,16 @@ fn read<'a>(
         }
     }
     (Field { keywords, ..Field::new(&name.value, ty, Some(name.span)) }, parameter)
+}
+
+/// `file` or `file[]`. The word means that only here, and so is not reserved.
+fn file_type(checker: &mut Checker, written: &ast::Type) -> Option<Type> {
+    let (element, is_list) = match &written.value {
+        TypeKind::List(element) => (&**element, true),
+        _ => (written, false),
+    };
+    let is_file = matches!(&element.value, TypeKind::Word(word) if word == "file");
+    is_file.then(|| checker.types.file()).map(|file| if is_list { file.list() } else { file })
 }
 
 /// The type of a parameter that has only a default.

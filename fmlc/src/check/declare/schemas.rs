@@ -153,7 +153,9 @@ impl<'a> Schemas<'a> {
         let name = |value: &String| Name { value: value.clone(), span: written.span };
         match &written.value {
             TypeKind::Word(word) => {
-                builtin(word).unwrap_or_else(|| self.unknown_word(checker, &name(word)))
+                let is_parameter = matches!(origin, Origin::Field(of, _) if of == checker.params);
+                builtin(word)
+                    .unwrap_or_else(|| self.unknown_word(checker, &name(word), is_parameter))
             }
             TypeKind::Component(component) => self.reference(checker, &name(component)),
             TypeKind::Enum(members) => {
@@ -190,7 +192,8 @@ impl<'a> Schemas<'a> {
         Type::Invalid
     }
 
-    fn unknown_word(&self, checker: &mut Checker, word: &Name) -> Type {
+    fn unknown_word(&self, checker: &mut Checker, word: &Name, is_parameter: bool) -> Type {
+        let names = || TYPE_NAMES.into_iter().chain(is_parameter.then_some("file"));
         let component =
             || nearest(&word.value, self.components.iter().map(|it| it.name.value.as_str()));
         let meant = match word.value.to_lowercase().as_str() {
@@ -199,8 +202,9 @@ impl<'a> Schemas<'a> {
             "integer" | "long" | "i64" | "int64" => Some("int".into()),
             "str" | "text" | "date" | "datetime" | "url" => Some("string".into()),
             "object" | "map" | "dict" | "json" => Some("any".into()),
+            "file" if word.value == "file" => None,
             "array" | "list" => Some("any[]".into()),
-            _ => nearest(&word.value, TYPE_NAMES.into_iter().chain(["boolean"]))
+            _ => nearest(&word.value, names().chain(["boolean"]))
                 .map(str::to_owned)
                 .or_else(|| component().map(|name| format!("${name}"))),
         };
@@ -210,6 +214,9 @@ impl<'a> Schemas<'a> {
             format!("there is no type `{}`", word.value),
         );
         let diagnostic = match meant {
+            None if word.value == "file" => diagnostic.help(
+                "only a parameter can be a `file` or a `file[]`; for an enum of that word, put it in quotes",
+            ),
             Some(meant) => checker
                 .report
                 .replace(diagnostic, word, &meant)
@@ -220,7 +227,7 @@ impl<'a> Schemas<'a> {
             ),
         };
         checker.report.push(diagnostic);
-        checker.report.unresolved(word, || Symbol::keywords(TYPE_NAMES));
+        checker.report.unresolved(word, || Symbol::keywords(names()));
         Type::Invalid
     }
 

@@ -155,7 +155,11 @@ pub(super) fn check_resource_triggers(checker: &mut Checker, file: &ast::File) {
         match item {
             Item::Broken(_) => return,
             Item::Session(session) => paths.extend(session.body.iter().filter_map(|it| match it {
-                Statement::Resource(resource) => Some(resource.path.value.as_str()),
+                Statement::Resource(resource) => Some(match &resource.source {
+                    ast::ResourceSource::Path(path) => path.value.as_str(),
+                    // Its name may be anything, as that of a path which is all template.
+                    ast::ResourceSource::File(_) => "{{ }}",
+                }),
                 _ => None,
             })),
             Item::Transformer(transformer) => {

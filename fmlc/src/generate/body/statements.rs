@@ -52,6 +52,16 @@ impl Function<'_> {
                 let name = self.declare(*local, Form::Ref(Type::Any));
                 quote! { #binding let #name = &#read?; }
             }
+            Statement::File(file, local) => {
+                let or_fail = self.or_fail(file.span);
+                let file = self.value(file).then(Form::Value, quote!(.to_any() #or_fail));
+                let Some(local) = *local else {
+                    return quote! { let arguments = #file; chat.files(arguments).await?; };
+                };
+                self.dependences.raise(local, Dependence::Data);
+                let name = self.declare(local, Form::Ref(Type::Any));
+                quote! { let arguments = #file; let #name = &chat.read_file(arguments).await?; }
+            }
             Statement::Call(call) => self.tool_call(call),
             Statement::Context(text) => {
                 let text = self.expression(text).text();

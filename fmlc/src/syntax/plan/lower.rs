@@ -5,8 +5,8 @@ use super::{Node, Rule, prompt};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::{
     Body, Call, Component, Context, Destination, Item, Name, Parameter, ParameterArgument,
-    ParameterValue, Resource, Return, Schema, Session, SessionArgument, Set, Statement, Tool,
-    ToolKind, ToolUse, Transformer,
+    ParameterValue, Resource, ResourceSource, Return, Schema, Session, SessionArgument, Set,
+    Statement, Tool, ToolKind, ToolUse, Transformer, ValueKind,
 };
 use crate::syntax::{Span, Spanned, Text};
 
@@ -181,7 +181,11 @@ impl<'a> Lowering<'a> {
             Rule::call | Rule::run => Statement::Call(self.call(node)?),
             Rule::returns => Statement::Return(self.returns(node)?),
             Rule::resource => Statement::Resource(Resource {
-                path: self.string(node)?,
+                source: match self.value(node.children.get(1)?, BareWords::Errors).value {
+                    ValueKind::Expr(file) => ResourceSource::File(file),
+                    ValueKind::String(path) => ResourceSource::Path(path),
+                    _ => return None,
+                },
                 destination: self.destination(node),
             }),
             Rule::context => {

@@ -6,6 +6,7 @@
 mod calls;
 mod compose;
 mod expressions;
+mod files;
 mod plan;
 mod templates;
 mod types;
@@ -38,6 +39,8 @@ struct Generator {
     /// The fields that the plan's output must have.
     outputs: Map<String, Value>,
     tools: calls::Tools,
+    /// Whether the plan has the parameters of `files.rs`.
+    takes_files: bool,
     /// The other files, by their paths from the plan.
     files: Map<String, Value>,
     /// The `import` that gives the components, unless they stand in the plan.
@@ -55,6 +58,7 @@ impl Generator {
             variables: 0,
             outputs: Map::new(),
             tools: calls::Tools::default(),
+            takes_files: false,
             files: Map::new(),
             shared: None,
             results: Vec::new(),

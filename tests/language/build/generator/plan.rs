@@ -16,7 +16,8 @@ pub fn plan(seed: u64) -> (String, Value) {
         generator.files.insert(shared.clone(), components.into());
         generator.shared = Some(shared);
     }
-    let params = generator.parameters(&mut plan);
+    let mut params = generator.parameters(&mut plan);
+    params.extend(generator.file_parameters(&mut plan));
     let mut vars = generator.names(12, words::is_identifier);
     for name in vars.split_off(9) {
         plan += &generator.var(&name, "-> ");
@@ -72,7 +73,7 @@ impl Generator {
         format!("components {{\n{}}}\n", (0..2).map(declare).collect::<String>())
     }
 
-    fn parameters(&mut self, plan: &mut String) -> Value {
+    fn parameters(&mut self, plan: &mut String) -> Map<String, Value> {
         let mut params = Map::new();
         for name in self.names(5, |_| true) {
             let ty = self.ty(2, self.components.len());
@@ -86,7 +87,7 @@ impl Generator {
                 params.insert(name, value);
             }
         }
-        params.into()
+        params
     }
 
     /// A `set`, a call or a `run`, which is in scope from here on.
@@ -169,6 +170,7 @@ impl Generator {
         let reply = Place { may_be_null: is_nullable, ..Place::named("reply", answer.clone()) };
         let asks = !returns || self.rng.bool();
         if asks {
+            body += &self.file_resource();
             body += &match self.rng.usize(..3) {
                 0 if !after.is_empty() => "context true\n".into(),
                 1 => format!("context {}\n", json!(self.template(1))),
