@@ -214,6 +214,7 @@ pub mod tools {
     use ::fml_runtime::generated as fml;
     use ::std::prelude::v1::*;
     use super::types::*;
+    use super::types::{AccountArguments, AccountResult};
 
     /// Looks up a customer's account.
     pub fn account<Call_: fml::ToolFuture<AccountResult>>(

@@ -21,8 +21,9 @@ fn check_arguments(call: &CallSite, live: &Signature) -> Result<Option<String>> 
     let found = argument_conflicts(&sent, &live.arguments);
     // A function that takes any JSON lists nothing, and so may a server that does.
     let lists_nothing = live.arguments["properties"].as_object().is_none_or(|it| it.is_empty());
-    let (is_rejected, is_unlisted) =
-        (!found.certain.is_empty(), !found.unlisted.is_empty() && !(lists_nothing && live.is_rust));
+    let takes_anything = lists_nothing && live.is_rust;
+    let is_rejected = !found.certain.is_empty();
+    let is_unlisted = !found.unlisted.is_empty() && !takes_anything;
     let causes = [(is_rejected, found.certain), (is_unlisted, found.unlisted)];
     let causes: Vec<String> = causes.iter().filter(|it| it.0).map(|it| it.1.to_string()).collect();
     if causes.is_empty() {

@@ -120,7 +120,7 @@ fn fields(object: &Value<'_>) -> String {
         .collect();
     match keys.len() {
         0 => "it has no fields".to_owned(),
-        ..=MAX_LISTED => format!("its fields are {}", listed.join(", ")),
+        1..=MAX_LISTED => format!("its fields are {}", listed.join(", ")),
         all => format!("its fields are {} and {} more", listed.join(", "), all - MAX_LISTED),
     }
 }

@@ -1,10 +1,13 @@
 //! The `tools` module: a typed constructor for each `tool` block.
 
-use proc_macro2::TokenStream;
+use std::collections::BTreeSet;
+
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::names::Namespace;
 use super::{Context, docs};
+use crate::typed::Type;
 
 impl Context<'_> {
     /// `NameArguments`, for the blocks whose arguments are a component or `any`.
@@ -44,6 +47,16 @@ impl Context<'_> {
                     }
                 },
             );
-        (!tools.is_empty()).then(|| constructors.collect())
+        let imports = self.signature_types();
+        (!tools.is_empty()).then(|| quote! { use super::types::{#(#imports),*}; #(#constructors)* })
+    }
+
+    /// The plan's types that the blocks name. They are imported by name, because one called
+    /// `Iterator` would be ambiguous between two globs.
+    fn signature_types(&self) -> BTreeSet<Ident> {
+        let types = self.plan.tools.iter().flat_map(|tool| [&tool.arguments, &tool.result]);
+        let builtin = [Type::Bool, Type::Int, Type::Float, Type::String];
+        let declared = types.map(Type::innermost).filter(|ty| !builtin.contains(ty));
+        declared.filter_map(|ty| syn::parse2(self.rust_type(ty)).ok()).collect()
     }
 }

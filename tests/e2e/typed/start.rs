@@ -133,10 +133,11 @@ async fn with_no_signature_only_a_sure_rejection_stops_the_run() {
     let page = |schema: Value| serving(json!({ "name": "page", "inputSchema": schema }));
     let folder = page(json!({ "properties": { "id": { "type": "integer", "minimum": 2 } } })).await;
     let mut program = plan(&folder, "typed/untyped");
-    program.envs([
-        ("FML_MODEL", "ollama/none"),
-        ("FML_BASE_URL", &folder.read("tools.json").split('"').nth(7).unwrap()),
-    ]);
+    // The run ends before any request, so the model's address need only be one of the test's own.
+    let tools: Value = serde_json::from_str(&folder.read("tools.json")).unwrap();
+    program
+        .env("FML_MODEL", "ollama/none")
+        .env("FML_BASE_URL", tools["mcpServers"]["crm"]["url"].as_str().unwrap());
     program.finish().await.fails(2).says("untyped.fml:3").says("`id` must be at least 2");
 
     for (schema, said) in [
