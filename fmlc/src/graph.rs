@@ -160,6 +160,7 @@ fn label(session: &Session, types: &Types) -> Vec<String> {
         .map(|it| format!("until {}, at most {} rounds", it.source[0], it.source[1]));
     name.chain(fan_out)
         .chain(repeat)
+        .chain(session.settings.stream.map(|_| "streams".to_owned()))
         .chain(session.uses.iter().map(tool))
         .chain(calls(&session.body, types))
         .collect()

@@ -6,6 +6,7 @@ mod models;
 mod run;
 mod scopes;
 mod serve;
+mod streams;
 mod support;
 mod tables;
 mod tools;

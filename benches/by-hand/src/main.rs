@@ -1,9 +1,10 @@
 //! The floor that compiled plans are measured against: no retries, limits or checks.
 //!
-//! Usage: `by-hand one`, `by-hand chains` or `by-hand items COUNT WAIT`.
+//! Usage: `by-hand one`, `by-hand chains`, `by-hand items COUNT WAIT` or `by-hand streamed COUNT WAIT`.
 
 use std::env;
 use std::error::Error;
+use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -42,18 +43,53 @@ impl Model {
         })
     }
 
-    async fn classify(&self, id: u64, wait: u64) -> Result<Value> {
+    async fn post(&self, id: u64, wait: u64, streams: bool) -> Result<reqwest::Response> {
         let prompt = format!("Classify the ticket. id={id} wait={wait}");
-        let body = json!({
+        let mut body = json!({
             "model": "bench",
             "messages": [{ "role": "user", "content": prompt }],
             "response_format": self.format,
         });
+        if streams {
+            (body["stream"], body["stream_options"]) =
+                (true.into(), json!({ "include_usage": true }));
+        }
         let request = self.client.post(self.url.clone()).header("content-type", "application/json");
-        let reply = request.body(body.to_string()).send().await?.bytes().await?;
+        Ok(request.body(body.to_string()).send().await?)
+    }
+
+    async fn classify(&self, id: u64, wait: u64) -> Result<Value> {
+        let reply = self.post(id, wait, false).await?.bytes().await?;
         let reply: Value = serde_json::from_slice(&reply)?;
         let content = reply["choices"][0]["message"]["content"].as_str();
         Ok(serde_json::from_str(content.unwrap_or_default())?)
+    }
+
+    /// Prints the text so far, unparsed, at most 20 times a second, and then the whole answer.
+    async fn classify_streamed(&self, id: u64, wait: u64) -> Result<Value> {
+        let print = |value: &Value| {
+            let line = json!({ "event": "partial", "data": { "item": id - 1, "value": value } })
+                .to_string();
+            println!("{line}");
+        };
+        let mut response = self.post(id, wait, true).await?;
+        let (mut unread, mut text, mut next_turn) = (Vec::new(), String::new(), Instant::now());
+        while let Some(bytes) = response.chunk().await? {
+            unread.extend_from_slice(&bytes);
+            let whole = unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
+            for data in
+                str::from_utf8(&unread[..whole])?.lines().filter_map(|it| it.strip_prefix("data: "))
+            {
+                let chunk: Value = serde_json::from_str(data).unwrap_or_default();
+                text += chunk["choices"][0]["delta"]["content"].as_str().unwrap_or_default();
+            }
+            unread.drain(..whole);
+            if !text.is_empty() && Instant::now() >= next_turn {
+                print(&text.as_str().into());
+                next_turn = Instant::now() + Duration::from_millis(50);
+            }
+        }
+        Ok(serde_json::from_str(&text).inspect(print)?)
     }
 
     /// Four steps in turn, of which the one at `slow` is slow.
@@ -80,7 +116,20 @@ async fn main() -> Result<()> {
             let calls = stream::iter(1..=count.parse()?).map(|id| model.classify(id, wait));
             calls.buffered(64).try_collect().await?
         }
-        _ => return Err("usage: by-hand one | chains | items COUNT WAIT".into()),
+        ["streamed", count, wait] => {
+            let wait = wait.parse()?;
+            let calls =
+                stream::iter(1..=count.parse()?).map(|id| model.classify_streamed(id, wait));
+            let verdicts: Vec<_> = calls.buffered(64).try_collect().await?;
+            let line = json!({ "event": "output", "data": verdicts }).to_string();
+            println!("{line}");
+            return Ok(());
+        }
+        _ => {
+            return Err(
+                "usage: by-hand one | chains | items COUNT WAIT | streamed COUNT WAIT".into()
+            );
+        }
     };
     println!("{}", Value::from(verdicts));
     Ok(())

@@ -1,18 +1,21 @@
 //! Answers Chat Completions on loopback, as cheaply as it can, since it shares the client's cores.
 //!
 //! A prompt that holds `id=7 wait=100` is answered with that id after that many milliseconds.
+//! A stream has its first pieces at once, and the rest after that time.
 //! The server prints its base URL, then runs until it is ended.
 
 use std::io;
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::post;
 use axum::serve::ListenerExt;
+use futures_util::{StreamExt, stream};
 use tokio::net::TcpListener;
 
 #[tokio::main(flavor = "current_thread")]
@@ -26,13 +29,48 @@ async fn main() -> io::Result<()> {
 
 async fn complete(request: String) -> Result<impl IntoResponse, StatusCode> {
     let (id, wait) = (number_after("id=", &request)?, number_after("wait=", &request)?);
+    if request.contains(r#""stream":true"#) {
+        return Ok(([(CONTENT_TYPE, "text/event-stream")], events(id, wait)));
+    }
     if wait > 0 {
         tokio::time::sleep(Duration::from_millis(wait)).await;
     }
     let reply = format!(
         r#"{{"id":"bench","object":"chat.completion","created":0,"model":"bench","choices":[{{"index":0,"finish_reason":"stop","message":{{"role":"assistant","content":"{{\"id\":{id},\"label\":\"billing\",\"reason\":\"It asks about an invoice.\"}}"}}}}],"usage":{{"prompt_tokens":20,"completion_tokens":20,"total_tokens":40}}}}"#
     );
-    Ok(([(CONTENT_TYPE, "application/json")], reply))
+    Ok(([(CONTENT_TYPE, "application/json")], reply.into()))
+}
+
+/// The same answer, a token to an event.
+fn events(id: u64, wait: u64) -> Body {
+    const FIRST_EVENTS: usize = 5;
+    let chunk = |rest: &str| {
+        format!(
+            "data: {{\"id\":\"bench\",\"object\":\"chat.completion.chunk\",\"created\":0,\"model\":\"bench\",{rest}}}\n\n"
+        )
+    };
+    let tokens = format!(
+        r#"{{\"|id|\":|{id}|,\"|label|\":\"|billing|\",\"|reason|\":\"|It| asks| about| an| invoice|.\"|}}"#
+    );
+    let piece = |token| {
+        chunk(&format!(
+            r#""choices":[{{"index":0,"finish_reason":null,"delta":{{"content":"{token}"}}}}]"#
+        ))
+    };
+    let mut events: Vec<_> = tokens.split('|').map(piece).collect();
+    events.extend([
+        chunk(r#""choices":[{"index":0,"finish_reason":"stop","delta":{}}]"#),
+        chunk(
+            r#""choices":[],"usage":{"prompt_tokens":20,"completion_tokens":20,"total_tokens":40}"#,
+        ),
+        "data: [DONE]\n\n".to_owned(),
+    ]);
+    Body::from_stream(stream::iter(events).enumerate().then(move |(number, event)| async move {
+        if number == FIRST_EVENTS && wait > 0 {
+            tokio::time::sleep(Duration::from_millis(wait)).await;
+        }
+        io::Result::Ok(event)
+    }))
 }
 
 fn number_after(key: &str, request: &str) -> Result<u64, StatusCode> {

@@ -10,6 +10,7 @@ mod interface;
 mod module;
 pub mod names;
 mod outline;
+mod partial;
 mod tools;
 mod type_names;
 mod types;

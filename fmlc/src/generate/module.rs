@@ -1,4 +1,4 @@
-//! The parts of one file's module: `sessions`, `types` and `tools`.
+//! The parts of one file's module: `sessions`, `types`, `tools` and `partial`.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -70,6 +70,20 @@ impl Context<'_> {
                 }
             }
         });
+        let partial = self.partial_answers().map(|items| {
+            quote! {
+                #[allow(unused_imports, unreachable_pub)]
+                pub use self::partial::stream;
+
+                #[doc = " The answers of the `@stream` sessions as they grow, with every field optional."]
+                #allow
+                pub mod partial {
+                    #prelude
+                    use super::types::*;
+                    #items
+                }
+            }
+        });
         quote! {
             #allow
             #visibility mod sessions {
@@ -91,6 +105,7 @@ impl Context<'_> {
             }
 
             #tools
+            #partial
         }
     }
 }

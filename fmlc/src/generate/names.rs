@@ -139,7 +139,7 @@ pub(super) fn unraw(name: &Ident) -> String {
 
 /// The module of each file. `has_root` says that they stand among the first file's own items.
 pub(super) fn module_names(project: &Project, sources: &Sources, has_root: bool) -> Vec<Ident> {
-    let reserved: &[&str] = if has_root { &["sessions", "tools", "types"] } else { &[] };
+    let reserved: &[&str] = if has_root { &["partial", "sessions", "tools", "types"] } else { &[] };
     let mut namespace = Namespace::values(reserved);
     let mut files: Vec<FileId> =
         (usize::from(has_root)..project.modules.len()).map(FileId).collect();

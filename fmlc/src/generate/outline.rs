@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 use super::{Context, constants};
 use crate::syntax::ast::ToolKind;
 use crate::typed::{
-    Answer, Body, Keywords, Kind, Output, Parameter, Parser, Session, Statement, ToolUse,
-    Transformer, Trigger, Type,
+    Answer, Body, Keywords, Kind, Output, Parameter, Parser, Reasoning, Session, Statement,
+    ToolUse, Transformer, Trigger, Type,
 };
 
 /// A struct literal that leaves out what has its default value.
@@ -97,6 +97,11 @@ impl Context<'_> {
             .option("timeout", timeout)
             .option("max_tokens", settings.max_tokens.map(Literal::u32_unsuffixed))
             .option("max_turns", settings.max_turns.map(Literal::u32_unsuffixed))
+            .option("temperature", settings.temperature.map(Literal::f64_unsuffixed))
+            .option("top_p", settings.top_p.map(Literal::f64_unsuffixed))
+            .option("seed", settings.seed.map(Literal::i64_unsuffixed))
+            .option("reasoning", settings.reasoning.map(reasoning))
+            .flag("stream", settings.stream.is_some())
             .flag("skip_on_error", settings.skip_on_error)
             .flag("iterates", session.fan_out.is_some())
             .flag("is_constant", is_constant && !session.uses.is_empty())
@@ -140,6 +145,15 @@ impl Context<'_> {
         }
         let [own, items] = [&own, &keywords.items].map(pairs);
         quote!(|generator| fml::annotated::<#ty>(generator, #own, #items))
+    }
+}
+
+fn reasoning(effort: Reasoning) -> TokenStream {
+    match effort {
+        Reasoning::None => quote!(fml::Reasoning::None),
+        Reasoning::Low => quote!(fml::Reasoning::Low),
+        Reasoning::Medium => quote!(fml::Reasoning::Medium),
+        Reasoning::High => quote!(fml::Reasoning::High),
     }
 }
 

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use serde_json::Value;
 
 use super::record::payload::{Message, ModelRequest, Part, Reply};
-use super::record::{EffectKind, Failure};
+use super::record::{EffectKind, Failure, Generation};
 use super::run::Body;
 use super::step::{Content, Step};
 use super::units::{counted, duration, tokens};
@@ -91,6 +91,7 @@ fn exchange<'a>(
 ) -> Markup {
     let facts = [
         entry.model.clone().unwrap_or_default(),
+        settings(&request.settings),
         span.map(|span| duration(span.length())).unwrap_or_default(),
         tokens(entry.usage.unwrap_or_default(), entry.cost.into()),
         entry.retries.map(|count| counted(count.into(), "retry", "retries")).unwrap_or_default(),
@@ -160,4 +161,12 @@ fn failed<'a>(failure: &'a Failure, texts: &mut Texts<'a>) -> Markup {
             @if let Some(hint) = &failure.hint { p.quiet { "Help: " (hint) } }
         }
     }
+}
+
+/// As in `temperature 0.2, seed 7`.
+fn settings(generation: &Generation) -> String {
+    let fields = serde_json::to_value(generation).unwrap_or_default();
+    let each =
+        fields.as_object().into_iter().flatten().map(|(name, value)| format!("{name} {value}"));
+    each.collect::<Vec<_>>().join(", ").replace('"', "")
 }

@@ -54,6 +54,7 @@ pub struct Body {
 }
 
 #[derive(Debug, Clone, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "a plan has few statements")]
 pub enum Statement {
     Set(Local, Expr),
     System(Expr),
@@ -201,6 +202,20 @@ pub struct Settings {
     pub max_tokens: Option<u32>,
     pub max_turns: Option<u32>,
     pub skip_on_error: bool,
+    /// Where `@stream` is written.
+    pub stream: Option<Span>,
+    pub temperature: Option<f64>,
+    pub top_p: Option<f64>,
+    pub seed: Option<i64>,
+    pub reasoning: Option<Reasoning>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Reasoning {
+    None,
+    Low,
+    Medium,
+    High,
 }
 
 #[derive(Debug, Clone, PartialEq)]

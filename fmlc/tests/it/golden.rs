@@ -7,9 +7,16 @@ use crate::support::{Folder, assert_golden, fmlc};
 #[test]
 fn the_examples_compile_to_the_golden_rust() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-    for name in
-        ["documents", "refund", "release_notes", "research", "revise", "translate", "triage"]
-    {
+    for name in [
+        "documents",
+        "refund",
+        "release_notes",
+        "research",
+        "revise",
+        "story",
+        "translate",
+        "triage",
+    ] {
         let plan = root.join(format!("examples/plans/{name}.fml"));
         let outcome = fmlc(&Folder::new(), &["emit", plan.to_str().unwrap()]);
         assert_eq!(outcome.exits(0).stderr, "");

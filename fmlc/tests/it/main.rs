@@ -25,6 +25,7 @@ mod manual;
 mod real_model;
 mod report;
 mod signatures;
+mod streaming;
 mod syntax;
 mod triggers;
 mod unions;

@@ -31,6 +31,13 @@ fn shows_usage_the_critical_path_and_each_conversation() {
 }
 
 #[test]
+fn shows_the_settings_of_a_request() {
+    let settings = r#""request":{"settings":{"temperature":0.5,"reasoning":"low"},"messages""#;
+    let (_, words) = report(&JOURNAL.replace(r#""request":{"messages""#, settings));
+    assert!(words.contains("temperature 0.5, reasoning low"), "{words}");
+}
+
+#[test]
 fn what_a_model_or_a_plan_wrote_stays_text() {
     let markup = "<script>alert(1)</script>";
     let (page, _) = report(&JOURNAL.replace("I used", markup).replace("advise", markup));

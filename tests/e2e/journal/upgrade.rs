@@ -61,6 +61,17 @@ async fn the_entries_of_version_1_follow_their_requests_too() {
     assert!(folder.read("j").starts_with("\u{feff}{\"fml_journal\":2}\r\n"));
 }
 
+#[tokio::test]
+async fn the_entries_of_version_1_match_under_any_settings() {
+    let folder = Folder::new();
+    folder.write("j", FIRST);
+    for seed in [1, 1, 2] {
+        let (builder, made) = shop(&folder);
+        assert_eq!(price(builder.seed(seed).temperature(0.5), &["a", "bcd"]).await, 5);
+        assert_eq!(made.load(Ordering::SeqCst), 0);
+    }
+}
+
 /// Journals must open in every later release, so this file is never recorded again.
 #[tokio::test]
 async fn a_journal_of_version_2_replays() {

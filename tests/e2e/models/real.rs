@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use fml_runtime::{Builder, ErrorKind, Runtime};
-use fml_tests::plans::models::{fan, local, weather};
+use fml_tests::plans::models::{fan, local, sentence, weather};
 use serde_json::{Value, json};
 
 use super::{assert_says, say};
@@ -93,4 +93,38 @@ async fn ollama_reports_truncation_and_a_missing_model() {
     assert_eq!(error.kind(), ErrorKind::Truncated);
     let error = say(builder(OLLAMA, "ollama").model_name("ollama/absent")).await.unwrap_err();
     assert_says(&error, "no such model");
+}
+
+/// Checks that the answer was seen to grow, and that its stream had counts.
+async fn stream_a_sentence(builder: Builder) {
+    let runtime = builder.max_tokens(60).seed(1).build().unwrap();
+    let (run, mut partials) = sentence::stream(&runtime, sentence::Params::new());
+    let read = async {
+        let mut texts = Vec::new();
+        while let Some(sentence::partial::Update::Sentence { value }) = partials.next().await {
+            texts.push(value);
+        }
+        texts
+    };
+    let (output, texts) = tokio::join!(run, read);
+    let whole = output.unwrap().sentence;
+    println!("{} partials of {whole:?}, {:?}", texts.len(), runtime.usage());
+    assert!(texts.len() > 2 && texts.iter().all(|it| whole.starts_with(it)), "{texts:?}");
+    assert!(runtime.usage().input_tokens > 0 && runtime.usage().output_tokens > 0);
+}
+
+#[tokio::test]
+#[ignore = "needs llama.cpp"]
+async fn llama_cpp_streams_on_each_of_its_protocols() {
+    for provider in ["openai-compat", "openai", "anthropic"] {
+        stream_a_sentence(builder(LLAMA, provider)).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Ollama"]
+async fn ollama_streams_on_each_of_its_protocols() {
+    for provider in ["ollama", "openai-compat", "openai"] {
+        stream_a_sentence(builder(OLLAMA, provider)).await;
+    }
 }

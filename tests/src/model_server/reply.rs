@@ -42,6 +42,7 @@ enum Delivery {
     Whole,
     ByteByByte,
     Broken,
+    Silent,
     Stalled,
     Endless,
 }
@@ -112,6 +113,11 @@ impl Reply {
     /// The connection breaks part of the way through.
     pub fn dropped() -> Self {
         Self { delivery: Delivery::Broken, ..Self::text("lost") }
+    }
+
+    /// The connection breaks before any of the reply.
+    pub fn cut_while_idle() -> Self {
+        Self { delivery: Delivery::Silent, ..Self::text("lost") }
     }
 
     /// The response begins and never ends.
@@ -246,6 +252,9 @@ impl Reply {
             }
             Delivery::Broken => {
                 Body::from_stream(half().chain(stream::iter([Err(io::Error::other("broken"))])))
+            }
+            Delivery::Silent => {
+                Body::from_stream(stream::iter([Err::<String, _>(io::Error::other("cut"))]))
             }
             Delivery::Stalled => Body::from_stream(half().chain(stream::pending())),
             Delivery::Endless => {

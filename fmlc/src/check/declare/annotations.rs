@@ -89,7 +89,7 @@ pub(super) fn keywords(checker: &mut Checker, notes: &Notes, ty: &Type, place: P
         } else if !own_keys.iter().any(|own| is_key(key, own)) {
             let known: Vec<&str> =
                 KEYWORDS.iter().map(|it| it.0).chain(own_keys.iter().copied()).collect();
-            unknown(checker, key, &known);
+            unknown(checker, key, &known, &[]);
         }
     }
     let known = KEYWORDS.iter().map(|it| it.0).chain(own_keys.iter().copied());
@@ -228,7 +228,6 @@ pub(super) fn bad_value(checker: &mut Checker, annotation: &Annotation, wanted: 
     );
 }
 
-/// A near miss is an error; any other key may be meant for another tool.
 /// Warns of a line such as `@min 1`, which is a description for want of an `=`.
 pub(super) fn warn_of_prose<'k>(
     checker: &mut Checker,
@@ -237,7 +236,7 @@ pub(super) fn warn_of_prose<'k>(
 ) {
     for word in notes.mentions.iter().filter(|word| known.clone().any(|key| is_key(word, key))) {
         let key = &word.value;
-        let help = match is_key(word, "secret") || is_key(word, "uniqueItems") {
+        let help = match ["secret", "stream", "uniqueItems"].iter().any(|it| is_key(word, it)) {
             true => format!("write `@{key}` alone on its line"),
             false => format!("write `@{key} = VALUE`"),
         };
@@ -246,9 +245,12 @@ pub(super) fn warn_of_prose<'k>(
     }
 }
 
-pub(super) fn unknown(checker: &mut Checker, key: &Name, known: &[&str]) {
+/// A near miss is an error; any other key may be meant for another tool. So may one that is near a
+/// key `added` since the first release, which accepted it.
+pub(super) fn unknown(checker: &mut Checker, key: &Name, known: &[&str], added: &[&str]) {
+    let all = || known.iter().chain(added).copied();
     let among = |keys: &[&str]| keys.iter().any(|known| is_key(key, known));
-    let home = if among(&settings::KEYS) {
+    let home = if settings::all_keys().any(|it| is_key(key, it)) {
         Some("a session")
     } else if among(&OF_PARAMETERS) {
         Some("a parameter")
@@ -269,11 +271,14 @@ pub(super) fn unknown(checker: &mut Checker, key: &Name, known: &[&str]) {
             );
             checker.report.replace(error, key, near).help(format!("did you mean `@{near}`?"))
         }
+        (None, None) if let Some(near) = nearest(&key.value, added.iter().copied()) => {
+            checker.report.replace(ignored(format!("did you mean `@{near}`?")), key, near)
+        }
         (None, None) => ignored(format!(
             "the annotations here are {}; start one of your own with `x-`",
-            listing(known.iter().copied())
+            listing(all())
         )),
     };
     checker.report.push(diagnostic);
-    checker.report.unresolved(key, || Symbol::keywords(known.iter().copied()));
+    checker.report.unresolved(key, || Symbol::keywords(all()));
 }

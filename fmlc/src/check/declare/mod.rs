@@ -4,6 +4,7 @@ mod annotations;
 mod answers;
 mod constants;
 mod enums;
+mod generation;
 mod locked_types;
 mod order;
 mod parameters;

@@ -158,6 +158,13 @@ impl<'a> Session<'a> {
             block.arguments.iter().for_each(|argument| session.add_argument(checker, argument));
             block.body.iter().for_each(|statement| session.add_statement(checker, statement));
         }
+        if let Some(at) = session
+            .settings
+            .stream
+            .filter(|_| session.parts.prompts.is_empty() && !session.incomplete)
+        {
+            super::generation::warn_of_idle_stream(checker, at);
+        }
         session.key = session.parts.target.map_or(session.key, name_of);
         if let Some(empty) = [name, &session.key].into_iter().find(|it| it.value.is_empty()) {
             checker.report.add(
@@ -191,7 +198,7 @@ impl<'a> Session<'a> {
                     help,
                 );
             }
-            setting if settings::KEYS.contains(&setting) => {
+            setting if settings::all_keys().any(|key| key == setting) => {
                 let message = format!("`{setting}` is an annotation, not an argument");
                 let help = format!("write `# @{setting} = {}` above the session", value.value);
                 checker.report.add(Code::BadArgument, key.span, message, help);

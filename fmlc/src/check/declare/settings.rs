@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::annotations::{self, is_extension, is_key};
+use super::generation;
 use crate::check::{Checker, literals};
 use crate::syntax::Text;
 use crate::syntax::ast::{Annotation, Notes};
@@ -11,19 +12,28 @@ use crate::typed::Settings;
 pub(super) const KEYS: [&str; 7] =
     ["model", "concurrency", "timeout", "max_tokens", "max_turns", "on_error", "assert"];
 
+/// Every annotation of a session.
+pub(super) fn all_keys() -> impl Iterator<Item = &'static str> + Clone {
+    KEYS.into_iter().chain(generation::KEYS)
+}
+
 /// The settings, and the expression of each `@assert`.
 pub(super) fn read<'a>(
     checker: &mut Checker,
     notes: impl Iterator<Item = &'a Notes> + Clone,
 ) -> (Settings, Vec<&'a Text>) {
-    notes.clone().for_each(|notes| annotations::warn_of_prose(checker, notes, KEYS.into_iter()));
+    notes.clone().for_each(|notes| annotations::warn_of_prose(checker, notes, all_keys()));
     let written = notes.flat_map(|notes| &notes.annotations);
     let (mut settings, mut asserts) = (Settings::default(), Vec::new());
     let mut seen = HashMap::new();
     for annotation in written.filter(|annotation| !is_extension(&annotation.key)) {
         let name = &annotation.key;
-        match KEYS.into_iter().find(|key| is_key(name, key)) {
-            None => annotations::unknown(checker, name, &KEYS),
+        match all_keys().find(|key| is_key(name, key)) {
+            None => annotations::unknown(checker, name, &KEYS, &generation::KEYS),
+            Some(key) if generation::KEYS.contains(&key) => {
+                let is_repeat = seen.insert(key, name.span).is_some();
+                generation::read(checker, &mut settings, key, annotation, is_repeat);
+            }
             Some("assert") if !annotation.raw.value.is_empty() => asserts.push(&annotation.raw),
             Some(key) => {
                 if let Some(first) = seen.insert(key, name.span) {

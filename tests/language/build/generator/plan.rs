@@ -178,6 +178,15 @@ impl Generator {
             };
             body += &format!("- Go. {}\n{}", self.template(2), schema(self, &answer, is_nullable));
         }
+        if asks {
+            notes += self.pick(&["", "# @stream\n"]);
+            notes += self.pick(&[
+                "",
+                "",
+                "# @temperature = 1\n# @seed = -7\n",
+                "# @top_p = 0.25\n# @reasoning = none\n",
+            ]);
+        }
         if asks && self.one_in(3) {
             let condition = self.with(reply.clone(), |it| it.expression(&Type::Bool, 2));
             notes += &format!("# @assert = {condition} || true\n");
