@@ -146,7 +146,11 @@ impl Body<'_, '_> {
 
     fn print(&mut self, action: &syntax::Expr) {
         let value = self.expression(action);
-        if value.ty.is_structure() {
+        if self.checker.types.is_file(value.ty.innermost()) {
+            let message = format!("{} prints no file's content", self.quote(value.span));
+            let help = "show a file to the model with `resource $(…)`, or print its `.name`";
+            self.report(Code::PrintedStructure, value.span, message, help);
+        } else if value.ty.is_structure() {
             let message = format!(
                 "{} is `{}`, which prints as Go does, not as JSON",
                 self.quote(value.span),
