@@ -34,7 +34,7 @@ impl From<Option<f64>> for Cost {
 impl AddAssign for Cost {
     fn add_assign(&mut self, more: Self) {
         self.known = self.known.saturating_add(more.known);
-        self.has_unknown |= more.has_unknown;
+        self.has_unknown = self.has_unknown || more.has_unknown;
     }
 }
 
