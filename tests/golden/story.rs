@@ -168,7 +168,7 @@ pub use self::partial::stream;
 pub mod partial {
     use ::fml_runtime::generated as fml;
     use ::std::prelude::v1::*;
-    use super::types::*;
+    use super::types::{Output, Params};
 
     /// Runs the plan as `run` does, and gives the answers of its `@stream` sessions as they grow.
     pub fn stream(
@@ -177,7 +177,7 @@ pub mod partial {
     ) -> (
         impl ::std::future::Future<
             Output = Result<Output, ::fml_runtime::Error>,
-        > + Send + use<>,
+        > + ::std::marker::Send + use<>,
         ::fml_runtime::Partials<Update>,
     ) {
         super::sessions::PLAN.stream(runtime, params)
@@ -203,4 +203,5 @@ pub mod partial {
         #[serde(skip_serializing_if = "Option::is_none")]
         pub text: Option<String>,
     }
+    use super::types::StoryMood;
 }

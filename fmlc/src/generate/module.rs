@@ -79,7 +79,7 @@ impl Context<'_> {
                 #allow
                 pub mod partial {
                     #prelude
-                    use super::types::*;
+                    use super::types::{Output, Params};
                     #items
                 }
             }

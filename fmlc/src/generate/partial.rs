@@ -29,7 +29,11 @@ impl Context<'_> {
             TypeId::Enum(_) => {
                 let whole = self.type_path(*id);
                 let is_local = whole.to_string() == name.to_string();
-                if is_local { quote!() } else { quote!(use #whole as #name;) }
+                if is_local {
+                    quote!(use super::types::#name;)
+                } else {
+                    quote!(use #whole as #name;)
+                }
             }
         });
         let (update, head) = (namespace.add("Update"), head());
@@ -46,7 +50,7 @@ impl Context<'_> {
                 runtime: &::fml_runtime::Runtime,
                 params: Params,
             ) -> (
-                impl ::std::future::Future<Output = Result<Output, ::fml_runtime::Error>> + Send + use<>,
+                impl ::std::future::Future<Output = Result<Output, ::fml_runtime::Error>> + ::std::marker::Send + use<>,
                 ::fml_runtime::Partials<#update>,
             ) {
                 super::sessions::PLAN.stream(runtime, params)
