@@ -296,3 +296,9 @@ fn deep_nests_and_long_chains_are_refused_on_a_small_stack() {
     };
     std::thread::Builder::new().stack_size(256 << 10).spawn(check).unwrap().join().unwrap();
 }
+
+#[test]
+fn a_broken_block_may_start_on_a_line_that_looks_like_a_comment() {
+    let (_, errors) = syntax::parse("set a = `\n# ` stray\nset b = 1\n");
+    assert_eq!(errors.len(), 1, "{errors:?}");
+}

@@ -149,7 +149,9 @@ fn next_block(source: &str, start: usize, at: usize, in_session: bool) -> usize 
             Some(_) => is_outer,
         };
         if is_next && here > start {
-            return comments_above(source, here).max(at.min(here));
+            // A line that starts with `#` inside a string may hold the start of this very block.
+            let above = Some(comments_above(source, here)).filter(|&above| above > start);
+            return above.unwrap_or(here).max(at.min(here));
         }
         if !code.trim().is_empty() && !code.starts_with('#') {
             after_close = is_outer && code.starts_with('}');
