@@ -1,7 +1,9 @@
 //! The chunks of Chat Completions, in the many ways that servers write them.
 
+use std::borrow::Cow;
 use std::mem;
 
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
@@ -28,7 +30,38 @@ struct Call {
     function: Map<String, Value>,
 }
 
+/// A chunk of text alone. A field of type `()` must be null or absent.
+#[derive(Deserialize)]
+struct Plain<'a> {
+    #[serde(borrow)]
+    choices: [PlainChoice<'a>; 1],
+    #[serde(default, rename = "usage", alias = "error")]
+    _nothing: (),
+}
+
+#[derive(Deserialize)]
+struct PlainChoice<'a> {
+    #[serde(borrow)]
+    delta: PlainDelta<'a>,
+    #[serde(default, rename = "finish_reason", alias = "error")]
+    _nothing: (),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PlainDelta<'a> {
+    #[serde(borrow)]
+    content: Cow<'a, str>,
+}
+
 impl Assembler for Chunks {
+    fn add_plain(&mut self, data: &str, pieces: &mut Pieces<'_>) -> Option<()> {
+        let Plain { choices: [choice], .. } = serde_json::from_str(data).ok()?;
+        pieces.of_answer(&choice.delta.content);
+        append(self.message.get_or_insert_default(), "content", &choice.delta.content);
+        Some(())
+    }
+
     fn add(&mut self, mut chunk: Map<String, Value>, pieces: &mut Pieces<'_>) -> Step {
         // Some servers repeat it, as a running total.
         if let Some(usage) = chunk.remove("usage").filter(Value::is_object) {

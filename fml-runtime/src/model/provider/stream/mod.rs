@@ -20,6 +20,12 @@ use crate::value::quote_big_integers;
 pub(super) trait Assembler: Send + Sync {
     fn add(&mut self, event: Map<String, Value>, pieces: &mut Pieces<'_>) -> Step;
 
+    /// Takes in an event that is only a piece of the answer, as nearly all are, without the cost of
+    /// building its JSON. `None` leaves it to [`add`](Self::add).
+    fn add_plain(&mut self, _data: &str, _pieces: &mut Pieces<'_>) -> Option<()> {
+        None
+    }
+
     /// Whether the reply is whole if the stream ends here, or with `is_marked` at a `[DONE]`.
     fn is_whole(&self, _is_marked: bool) -> bool {
         false
@@ -87,6 +93,11 @@ impl Rebuilding {
         if data == "[DONE]" {
             return Some(self.close(true));
         }
+        let mut pieces = Pieces { sink, bytes: 0 };
+        if name == "message" && self.assembler.add_plain(data, &mut pieces).is_some() {
+            (self.written, self.size) = (self.written + pieces.bytes, self.size + pieces.bytes);
+            return None;
+        }
         // A call's arguments may be in it as an object.
         let event = match serde_json::from_str(&quote_big_integers(data)) {
             Ok(Value::Object(event)) => event,
@@ -98,7 +109,6 @@ impl Rebuilding {
             _ => return Some(End::Invalid("an event is not a JSON object", data.to_owned())),
         };
         let error = reported_error(name, &event);
-        let mut pieces = Pieces { sink, bytes: 0 };
         let step = self.assembler.add(event, &mut pieces);
         self.written += pieces.bytes;
         self.size += match step {
