@@ -4,7 +4,7 @@ pub use schemars::{self, JsonSchema};
 pub use serde::{self, Deserialize, Serialize};
 pub use serde_json::{self, Value as Any, json};
 
-pub use crate::effect::{Arguments, Blank, Warnings, constant};
+pub use crate::effect::{Arguments, Blank, Warnings, constant, guarded};
 pub use crate::error::{Error, Result};
 pub use crate::file::File;
 pub use crate::outline::*;

@@ -75,6 +75,20 @@ impl Outline {
             .chain(in_sessions)
     }
 
+    /// Whether it, or a plan that it runs, may stop for a person.
+    #[cfg(feature = "cli")]
+    pub(crate) fn can_wait(&'static self) -> bool {
+        let (mut ahead, mut seen) = (vec![self], std::collections::HashSet::new());
+        while let Some(plan) = ahead.pop() {
+            if plan.sessions.iter().any(Session::can_wait) || plan.call_sites.iter().any(|it| it.approve || it.once) {
+                return true;
+            }
+            let inner = plan.inner_plans().map(|(.., inner)| inner.plan.outline());
+            ahead.extend(inner.filter(|plan| seen.insert(std::ptr::from_ref(*plan))));
+        }
+        false
+    }
+
     /// `None` if a path such as `findings/read` leads to a session, or to a top-level `run`. Else it
     /// is the paths that there are at the place where this one goes wrong.
     pub(crate) fn alternatives_to(&self, path: &str) -> Option<Vec<String>> {
@@ -179,6 +193,10 @@ pub struct CallSite {
     pub result: Option<SchemaFn>,
     /// Whether that type comes from a lock file.
     pub locked_result: bool,
+    /// Whether it has an `approve`.
+    pub approve: bool,
+    /// Whether it has a `once`.
+    pub once: bool,
 }
 
 impl CallSite {
@@ -193,6 +211,8 @@ impl CallSite {
         typed_arguments: false,
         result: None,
         locked_result: false,
+        approve: false,
+        once: false,
     };
 }
 
@@ -235,6 +255,10 @@ pub struct Session {
     pub plans: &'static [Inner],
     /// Whether it reads no run-time data, so that its model's calls say nothing of whose they are.
     pub is_constant: bool,
+    /// `by="person"`.
+    pub by_person: bool,
+    /// Each `use` with `approve = […]`, with those names for its allowlist.
+    pub approvals: &'static [ToolUse],
     /// Every `use` but `use search`.
     pub uses: &'static [ToolUse],
     /// `use search`.
@@ -246,6 +270,11 @@ pub struct Session {
 }
 
 impl Session {
+    /// Whether it may stop for a person, its calls aside.
+    pub(crate) fn can_wait(&self) -> bool {
+        self.by_person || !self.approvals.is_empty()
+    }
+
     /// A session that asks for text and needs nothing.
     pub const DEFAULT: Self = Self {
         name: "",
@@ -266,6 +295,8 @@ impl Session {
         loops: false,
         plans: &[],
         is_constant: false,
+        by_person: false,
+        approvals: &[],
         uses: &[],
         search: false,
         calls: &[],

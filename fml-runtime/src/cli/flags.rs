@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::progress::Verbosity;
-use super::{input, parameters};
+use super::{terminal, waiting, input, parameters};
 use crate::error::{Error, Result};
 use crate::model::Reasoning;
 use crate::model::is_provider;
@@ -27,6 +27,7 @@ const EFFORTS: [Reasoning; 4] =
 pub(super) enum Action<'a> {
     Run,
     Schema,
+    Pending(&'a Path),
     Batch(&'a Path),
     Serve(&'a str),
     Mcp,
@@ -41,7 +42,7 @@ pub(super) fn command(plan: &Signature) -> Command {
     let common: Vec<_> = common.collect();
     Command::new(outline.name)
         .about(format!("Runs the plan {} and prints its output as JSON", outline.file))
-        .after_help("Exit status: 0 done, 1 a session failed, 2 bad arguments or configuration, 130 interrupted")
+        .after_help("Exit status: 0 done, 1 a session failed, 2 bad arguments or configuration, 3 waiting, 130 interrupted")
         .args_override_self(true)
         .disable_help_flag(true)
         .args(own)
@@ -124,6 +125,14 @@ fn common() -> Vec<Arg> {
                 )
                 .requires("journal")
                 .conflicts_with_all(["replay", "dry-run"]),
+                switch("pending", "Print what the journal's last run waits for, a JSON line each")
+                    .requires("journal")
+                    .conflicts_with_all(["answer", "replay", "dry-run"]),
+                option("answer", "ID=JSON", "Answer one of those, and go on")
+                    .value_parser(waiting::parse_answer)
+                    .action(ArgAction::Append)
+                    .requires("journal")
+                    .conflicts_with_all(["replay", "dry-run"]),
                 file("replay", "Answer from a journal alone").conflicts_with("journal"),
                 file(
                     "batch",
@@ -176,6 +185,7 @@ impl<'a> Flags<'a> {
     pub(super) fn action(&self) -> Action<'a> {
         match (self.path("batch"), self.matches.get_one::<String>("serve")) {
             _ if self.matches.get_flag("schema") => Action::Schema,
+            _ if let Some(file) = self.path("journal").filter(|_| self.matches.get_flag("pending")) => Action::Pending(file),
             _ if self.matches.get_flag("mcp") => Action::Mcp,
             (Some(file), _) => Action::Batch(file),
             (_, Some(address)) => Action::Serve(address),
@@ -203,6 +213,18 @@ impl<'a> Flags<'a> {
 
     pub(super) fn wants_events(&self) -> bool {
         self.matches.get_flag("events")
+    }
+
+    pub(super) fn answers(&self) -> Vec<(String, serde_json::Value)> {
+        self.matches.get_many("answer").into_iter().flatten().cloned().collect()
+    }
+
+    /// Whether there is a person to put questions to.
+    pub(super) fn may_ask(&self) -> bool {
+        let reads_stdin = |name| self.path(name).is_some_and(input::is_standard);
+        matches!(self.action(), Action::Run | Action::Batch(_))
+            && !["params", "given", "batch"].into_iter().any(reads_stdin)
+            && terminal::is_attended()
     }
 
     /// Whether a failure loses nothing that was paid for.
@@ -253,6 +275,7 @@ impl<'a> Flags<'a> {
 
     pub(super) fn builder(&self, outline: &Outline) -> Result<Builder> {
         let mut builder = Runtime::builder().dry_run(self.matches.get_flag("dry-run"));
+        builder = builder.remember_without_journal(outline.can_wait() && self.may_ask());
         builder = builder.refresh(self.matches.get_flag("refresh"));
         builder = self.apply(builder, "concurrency", |it, n: u32| it.concurrency(n as usize));
         builder = self.apply(builder, "timeout", Builder::timeout);

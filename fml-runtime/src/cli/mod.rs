@@ -13,6 +13,8 @@ mod sheet;
 mod signals;
 #[cfg(feature = "otel")]
 mod telemetry;
+mod terminal;
+mod waiting;
 
 use std::pin::pin;
 use std::process::ExitCode;
@@ -40,6 +42,7 @@ use crate::runtime::JsonPlan;
 const FAILED: u8 = 1;
 /// Bad arguments or configuration, found before any model request.
 const REFUSED: u8 = 2;
+const WAITING: u8 = 3;
 const INTERRUPTED: u8 = 130;
 
 impl<P, O> Plan<P, O>
@@ -97,6 +100,9 @@ fn start(
             json!({ "params": signature.params_schema(), "output": signature.output_schema() });
         output.write(&format!("{schemas:#}"))?;
         return output.commit().map(|()| 0);
+    }
+    if let Action::Pending(journal) = flags.action() {
+        return waiting::print_pending(journal, output).map(|()| 0);
     }
     let params = parameters::read(flags, signature)?;
     events.inspect(|_| output.leave_stdout());
@@ -160,7 +166,11 @@ impl Program<'_> {
         let result = match self.flags.action() {
             Action::Batch(file) => {
                 self.plan.check_some(&params).map_err(explain)?;
-                let source = batch::Source::check(file, self, &params)?;
+                let mut source = batch::Source::check(file, self, &params)?;
+                if self.may_resume() {
+                    source.keep()?;
+                }
+                self.take_answers()?;
                 self.plan.prepare().await?;
                 let result = batch::run(self, &params, &source, output).await;
                 self.progress.summarize();
@@ -178,13 +188,18 @@ impl Program<'_> {
                     .await
                     .map(|()| 0);
             }
-            Action::Run | Action::Schema => {
+            Action::Run | Action::Schema | Action::Pending(_) => {
                 let params = self.plan.check(params.into()).map_err(explain)?;
+                self.take_answers()?;
                 self.plan.prepare().await?;
                 self.run_once(params, output).await
             }
         };
-        let Err(error) = result else { return Ok(0) };
+        let result = match result {
+            Err(error) if error.is_waiting() => self.explain_wait().map(|()| WAITING),
+            result => result.map(|()| 0),
+        };
+        let Err(error) = result else { return result };
         self.events.inspect(|events| events.error(&error));
         self.progress.fail(&error);
         self.progress.salvage(&error, self.flags.keeps_answers());
@@ -202,8 +217,18 @@ impl Program<'_> {
         let sheet = table.as_ref().and_then(|(writer, schema)| {
             Sheet::new(*writer, schema).inspect_err(|why| self.progress.warn(why)).ok()
         });
-        let options = RunOptions { origin: Origin::Continuing, ..RunOptions::default() };
-        let json = self.plan.run(params, options).await;
+        let mut options = RunOptions { origin: Origin::Continuing, ..RunOptions::default() };
+        // Parameters can be large, so they are copied only where another pass may follow.
+        let again = self.may_resume().then(|| params.clone());
+        let mut json = self.plan.run(params, options.clone()).await;
+        options.is_later_pass = true;
+        while let Some(params) = again.as_ref().filter(|_| json.as_ref().is_err_and(Error::is_waiting)) {
+            json = match self.resume().await {
+                Ok(true) => self.plan.run(params.clone(), options.clone()).await,
+                Ok(false) => break,
+                Err(error) => Err(error),
+            };
+        }
         self.progress.summarize();
         let synced = self.plan.scope().sync();
         let json = json?;

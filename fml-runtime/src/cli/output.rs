@@ -15,6 +15,8 @@ pub(super) struct Output {
     /// Opened by the first write, so that a run that is killed leaves nothing behind.
     writer: Option<BufWriter<Box<dyn Write>>>,
     draft: Option<Draft>,
+    /// What has been written, while it is held back.
+    held: Option<String>,
 }
 
 impl Output {
@@ -22,7 +24,7 @@ impl Output {
     pub(super) fn open(file: Option<&Path>) -> Result<Self> {
         // It is the file that a link leads to that is replaced.
         let file = file.map(|file| file.canonicalize().unwrap_or_else(|_| file.to_owned()));
-        let output = Self { file, writer: None, draft: None };
+        let output = Self { file, writer: None, draft: None, held: None };
         let trial = match &output.file {
             Some(file)
                 if file.is_dir() || file.to_string_lossy().ends_with(std::path::is_separator) =>
@@ -60,7 +62,20 @@ impl Output {
         self.write_text(line).and_then(|()| self.write_text("\n"))
     }
 
+    /// Drops what is held back, and holds back what is written from now on until the end.
+    pub(super) fn hold_back(&mut self) {
+        self.held = Some(String::new());
+    }
+
+    fn release(&mut self) -> Result<()> {
+        self.held.take().filter(|text| !text.is_empty()).map_or(Ok(()), |text| self.write_text(&text))
+    }
+
     pub(super) fn write_text(&mut self, text: &str) -> Result<()> {
+        if let Some(held) = &mut self.held {
+            *held += text;
+            return Ok(());
+        }
         let written = self.writer().and_then(|writer| writer.write_all(text.as_bytes()));
         written.map_err(|error| self.fault(&error))
     }
@@ -77,6 +92,7 @@ impl Output {
 
     /// Puts what was written in the file's place.
     pub(super) fn commit(mut self) -> Result<()> {
+        self.release()?;
         let committed = self.writer().and_then(Write::flush).and_then(|()| {
             let Some((draft, file)) = self.draft.as_ref().zip(self.file.as_ref()) else {
                 return Ok(());
@@ -97,6 +113,7 @@ impl Output {
 
     /// Leaves the file as it was, and keeps what was written under another name, which it gives.
     pub(super) fn set_aside(mut self) -> Result<Option<PathBuf>> {
+        self.release()?;
         self.flush()?;
         let Some(file) = self.file.as_mut().filter(|_| self.draft.is_some()) else {
             return Ok(None);

@@ -21,6 +21,7 @@ pub(super) fn missing(
         EffectKind::Model => format!("model request {}", wanted.step + 1),
         EffectKind::Clock => "reading of the clock".to_owned(),
         EffectKind::File => format!("reading of {}", request["path"]),
+        EffectKind::Question => "answer of a person".to_owned(),
         _ => format!("call of {}", request["name"]),
     };
     let file = &journal.name;
@@ -41,6 +42,9 @@ fn explain(
     request: &Value,
 ) -> Result<Option<String>> {
     const OTHER_SECRET: &str = "a secret parameter has another value";
+    if wanted.kind == EffectKind::Question {
+        return Ok(None);
+    }
     let Some(equal) = journal.with_request(wanted)? else {
         let old = journal.at_place(wanted)?.and_then(|entry| entry.request::<Value>());
         let difference = |old| first_difference("", &old, request);

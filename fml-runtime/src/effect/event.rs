@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::error::Error;
-use crate::record::{Address, SessionState, Usage};
+use crate::record::{Address, Pending, SessionState, Usage};
 
 /// Called on the task that runs the plan, so it should return quickly.
 #[derive(Clone)]
@@ -195,6 +195,12 @@ pub enum EventKind<'a> {
         /// The name of the tool or script.
         name: &'a str,
     },
+    /// A session or item cannot go on without an answer. The rest of the run does.
+    #[non_exhaustive]
+    Waiting {
+        /// The question.
+        pending: &'a Pending,
+    },
     /// Something is probably not as the user meant it, and the run goes on.
     #[non_exhaustive]
     Warning {
@@ -222,6 +228,7 @@ impl<'a> EventKind<'a> {
             | Self::Partial { .. }
             | Self::Spent { .. }
             | Self::CallReused { .. }
+            | Self::Waiting { .. }
             | Self::Estimated { .. }
             | Self::Reused { .. } => None,
         }

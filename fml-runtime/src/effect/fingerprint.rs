@@ -46,7 +46,7 @@ pub(super) fn of_run(within: &impl serde::Serialize, number: usize) -> Digest {
 }
 
 /// With keys in order, no field that is null, and no fraction on a whole number.
-fn canonical(value: &Value) -> Value {
+pub(super) fn canonical(value: &Value) -> Value {
     match value {
         Value::Array(items) => items.iter().map(canonical).collect(),
         Value::Object(fields) => {

@@ -9,12 +9,19 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::difference::missing;
 use super::{Effect, Receipt, Responder, Site};
 use crate::error::{Error, ErrorKind, Result};
-use crate::journal::{Ledger, Mode, Sharers, hash, timestamp};
+use crate::journal::{Ledger, Mode, Position, Sharers, hash, timestamp};
 use crate::record::{self, EffectKind};
 use crate::secret::Secrets;
 
-/// An entry that can serve, and its outcome with secrets put back.
-type Found = (record::Effect, Result<Value>);
+/// An entry that can serve.
+struct Found {
+    entry: record::Effect,
+    /// With secrets put back.
+    outcome: Result<Value>,
+    position: Option<Position>,
+    /// Whether an earlier pass of this very run wrote it.
+    is_own: bool,
+}
 
 pub(super) async fn perform<E: Effect>(
     ledger: &Ledger,
@@ -24,10 +31,15 @@ pub(super) async fn perform<E: Effect>(
     receipt: &mut Receipt,
 ) -> Result<E::Outcome> {
     let mut entry = entry_for(ledger, site, step, &effect);
+    let _turn = match effect.is_exclusive() {
+        true => Some(ledger.journal.take_turn(entry.once.clone().unwrap_or(entry.hash.clone())).await),
+        false => None,
+    };
+    if site.is_stopping() {
+        return Err(Error::interrupted());
+    }
     let earlier = match find(ledger, site, &entry, &effect)? {
-        Some((found, outcome)) if is_done_again(ledger, site, &effect, &found).await => {
-            outcome.ok()
-        }
+        Some(found) if is_done_again(ledger, site, &effect, &found).await => found.outcome.ok(),
         Some(found) => return reuse(ledger, found, receipt),
         None if ledger.journal.mode == Mode::Replay => {
             return Err(missing(&ledger.journal, site, &entry, &masked_request(site, &effect)));
@@ -42,6 +54,7 @@ pub(super) async fn perform<E: Effect>(
         Ok(same) if earlier.is_some() && earlier == serde_json::to_value(same).ok() => {
             return outcome;
         }
+        Err(error) if error.is_waiting() => return outcome,
         Err(error) if receipt.sent.is_none() && is_refusal_to_start(error) => return outcome,
         Ok(outcome) => (entry.result, entry.unmasked) = store(outcome, secrets),
         Err(error) => (entry.error, entry.unmasked) = store(error.failure(), secrets),
@@ -51,7 +64,8 @@ pub(super) async fn perform<E: Effect>(
     (entry.model, entry.usage, entry.cost) = (receipt.model.clone(), receipt.usage, receipt.cost);
     entry.retries = Some(receipt.retries).filter(|retries| *retries > 0);
     entry.repeatable = receipt.repeatable;
-    ledger.record(entry)?;
+    entry.ticket = receipt.ticket.take();
+    receipt.position = ledger.record(entry)?;
     outcome
 }
 
@@ -70,8 +84,8 @@ pub(super) fn recall<E: Effect>(
 /// As much of an effect's entry as it takes to find an earlier one.
 fn entry_for(ledger: &Ledger, site: Site<'_>, step: u32, effect: &impl Effect) -> record::Effect {
     let (kind, hash) = (effect.kind(), hash(&effect.request(site)));
-    let (line, at) = (site.run.line(), site.address());
-    let entry = record::Effect { kind, line, at, step, hash, ..record::Effect::default() };
+    let (line, at, once) = (site.run.line(), site.address(), effect.once());
+    let entry = record::Effect { kind, line, at, step, hash, once, ..record::Effect::default() };
     record::Effect { owner: Some(ledger.owner(&entry, site.elements())), ..entry }
 }
 
@@ -87,36 +101,26 @@ fn find(
     wanted: &record::Effect,
     effect: &impl Effect,
 ) -> Result<Option<Found>> {
-    if effect.is_afresh() {
-        return Ok(None);
-    }
     let is_replay = ledger.journal.mode == Mode::Replay;
-    let accept = |found: record::Effect| {
-        effect.accepts_model(found.model.as_deref()).then_some(())?;
-        let outcome = restore(&found, &site.run.secrets)?;
-        // A failure that a model has read is part of the conversation; others are tried again.
-        let stands =
-            |error: &Error| is_replay || found.kind == EffectKind::Tool && error.is_for_model();
-        outcome.as_ref().err().is_none_or(stands).then_some((found, outcome))
+    let accept = |entry: record::Effect, position: Option<Position>| {
+        let is_late_enough = effect.after().is_none_or(|earlier| position > Some(earlier));
+        // The plan may have gained its `once` since, but another key makes another call.
+        let has_other_key = wanted.once.is_some() && entry.once.is_some() && entry.once != wanted.once;
+        (is_late_enough && !has_other_key && effect.accepts_model(entry.model.as_deref())).then_some(())?;
+        let outcome = restore(&entry, &site.run.secrets)?;
+        let is_own = site.run.options.is_later_pass && position.is_some_and(|it| ledger.journal.is_recent(it));
+        // A failure that a model has read is part of the conversation; the next run tries others again.
+        let stands = |error: &Error| is_replay || is_own || entry.kind == EffectKind::Tool && error.is_for_model();
+        outcome.as_ref().err().is_none_or(stands).then_some(Found { entry, outcome, position, is_own })
     };
     let sharers = match wanted.kind {
         EffectKind::Model | EffectKind::File => Sharers::AnyRun,
-        _ if site.run.outer.is_constant => Sharers::SameRun,
-        _ => effect.sharers(),
+        _ => site.sharers(effect.sharers()),
     };
-    match ledger.claim(wanted, sharers, &accept)? {
+    match ledger.claim(wanted, sharers, &|entry, position| accept(entry, Some(position)))? {
         // Reading a file uses nothing up, so one entry serves any number.
         None if is_replay && wanted.kind == EffectKind::File => {
-            Ok(ledger.journal.with_request(wanted)?.and_then(accept))
-        }
-        None if let Some(hash) = effect.version_1_hash(site) => {
-            let record::Effect { kind, line, step, .. } = *wanted;
-            let (at, owner) = (wanted.at.clone(), wanted.owner.clone());
-            let wanted = record::Effect { kind, line, at, step, hash, owner, ..<_>::default() };
-            let accept = |found: record::Effect| {
-                Some(found).filter(|it| it.owner.is_none()).and_then(accept)
-            };
-            ledger.claim(&wanted, effect.sharers(), &accept)
+            Ok(ledger.journal.with_request(wanted)?.and_then(|entry| accept(entry, None)))
         }
         found => Ok(found),
     }
@@ -127,19 +131,20 @@ async fn is_done_again(
     ledger: &Ledger,
     site: Site<'_>,
     effect: &impl Effect,
-    found: &record::Effect,
+    Found { entry: found, is_own, .. }: &Found,
 ) -> bool {
     let refresh = matches!(site.run.scope.responder, Responder::Journal { refresh: true, .. });
     ledger.journal.mode == Mode::Record
-        && (found.kind == EffectKind::File || refresh && effect.is_repeatable(site, found).await)
+        && (found.kind == EffectKind::File || refresh && !is_own && effect.is_repeatable(site, found).await)
 }
 
 fn reuse<T: serde::de::DeserializeOwned>(
     ledger: &Ledger,
-    (found, outcome): Found,
+    Found { entry: found, outcome, position, is_own }: Found,
     receipt: &mut Receipt,
 ) -> Result<T> {
     (receipt.model, receipt.reused) = (found.model, true);
+    (receipt.position, receipt.repeated) = (position, is_own);
     (receipt.usage, receipt.cost) = (found.usage, found.cost);
     serde_json::from_value(outcome?).map_err(|error| ledger.journal.unreadable(&error))
 }
@@ -149,7 +154,7 @@ fn is_refusal_to_start(error: &Error) -> bool {
 }
 
 /// A value without its secrets, and its hash with them if it had any.
-fn store(value: &impl Serialize, secrets: &Secrets) -> (Option<Box<RawValue>>, Option<String>) {
+pub(super) fn store(value: &impl Serialize, secrets: &Secrets) -> (Option<Box<RawValue>>, Option<String>) {
     if secrets.is_empty() {
         return (raw(value), None);
     }
@@ -160,7 +165,7 @@ fn store(value: &impl Serialize, secrets: &Secrets) -> (Option<Box<RawValue>>, O
 }
 
 /// An entry's outcome, unless it held secrets that this run does not have.
-fn restore(entry: &record::Effect, secrets: &Secrets) -> Option<Result<Value>> {
+pub(super) fn restore(entry: &record::Effect, secrets: &Secrets) -> Option<Result<Value>> {
     let text = entry.error.as_ref().or(entry.result.as_ref()).map_or("null", |raw| raw.get());
     let mut value = serde_json::from_str(text).ok()?;
     if let Some(whole) = &entry.unmasked {
@@ -173,6 +178,6 @@ fn restore(entry: &record::Effect, secrets: &Secrets) -> Option<Result<Value>> {
     })
 }
 
-fn raw(value: &impl Serialize) -> Option<Box<RawValue>> {
+pub(super) fn raw(value: &impl Serialize) -> Option<Box<RawValue>> {
     to_raw_value(value).ok()
 }

@@ -12,10 +12,12 @@ mod event;
 mod feed;
 mod file;
 mod fingerprint;
+mod guarded;
 mod journaled;
 mod model;
 mod notes;
 mod partial;
+mod question;
 mod run;
 mod scope;
 mod script;
@@ -44,10 +46,10 @@ pub(crate) use self::sequence::Effects;
 pub(crate) use self::setup::{SessionSetup, Setup};
 pub(crate) use self::site::{Items, Site};
 pub(crate) use self::stopwatch::Stopwatch;
-pub use self::tool::{Arguments, constant};
+pub use self::tool::{Arguments, constant, guarded};
 pub use self::warnings::{Blank, Warnings};
 use crate::error::{Error, Result};
-use crate::journal::Sharers;
+use crate::journal::{Position, Sharers};
 use crate::record::{self, EffectKind, Usage};
 
 /// Something that a plan asks of the world.
@@ -68,8 +70,18 @@ trait Effect: Sized + Send + Sync {
         Sharers::AnyRun
     }
 
-    /// Whether no earlier outcome will do.
-    fn is_afresh(&self) -> bool {
+    /// The entry that any which is reused for it must be later than.
+    fn after(&self) -> Option<Position> {
+        None
+    }
+
+    /// The hash of its `once` key.
+    fn once(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether it must not happen side by side with an equal one, or with one of the same key.
+    fn is_exclusive(&self) -> bool {
         false
     }
 
@@ -107,7 +119,13 @@ struct Receipt {
     retries: u32,
     /// Whether a script made a call that can be repeated.
     repeatable: bool,
+    /// The question whose answer it has used up.
+    ticket: Option<String>,
+    /// That of its entry.
+    position: Option<Position>,
     reused: bool,
+    /// Whether it is reused from an earlier pass of the same run, and so has been reported.
+    repeated: bool,
     pretended: bool,
 }
 

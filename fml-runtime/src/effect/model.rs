@@ -16,7 +16,7 @@ use super::sequence::Deadline;
 use super::stopwatch::Waiting;
 use super::{Effect, EventKind, Receipt, SessionSetup, Site, journaled, perform, spans};
 use crate::error::{Error, Result};
-use crate::journal::{Origin, hash};
+use crate::journal::{Position, Origin, hash};
 use crate::lock;
 use crate::model::{
     File, Generation, Message, Native, Notice, Part, Peers, Request, TextSink, ToolCall,
@@ -34,8 +34,8 @@ pub(super) struct Ask<'a> {
     pub deadline: Option<&'a mut Deadline>,
     /// If the answer is to be shown as it grows.
     pub publisher: Option<&'a mut Publisher>,
-    /// Whether no earlier answer will do.
-    pub afresh: bool,
+    /// That of the last answer that was rejected. An entry before it is of an older conversation.
+    pub after: Option<Position>,
 }
 
 /// A model's turn.
@@ -46,6 +46,7 @@ pub(crate) struct Answer {
     pub reused: bool,
     /// The value of its text, if that is not to be checked.
     pub accepted: Option<Value>,
+    pub(super) position: Option<Position>,
 }
 
 /// What the attempts at one request have come to.
@@ -110,17 +111,21 @@ impl Ask<'_> {
 fn answer(
     site: Site<'_>,
     reply: Reply,
-    Receipt { model, reused, usage, cost, .. }: Receipt,
+    Receipt { model, reused, repeated, usage, cost, position, .. }: Receipt,
 ) -> Answer {
     let model = model.unwrap_or_default();
+    // This run paid for it, in an earlier pass.
+    let reused = reused && !repeated;
     if reused {
         let client = &site.run.scope.client;
         let saved = usage.and_then(|usage| client.cost(&model, usage)).or(cost);
         client.note_saving(saved);
         site.emit(EventKind::Reused { model: &model, saved });
     }
-    site.emit(EventKind::Reply { model: &model, text: &reply.text, reused });
-    Answer { turn: to_turn(reply), model, reused, accepted: None }
+    if !repeated {
+        site.emit(EventKind::Reply { model: &model, text: &reply.text, reused });
+    }
+    Answer { turn: to_turn(reply), model, reused, accepted: None, position }
 }
 
 impl Effect for Ask<'_> {
@@ -140,8 +145,8 @@ impl Effect for Ask<'_> {
         (!self.request.generation.is_default()).then(|| hash(&without()))
     }
 
-    fn is_afresh(&self) -> bool {
-        self.afresh
+    fn after(&self) -> Option<Position> {
+        self.after
     }
 
     fn accepts_model(&self, model: Option<&str>) -> bool {

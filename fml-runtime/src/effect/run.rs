@@ -1,17 +1,19 @@
 //! What the effects of one run have in common.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{Listener, Scope, Setup, Site, Stopwatch, clock, fingerprint};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::lock;
 use crate::journal::{Ledger, Origin};
 use crate::outline::Outline;
-use crate::record::{Address, Digest};
+use crate::record::{Address, Digest, Pending};
 use crate::secret::Secrets;
 
 pub(crate) struct RunContext {
@@ -27,6 +29,8 @@ pub(crate) struct RunContext {
     pub options: RunOptions,
     pub(super) ledger: Option<Arc<Ledger>>,
     pub(super) outer: Outer,
+    /// The questions that it has stopped at, by id.
+    pub(super) pending: Arc<Mutex<IndexMap<String, Pending>>>,
 }
 
 /// What a plan that is `run` has from the one that runs it. It is empty for the outermost.
@@ -57,6 +61,8 @@ pub(crate) struct RunOptions {
     /// Hears this run alone.
     pub listener: Option<Listener>,
     pub origin: Origin,
+    /// Whether it takes up a run of this process that waited. What failed then is not tried again.
+    pub is_later_pass: bool,
     /// Whether the outputs that an error holds are for showing.
     pub masks_outputs: bool,
 }
@@ -78,6 +84,7 @@ impl RunContext {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             ledger: scope.responder.journal().map(open).transpose()?.map(Arc::new),
             outer: Outer::default(),
+            pending: Arc::default(),
             scope: Arc::clone(scope),
             outline: setup.outline,
             setup: Arc::clone(setup),
@@ -124,7 +131,16 @@ impl RunContext {
             began: run.began,
             options: run.options.clone(),
             ledger: run.ledger.clone(),
+            pending: Arc::clone(&run.pending),
             outer,
+        }
+    }
+
+    /// Adds what is waited for to the error that the outermost plan ends with.
+    pub(crate) fn with_pending(&self, error: Error) -> Error {
+        match error.is_waiting() && self.outer.plan.is_none() {
+            true => error.with_pending(lock(&self.pending).drain(..).map(|(_, it)| it).collect()),
+            false => error,
         }
     }
 

@@ -22,7 +22,7 @@ pub(super) fn run<'a>(
     step: u32,
     label: &'a str,
     code: &'static str,
-    Arguments { value: input, is_constant }: Arguments,
+    Arguments { value: input, is_constant, .. }: Arguments,
     repeatable: &'a mut bool,
 ) -> BoxFuture<'a, Result<Value>> {
     Box::pin(async move {

@@ -14,14 +14,15 @@ use super::tool::{Arguments, Call, Callee};
 use super::{Receipt, SessionSetup, Site, Stopwatch, perform};
 use crate::error::{Error, ErrorKind, Result};
 use crate::file::File;
+use crate::journal::Position;
 use crate::model::{Part, Request, ToolCall, Unfinished};
 use crate::tool::Output;
 
 pub(crate) struct Effects<'a> {
     site: Site<'a>,
     deadline: Option<Deadline>,
-    /// Whether the conversation has started over, so that no earlier answer will do.
-    afresh: bool,
+    /// That of the last answer that was rejected.
+    rejected: Option<Position>,
     publisher: Option<Box<Publisher>>,
     /// Each kind is counted alone.
     requests: Counter,
@@ -48,7 +49,7 @@ impl<'a> Effects<'a> {
         Self {
             site,
             deadline: timeout.and_then(deadline),
-            afresh: false,
+            rejected: None,
             publisher: Publisher::new(site),
             requests,
             calls,
@@ -66,7 +67,7 @@ impl<'a> Effects<'a> {
             request,
             deadline: self.deadline.as_mut(),
             publisher,
-            afresh: self.afresh,
+            after: self.rejected,
         };
         ask.perform(self.site, self.requests.next()).await
     }
@@ -77,7 +78,7 @@ impl<'a> Effects<'a> {
         setup: &SessionSetup,
         request: &Request,
     ) -> Result<Option<Answer>> {
-        let ask = Ask { setup, request, deadline: None, publisher: None, afresh: self.afresh };
+        let ask = Ask { setup, request, deadline: None, publisher: None, after: self.rejected };
         ask.recall(self.site, self.requests.next())
     }
 
@@ -88,10 +89,15 @@ impl<'a> Effects<'a> {
         }
     }
 
-    /// Takes back this many requests, and has the next ones answered anew. False if there is
+    /// From here on, only an answer that was given after this one will do.
+    pub(crate) fn reject(&mut self, answer: &Answer) {
+        self.rejected = answer.position;
+    }
+
+    /// Takes back this many requests, so that they are answered anew. False if there is
     /// nobody to give a new answer.
     pub(crate) fn start_over(&mut self, requests: u32) -> bool {
-        (self.afresh, self.requests.0) = (true, self.requests.0.saturating_sub(requests));
+        self.requests.0 = self.requests.0.saturating_sub(requests);
         self.site.run.scope.responder.is_live()
     }
 
@@ -132,7 +138,8 @@ impl<'a> Effects<'a> {
                 let arguments =
                     call.parse_arguments().map_err(|it| Error::new(ErrorKind::Tool, it))?;
                 let is_constant = site.outline().is_some_and(|session| session.is_constant);
-                let arguments = Arguments::from(arguments).or_constant(is_constant);
+                let mut arguments = Arguments::from(arguments).or_constant(is_constant);
+                arguments.guard.needs_approval = site.session.is_some_and(|it| site.tools().needs_approval(it, &call.name));
                 let (callee, name) = (Callee::Offered, call.name.as_str());
                 Call { callee, name, arguments, expected: None, step, deadline }.perform(site).await
             });
@@ -141,7 +148,12 @@ impl<'a> Effects<'a> {
             Err(error) if !error.is_for_model() => Err(error),
             result => Ok(result),
         };
-        join_all(running).await.into_iter().map(sort).collect()
+        let results = join_all(running).await;
+        let ends_run = |error: &&Error| !error.is_for_model() && !error.is_waiting();
+        match results.iter().filter_map(|result| result.as_ref().err()).find(ends_run) {
+            Some(error) => Err(error.clone()),
+            None => results.into_iter().map(sort).collect(),
+        }
     }
 
     /// What an inner plan must keep running while its requests are queued, if there is a `@timeout`.

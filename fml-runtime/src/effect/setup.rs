@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use super::warnings::Place;
-use super::{Event, EventKind, Scope, call_check, notes};
+use super::{Event, EventKind, Scope, call_check, notes, question};
 use crate::error::{Error, Result};
 use crate::model::{HOW_TO_CHOOSE, ModelNames, Openings, Route, ToolSpec, WITHOUT_PDFS};
 use crate::outline::{CallSite, Outline, Reply, Session};
@@ -48,11 +48,12 @@ impl Setup {
         if within.is_none() {
             warn_of_unknown_sessions(scope, outline);
         }
+        question::check_journal(&scope.responder, outline, runs, calls)?;
         let at = |session: &Session| Address::of(session.name, None);
         let mut sessions = Vec::with_capacity(outline.sessions.len());
         for (session, runs) in outline.sessions.iter().zip(runs) {
             sessions.push(match session.reply {
-                Reply::Text | Reply::Json(_) if *runs => SessionSetup::new(scope, within, session)
+                Reply::Text | Reply::Json(_) if *runs && !session.by_person => SessionSetup::new(scope, within, session)
                     .map_err(|error| error.at(at(session)))?,
                 _ => SessionSetup::default(),
             });
@@ -129,6 +130,7 @@ fn needs(outline: &'static Outline, setups: &[SessionSetup], runs: &[bool]) -> N
         offers.push(OfferNeeds {
             session: session.name,
             uses: if runs { session.uses } else { &[] },
+            approvals: if runs { session.approvals } else { &[] },
             search: session.search && setup.route.is_some() && !setup.search,
         });
     }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Event, EventKind, Listener, RunContext, fingerprint};
 use crate::error::{Error, Result};
+use crate::journal::Sharers;
 use crate::outline::Session;
 use crate::record::{Address, Digest, Segment};
 use crate::tool::Caller;
@@ -113,6 +114,11 @@ impl<'a> Site<'a> {
     pub(crate) fn publish(self, error: Error) -> Error {
         let RunContext { outline, secrets, scope, .. } = self.run;
         error.at(self.address()).published(outline.file, secrets, scope.settings.audience)
+    }
+
+    /// Inside a plan that is run with constant arguments, every call is as if its own were.
+    pub(super) fn sharers(self, own: Sharers) -> Sharers {
+        if self.run.outer.is_constant { Sharers::SameRun } else { own }
     }
 
     pub(super) fn tools(self) -> Caller<'a> {

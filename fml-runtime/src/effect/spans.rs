@@ -87,6 +87,9 @@ pub(crate) fn call(site: Site<'_>, name: &str) -> Span {
 }
 
 pub(crate) fn failed(span: &Span, error: &Error) {
+    if error.is_waiting() {
+        return;
+    }
     span.record("error.type", serde_json::json!(error.kind()).as_str());
     span.record("otel.status_code", "ERROR");
 }

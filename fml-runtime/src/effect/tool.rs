@@ -6,9 +6,10 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tracing::Instrument;
 
+use super::guarded::{Guard, GuardedCall};
 use super::sequence::{Deadline, before};
 use super::{Effect, EventKind, Receipt, Site, perform, script, spans};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::journal::{Sharers, hash};
 use crate::outline::{Parser, Transformer, Trigger};
 use crate::record::payload::CallRequest;
@@ -21,11 +22,17 @@ pub struct Arguments {
     pub(crate) value: Value,
     /// Whether they hold no run-time data, and so say nothing of whose call it is.
     pub(crate) is_constant: bool,
+    pub(super) guard: Guard,
 }
 
 /// Arguments that the plan spells out.
 pub fn constant(value: Value) -> Arguments {
-    Arguments { value, is_constant: true }
+    Arguments { value, is_constant: true, guard: Guard::default() }
+}
+
+/// Arguments for a call with `approve` or `once`, and the values of those.
+pub fn guarded(arguments: impl Into<Arguments>, approve: bool, once: Option<Value>) -> Arguments {
+    Arguments { guard: Guard { needs_approval: approve, once }, ..arguments.into() }
 }
 
 impl Arguments {
@@ -37,7 +44,7 @@ impl Arguments {
 
 impl From<Value> for Arguments {
     fn from(value: Value) -> Self {
-        Self { is_constant: value.as_object().is_some_and(Map::is_empty), value }
+        Self { is_constant: value.as_object().is_some_and(Map::is_empty), value, guard: Guard::default() }
     }
 }
 
@@ -70,16 +77,43 @@ impl Call<'_> {
         }
         let mut receipt = Receipt::default();
         let result = perform(site, self.step, self, &mut receipt).await;
-        if receipt.reused {
+        if receipt.reused && !receipt.repeated {
             site.emit(EventKind::CallReused { name });
         }
-        if tells {
+        if tells && !result.as_ref().is_err_and(Error::is_waiting) {
             let text = &result
                 .as_ref()
                 .map_or_else(|it| it.message().to_owned(), |it| it.value.to_string());
             site.emit(EventKind::ToolResult { name, text, failed: result.is_err() });
         }
         result
+    }
+
+    async fn make(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Output> {
+        let (sharers, tools) = (site.sharers(self.sharers()), site.tools());
+        let Self { callee, name, arguments, expected, step, deadline } = self;
+        let offer = match callee {
+            Callee::Script(code) => {
+                let script = script::run(site, step, name, code, arguments, &mut receipt.repeatable);
+                return before(deadline, script).await.map(Output::from);
+            }
+            Callee::Offered => site.session,
+            Callee::Tool | Callee::Scripted(_) => None,
+        };
+        let Arguments { value, guard, .. } = arguments;
+        if guard.once == Some(Value::Null) {
+            let error = Error::new(ErrorKind::Evaluation, format!("the `once` key of `{name}` is null"));
+            return Err(error.with_hint("give every call a key; without one, the call is not made"));
+        }
+        let call = before(deadline, tools.prepare(offer, name, value)).await?;
+        if guard.is_open() {
+            let output = before(deadline, tools.send(&call.tool, name, call.arguments)).await?;
+            return before(deadline, tools.finish(&call.tool, name, output)).await;
+        }
+        let ledger = site.run.ledger.as_deref();
+        let ledger = ledger.ok_or_else(|| Error::configuration(format!("`{name}` needs a journal")))?;
+        let call = GuardedCall { ledger, site, name, call, guard, sharers, expected, deadline };
+        Box::pin(call.make(receipt)).await
     }
 
     /// Whether a transformer may fire during the call. This goes by names alone, because a replay
@@ -127,7 +161,18 @@ impl Effect for Call<'_> {
         if self.arguments.is_constant { Sharers::SameRun } else { Sharers::AnyRun }
     }
 
+    fn once(&self) -> Option<String> {
+        self.arguments.guard.key()
+    }
+
+    fn is_exclusive(&self) -> bool {
+        !self.arguments.guard.is_open()
+    }
+
     async fn is_repeatable(&self, site: Site<'_>, found: &record::Effect) -> bool {
+        if !self.arguments.guard.is_open() || found.ticket.is_some() || found.once.is_some() {
+            return false;
+        }
         let offer = match self.callee {
             // It is run again for the sake of those calls, and reuses its others.
             Callee::Script(_) => return found.repeatable,
@@ -139,22 +184,8 @@ impl Effect for Call<'_> {
 
     async fn happen(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Output> {
         site.run.scope.client.check_budget()?;
-        let Self { callee, name, arguments, step, deadline, .. } = self;
-        let calling = Box::pin(async move {
-            match (callee, site.session) {
-                (Callee::Script(code), _) => {
-                    script::run(site, step, name, code, arguments, &mut receipt.repeatable)
-                        .await
-                        .map(Output::from)
-                }
-                (Callee::Offered, Some(session)) => {
-                    Ok(site.tools().call_offered(session, name, arguments.value).await?)
-                }
-                _ => Ok(site.tools().call(name, arguments.value).await?),
-            }
-        });
-        let span = spans::call(site, name);
-        let result = before(deadline, calling).instrument(span.clone()).await;
+        let span = spans::call(site, self.name);
+        let result = Box::pin(self.make(site, receipt)).instrument(span.clone()).await;
         result.inspect_err(|error| spans::failed(&span, error))
     }
 

@@ -1,7 +1,7 @@
 //! Hints name the flags of a compiled plan. A program that embeds one has a builder instead.
 
 /// Each flag as hints spell it, and its counterpart. A longer spelling comes before its own part.
-const COUNTERPARTS: [(&str, &str); 17] = [
+const COUNTERPARTS: &[(&str, &str)] = &[
     ("pass --model PROVIDER/NAME", "call `Builder::model_name` with PROVIDER/NAME"),
     ("--price MODEL=IN/OUT", "`Builder::price`"),
     ("`--resources DIR`", "`Builder::resources`"),
@@ -13,6 +13,7 @@ const COUNTERPARTS: [(&str, &str); 17] = [
     ("--max-cost", "`Builder::max_cost`"),
     ("--max-tokens", "`Builder::max_tokens`"),
     ("--model", "`Builder::model_name`"),
+    ("--pending", "`Runtime::pending`"),
     ("--reasks", "`Builder::reasks`"),
     ("--refresh", "`Builder::refresh`"),
     ("--replay", "`Builder::replay`"),

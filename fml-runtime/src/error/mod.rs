@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 pub(crate) use self::advice::Audience;
 pub use crate::record::ErrorKind;
 pub(crate) use crate::record::Severity;
-use crate::record::{Address, Failure};
+use crate::record::{Address, Failure, Pending};
 use crate::secret::Secrets;
 use crate::value::Fault;
 
@@ -37,6 +37,7 @@ struct Details {
     line: Option<u32>,
     is_published: bool,
     outputs: Map<String, Value>,
+    pending: Vec<Pending>,
     /// It is only ever read, so a panic cannot leave it half changed.
     source: Option<AssertUnwindSafe<Source>>,
 }
@@ -44,7 +45,7 @@ struct Details {
 impl Clone for Details {
     fn clone(&self) -> Self {
         let source = self.source.as_ref().map(|source| AssertUnwindSafe(Arc::clone(source)));
-        Self { failure: self.failure.clone(), outputs: self.outputs.clone(), source, ..*self }
+        Self { failure: self.failure.clone(), outputs: self.outputs.clone(), pending: self.pending.clone(), source, ..*self }
     }
 }
 
@@ -89,6 +90,12 @@ impl Error {
         &self.0.outputs
     }
 
+    /// What the run waits for, if this is [`ErrorKind::Waiting`]. Give each to
+    /// [`Runtime::answer`](crate::Runtime::answer), and run the plan again.
+    pub fn pending(&self) -> &[Pending] {
+        &self.0.pending
+    }
+
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self::from_failure(Failure {
             kind,
@@ -112,6 +119,26 @@ impl Error {
         Self::new(ErrorKind::Interrupted, "the run was interrupted")
     }
 
+    /// What work gives whose answer is "not yet".
+    pub(crate) fn waiting() -> Self {
+        Self::new(ErrorKind::Waiting, "the run is waiting")
+    }
+
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.kind() == ErrorKind::Waiting
+    }
+
+    /// Says what a run that is waiting waits for.
+    pub(crate) fn with_pending(mut self, pending: Vec<Pending>) -> Self {
+        match pending.len() {
+            0 => {}
+            1 => self.0.failure.message += " for an answer",
+            count => self.0.failure.message += &format!(" for {count} answers"),
+        }
+        self.0.pending = pending;
+        self
+    }
+
     pub(crate) fn from_failure(failure: Failure) -> Self {
         Self(Box::new(Details {
             failure,
@@ -119,6 +146,7 @@ impl Error {
             line: None,
             is_published: false,
             outputs: Map::new(),
+            pending: Vec::new(),
             source: None,
         }))
     }
@@ -172,7 +200,7 @@ impl Error {
     /// Notes where it happened, unless that is known.
     pub(crate) fn at(mut self, path: Address) -> Self {
         let failure = &mut self.0.failure;
-        if failure.session.is_none() && failure.kind != ErrorKind::Interrupted {
+        if failure.session.is_none() && !matches!(failure.kind, ErrorKind::Interrupted | ErrorKind::Waiting) {
             (failure.session, failure.item) = (path.sessions().map(Into::into), path.item());
             failure.path = path;
         }
@@ -215,10 +243,10 @@ impl Error {
 
     /// Whether it is about one item or session alone, so that `@on_error = skip` applies.
     pub(crate) fn is_local(&self) -> bool {
-        use ErrorKind::{Budget, Configuration, Credentials, Interrupted, Journal, Replay};
+        use ErrorKind::{Budget, Configuration, Credentials, Interrupted, Journal, Replay, Waiting};
         let by_kind = !matches!(
             self.kind(),
-            Configuration | Credentials | Budget | Journal | Replay | Interrupted
+            Configuration | Credentials | Budget | Journal | Replay | Interrupted | Waiting
         );
         self.0.failure.severity.map_or(by_kind, |severity| severity == Severity::Item)
     }

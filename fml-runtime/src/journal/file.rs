@@ -137,7 +137,6 @@ impl Store for FileStore {
         self.write(&line)
     }
 
-    #[cfg(feature = "cli")]
     fn sync(&mut self) -> io::Result<()> {
         if self.mode == Mode::Record { self.file.sync_data() } else { Ok(()) }
     }

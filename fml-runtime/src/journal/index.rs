@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash, RandomState};
 
 use super::Mode;
+use super::questions::Questions;
 use super::runs::Runs;
 use super::store::Position;
 use crate::record::{Address, Digest, Effect, EffectKind, Entry, Owner, Reuse};
@@ -17,6 +18,7 @@ pub(super) struct Index {
     /// For an item or round within another, that other.
     parents: HashMap<Digest, Digest>,
     pub(super) runs: Runs,
+    pub(super) questions: Questions,
     texts: HashMap<u64, Position>,
     offers: HashMap<u64, Position>,
     /// The latest effect at each place. Only a replay has it, to show how a request differs.
@@ -74,13 +76,15 @@ pub(super) fn short_place(line: Option<u64>, at: &Address) -> (u32, u32) {
 
 impl Index {
     pub(super) fn new(mode: Mode) -> Self {
-        let (answers, holders, parents, runs, texts, offers, hasher) = Default::default();
+        let (answers, holders, parents, runs, questions, texts, offers, hasher) = Default::default();
         let places = (mode == Mode::Replay).then(HashMap::new);
-        Self { answers, written: 0, holders, parents, runs, texts, offers, places, hasher }
+        Self { answers, written: 0, holders, parents, runs, questions, texts, offers, places, hasher }
     }
 
     pub(super) fn add(&mut self, entry: &Entry, position: Position) {
+        self.questions.add(entry, position);
         match entry {
+            Entry::Effect(Effect { kind: EffectKind::Intent | EffectKind::Outcome, .. }) => {}
             Entry::Effect(effect) => self.add_effect(effect, position),
             Entry::Reuse(reuse) => self.add_reuse(reuse),
             Entry::Run(note) => self.runs.add(note),

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 use super::claims::{Claim, Claimant, Claims};
 use super::index::Slot;
 use super::runs::Runs;
-use super::{Indexed, Journal, Mode, State};
+use super::{Indexed, Journal, Mode, Position, State};
 use crate::error::Result;
 use crate::lock;
-use crate::record::{Digest, Effect, EffectKind, Entry, Owner, Reuse, RunNote};
+use crate::record::{Digest, Effect, EffectKind, Entry, Owner, Reuse, RunNote, Wait};
 
 /// How a run stands to the others of its journal.
 #[derive(Clone, Default)]
@@ -38,6 +38,8 @@ pub(crate) struct Batch(Arc<Mutex<Shared>>);
 
 #[derive(Default)]
 struct Shared {
+    /// Whether later lines, or a later pass over the batch, may look for what a line has written.
+    is_revisited: bool,
     claims: Claims,
     /// For parameters that the journal knows, the lowest run that no line has been expected to be.
     expected: HashMap<Digest, u64>,
@@ -66,6 +68,10 @@ struct Own {
 
 #[cfg(feature = "cli")]
 impl Batch {
+    pub(crate) fn new(is_revisited: bool) -> Self {
+        Self(Arc::new(Mutex::new(Shared { is_revisited, ..Shared::default() })))
+    }
+
     /// Whether [`Self::expect`] can make a difference.
     pub(crate) fn has_earlier_lines(journal: &Journal) -> bool {
         !lock(&journal.state).index.runs.is_empty()
@@ -89,6 +95,9 @@ impl Ledger {
     /// Finds the run in the journal, or adds it.
     pub(crate) fn open(journal: &Arc<Journal>, params: Digest, origin: &Origin) -> Result<Self> {
         let state = &mut *lock(&journal.state);
+        if !std::mem::replace(&mut state.has_run, true) && state.index.questions.any_waits() {
+            journal.writing(state, |it| it.append(&Entry::Wait(Wait::default()), Indexed::Yes))?;
+        }
         let runs = &mut state.index.runs;
         let (line, batch) = match origin {
             Origin::Line(number, batch) => (Some(*number), batch.clone()),
@@ -106,7 +115,12 @@ impl Ledger {
         let continues = matches!(origin, Origin::Continuing);
         let continued = runs.lineage().iter().filter(|earlier| continues && **earlier != run);
         let lineage = continued.copied().chain([run]).collect();
-        let indexed = if line.is_some() { Indexed::No } else { Indexed::Yes };
+        let is_revisited = line.is_none() || lock(&batch.0).is_revisited;
+        let indexed = if is_revisited { Indexed::Yes } else { Indexed::No };
+        if known.is_none() && is_revisited {
+            // The next line with these parameters must not take this new run for its own.
+            lock(&batch.0).begun.insert(params, u64::MAX);
+        }
         let is_news = known.is_none() || line.is_none() && runs.lineage().last() != Some(&run);
         if is_news {
             let note = Entry::Run(RunNote { run, params, line, continues });
@@ -145,7 +159,7 @@ impl Ledger {
         &self,
         wanted: &Effect,
         sharers: Sharers,
-        accept: &dyn Fn(Effect) -> Option<T>,
+        accept: &dyn Fn(Effect, Position) -> Option<T>,
     ) -> Result<Option<T>> {
         let (journal, owner) = (&*self.journal, wanted.owner.clone().unwrap_or_default());
         let state = &mut *lock(&journal.state);
@@ -157,7 +171,13 @@ impl Ledger {
             Claimant { wanted, slot: Slot::of(&owner), request, runs, elements: &own.elements };
         let read = &mut |position| {
             let found = journal.effect(&mut **store, index, position)?;
-            Ok(found.filter(|found| found.hash == wanted.hash).and_then(accept))
+            // An approval that a call has used up allows no other.
+            let is_spent = |found: &Effect| {
+                let ticket = found.ticket.as_deref().filter(|_| found.kind == EffectKind::Question);
+                ticket.is_some_and(|ticket| index.questions.is_spent(ticket))
+            };
+            let found = found.filter(|found| found.hash == wanted.hash && !is_spent(found));
+            Ok(found.and_then(|found| accept(found, position)))
         };
         let claim = lock(&self.batch.0).claims.claim(index, &claimant, read)?;
         let Some(Claim { value, adopted }) = claim else { return Ok(None) };
@@ -177,11 +197,11 @@ impl Ledger {
     }
 
     /// Adds an effect, whose answer is spent on the one who asked.
-    pub(crate) fn record(&self, effect: Effect) -> Result<()> {
+    pub(crate) fn record(&self, effect: Effect) -> Result<Option<Position>> {
         let state = &mut *lock(&self.journal.state);
         let position = self.journal.writing(state, |it| it.append_effect(effect, self.indexed))?;
         lock(&self.own).has_written = true;
         lock(&self.batch.0).claims.used.extend(position.filter(|_| self.indexed == Indexed::Yes));
-        Ok(())
+        Ok(position)
     }
 }

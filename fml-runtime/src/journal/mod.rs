@@ -8,6 +8,9 @@ mod file;
 mod hash;
 mod index;
 mod ledger;
+#[cfg(feature = "cli")]
+mod memory;
+mod questions;
 mod runs;
 mod sharing;
 mod store;
@@ -24,7 +27,8 @@ pub(crate) use self::hash::{digest, hash};
 use self::index::Index;
 pub(crate) use self::ledger::{Batch, Ledger, Origin, Sharers};
 use self::sharing::{LONG_PAYLOAD, Sharing};
-use self::store::{Position, Store};
+pub(crate) use self::store::Position;
+use self::store::Store;
 use crate::error::{Error, ErrorKind, Result};
 use crate::lock;
 use crate::record::{Address, Effect, Entry, Piece, Text};
@@ -41,6 +45,10 @@ pub(crate) struct Journal {
     /// For messages.
     pub name: String,
     pub mode: Mode,
+    /// Whether it outlives the process.
+    pub is_durable: bool,
+    /// That of the last entry that an earlier process wrote.
+    loaded: Option<Position>,
     state: Mutex<State>,
 }
 
@@ -48,6 +56,8 @@ struct State {
     store: Box<dyn Store>,
     index: Index,
     sharing: Sharing,
+    /// Whether a run has begun since it was opened.
+    has_run: bool,
 }
 
 /// Whether an entry that is written will be looked for by this process.
@@ -63,11 +73,25 @@ impl Journal {
         Self::load(path.display().to_string(), Box::new(FileStore::open(path, mode)?), mode)
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn in_memory() -> Result<Self> {
+        let journal = Self::load("in memory".to_owned(), Box::<memory::MemoryStore>::default(), Mode::Record)?;
+        Ok(Self { is_durable: false, ..journal })
+    }
+
     fn load(name: String, mut store: Box<dyn Store>, mode: Mode) -> Result<Self> {
-        let mut index = Index::new(mode);
-        store.load(&mut |entry, position| index.add(&entry, position))?;
-        let state = Mutex::new(State { store, index, sharing: Sharing::default() });
-        Ok(Self { name, mode, state })
+        let (mut index, mut loaded) = (Index::new(mode), None);
+        store.load(&mut |entry, position| {
+            index.add(&entry, position);
+            loaded = Some(position);
+        })?;
+        let state = Mutex::new(State { store, index, sharing: Sharing::default(), has_run: false });
+        Ok(Self { name, mode, is_durable: true, loaded, state })
+    }
+
+    /// Whether the entry was written since the journal was opened.
+    pub(crate) fn is_recent(&self, position: Position) -> bool {
+        Some(position) > self.loaded
     }
 
     /// Adds an entry that is no effect, unless this is a replay.
@@ -136,7 +160,6 @@ impl Journal {
     }
 
     /// Waits until the disk has every entry.
-    #[cfg(feature = "cli")]
     pub(crate) fn sync(&self) -> Result<()> {
         lock(&self.state).store.sync().map_err(|error| self.failure("write", &error))
     }

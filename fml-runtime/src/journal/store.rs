@@ -5,8 +5,8 @@ use std::io;
 use crate::error::Result;
 use crate::record::Entry;
 
-/// Finds an entry again in the store that gave it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+/// Finds an entry again in the store that gave it. A later entry has a greater one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Position(pub u64);
 
 /// A list of entries that only grows, and has one writer. What they mean is not its business.
@@ -21,6 +21,5 @@ pub(crate) trait Store: Send {
     fn append(&mut self, entry: &Entry) -> io::Result<Position>;
 
     /// Once this returns, every entry outlives a power cut.
-    #[cfg(feature = "cli")]
     fn sync(&mut self) -> io::Result<()>;
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::Step;
+use super::{Step, person};
 use super::block::{block, result_text};
 use crate::effect::{Answer, Effects, EventKind, SessionSetup, Site};
 use crate::error::{Error, ErrorKind, Result};
@@ -126,6 +126,9 @@ impl<'a> Conversation<'a> {
     ) -> BoxFuture<'c, Result<Value>> {
         Box::pin(async move {
             self.say(prompt);
+            if self.session.by_person {
+                return person::ask(self.site, &self.request, self.schema, check.as_ref());
+            }
             self.request.conclude(self.schema.cloned());
             let reasks = self.site.run.scope.settings.reasks;
             let length = self.request.messages.len();
@@ -144,6 +147,7 @@ impl<'a> Conversation<'a> {
                 if invalid > reasks && !answer.reused {
                     return Err(failure);
                 }
+                self.effects.reject(&answer);
                 self.request.add_turn(answer.turn, answer.model);
                 if invalid <= reasks {
                     self.site.emit(EventKind::Reask { problem: &problem });
@@ -183,11 +187,7 @@ impl<'a> Conversation<'a> {
             None => Ok(reply.into()),
         };
         let (Ok(answer), Some(check)) = (&value, check) else { return Ok(value) };
-        Ok(match check(answer.clone())? {
-            Ok(None) => value,
-            Ok(Some(assertion)) => Err(format!("the reply does not satisfy `{assertion}`")),
-            Err(fault) => Err(format!("an assertion cannot be evaluated on the reply ({fault})")),
-        })
+        Ok(unmet_assertion(check, answer)?.map_or(value, Err))
     }
 
     fn correction(&self, problem: &str) -> String {
@@ -211,6 +211,14 @@ impl<'a> Conversation<'a> {
         }
         self.request.messages.push(Message::User(parts));
     }
+}
+
+/// What is wrong with an answer that fails an `@assert`.
+pub(super) fn unmet_assertion(check: &Check<'_>, answer: &Value) -> Result<Option<String>> {
+    Ok(match check(answer.clone())? {
+        Ok(unmet) => unmet.map(|assertion| format!("the reply does not satisfy `{assertion}`")),
+        Err(fault) => Some(format!("an assertion cannot be evaluated on the reply ({fault})")),
+    })
 }
 
 fn tool_result((call, result): (&ToolCall, Result<Output>)) -> ToolResult {

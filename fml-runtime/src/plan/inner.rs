@@ -38,7 +38,7 @@ where
         outer: &'a Run,
         effects: &'a mut Effects<'_>,
         number: usize,
-        Arguments { value, is_constant }: Arguments,
+        Arguments { value, is_constant, .. }: Arguments,
     ) -> BoxFuture<'a, Result<O>> {
         let stopwatch = effects.stopwatch();
         let nesting =

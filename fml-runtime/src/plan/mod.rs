@@ -11,6 +11,7 @@ mod inner;
 #[cfg(feature = "cli")]
 mod json;
 pub(crate) mod params;
+mod person;
 mod prepared;
 mod result;
 mod result_slots;

@@ -40,6 +40,8 @@ pub(super) struct Progress {
     pub skipped: AtomicBool,
     /// Set where `None` in the slot is an answer.
     pub answered_null: AtomicBool,
+    /// Set if a session before it waits.
+    pub follows_a_wait: AtomicBool,
     pub items: OnceLock<usize>,
     pub state: OnceLock<SessionState>,
     /// The round that each item is in, for the address of its failure.
@@ -107,6 +109,11 @@ impl Run {
         Site::session(&self.context, session)
     }
 
+    /// Whether the session with this number is over for now, and has no output yet.
+    pub(super) fn waits(&self, session: usize) -> bool {
+        self.sessions[session].state.get() == Some(&SessionState::Waiting)
+    }
+
     pub(super) fn is_stopping(&self) -> bool {
         self.context.stop.is_cancelled()
     }
@@ -123,6 +130,6 @@ impl Run {
     pub(super) fn failed(&self, error: Error) -> Error {
         let error = Site::top(&self.context).publish(error);
         spans::failed(&self.span, &error);
-        error
+        self.context.with_pending(error)
     }
 }

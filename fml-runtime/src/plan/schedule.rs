@@ -136,6 +136,7 @@ impl<'a> Schedule<'a> {
             while running.next().await.is_some() {}
             let outcome = match run.is_stopping() {
                 true => Err(run.failure.get().cloned().unwrap_or_else(Error::interrupted)),
+                false if (0..slots.len()).any(|number| run.waits(number)) => Err(Error::waiting()),
                 false => finish(),
             };
             outcome.map_err(|error| error.with_outputs(run.finished(&slots, &results)))
@@ -159,10 +160,13 @@ impl Run {
             earlier.over().wait().await;
         }
         let (site, started) = (self.site(number), SystemTime::now());
+        let follows_a_wait = self.follows_a_wait(number);
         let (state, error) = if self.is_stopping() {
             (SessionState::Stopped, None)
         } else if self.given.covers(number) {
             self.settle(number, slot, SessionState::Given, self.give(number, slot))
+        } else if follows_a_wait {
+            (SessionState::Waiting, None)
         } else {
             site.emit(EventKind::SessionStarted {});
             let span = spans::session(self.outline().sessions[number].name);
@@ -180,6 +184,14 @@ impl Run {
         let _ = slot.over().set(());
     }
 
+    /// A given session may stand between this one and one that waits, whose output it still reads.
+    fn follows_a_wait(&self, number: usize) -> bool {
+        let is_behind = |earlier: &usize| self.waits(*earlier) || self.sessions[*earlier].follows_a_wait.load(Ordering::Relaxed);
+        let follows = self.outline().sessions[number].after.iter().any(is_behind);
+        self.sessions[number].follows_a_wait.store(follows, Ordering::Relaxed);
+        follows
+    }
+
     /// How a session ended, and why if it went wrong. A failure stops the run.
     fn settle(
         &self,
@@ -193,6 +205,7 @@ impl Run {
                 return (SessionState::Skipped, None);
             }
             Ok(()) => return (success, None),
+            Err(error) if error.is_waiting() => return (SessionState::Waiting, None),
             Err(error) => self.where_it_ended(number, self.site(number)).publish(error),
         };
         let session = &self.outline().sessions[number];

@@ -128,7 +128,7 @@ impl<'a> Step<'a> {
         self.run.sessions[self.number].skipped.store(true, Ordering::Relaxed);
     }
 
-    /// An item is not started until there is room for it, so waiting items take no memory.
+    /// An item is not started until there is room for it, so the others take no memory.
     fn fan_out<'f>(
         self,
         count: usize,
@@ -145,18 +145,19 @@ impl<'a> Step<'a> {
         run.sessions[number].items.get_or_init(|| count);
         let items = run.site(number).list_items(count, element);
         Box::pin(async move {
-            let (mut waiting, mut running) = (0..count, FuturesUnordered::new());
-            let (mut succeeded, mut skipped) = (0, 0);
+            let (mut unstarted, mut running) = (0..count, FuturesUnordered::new());
+            let (mut succeeded, mut skipped, mut waiting) = (0, 0, 0);
             let (mut first_skipped, mut failure) = (None, None);
             loop {
                 while running.len() < width && !run.is_stopping() {
-                    let Some(index) = waiting.next() else { break };
+                    let Some(index) = unstarted.next() else { break };
                     running.push(self.item(&items, index, skips, start));
                 }
                 match running.next().await {
                     None => break,
                     Some(Ok(())) => succeeded += 1,
                     Some(Err(error)) if error.kind() == ErrorKind::Interrupted => {}
+                    Some(Err(error)) if error.is_waiting() => waiting += 1,
                     Some(Err(error)) if skips && error.is_local() => {
                         skipped += 1;
                         first_skipped.get_or_insert(error);
@@ -171,7 +172,8 @@ impl<'a> Step<'a> {
             }
             match (failure, first_skipped) {
                 (Some(error), _) => Err(error),
-                _ if succeeded + skipped < count => Err(Error::interrupted()),
+                _ if succeeded + skipped + waiting < count => Err(Error::interrupted()),
+                _ if waiting > 0 => Err(Error::waiting()),
                 (None, Some(error)) if succeeded == 0 => Err(error.after("every item failed")),
                 _ => Ok(()),
             }
@@ -194,7 +196,7 @@ impl<'a> Step<'a> {
                 site.emit(EventKind::ItemEnded { error: None, skipped: false });
                 Ok(())
             }
-            Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
+            Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Waiting) => Err(error),
             Err(error) => {
                 spans::failed(&span, &error);
                 site.fail_item(&error, skips && error.is_local()).and(Err(error))

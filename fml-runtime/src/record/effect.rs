@@ -20,6 +20,12 @@ pub(crate) enum EffectKind {
     ScriptCall,
     Clock,
     File,
+    /// Something that a person is asked. Its request is a `Pending`, and its `ticket` the id.
+    Question,
+    /// A `once` call is about to be sent.
+    Intent,
+    /// What that call gave, before transformers.
+    Outcome,
 }
 
 /// Its payloads stay JSON text, because secrets are masked anywhere in them and long ones are
@@ -54,6 +60,12 @@ pub(crate) struct Effect {
     pub cost: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retries: Option<u32>,
+    /// The id of a question, or of the one whose answer a call has used up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ticket: Option<String>,
+    /// The hash of a call's `once` key. That of an intent or an outcome covers the tool too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub once: Option<String>,
     /// Whether a script made a call that `--refresh` makes again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub repeatable: bool,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Address, Digest, Effect, EffectKind, Failure, Owner, Usage};
+use super::{Address, Answer, Wait, Digest, Effect, EffectKind, Failure, Owner, Usage};
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -19,6 +19,8 @@ pub(crate) enum Entry {
     Attempt(Attempt),
     Session(SessionEnd),
     Item(FailedItem),
+    Wait(Wait),
+    Answer(Answer),
     /// Written by a later release, and of no use to this one.
     Unknown,
     #[serde(untagged)]
@@ -148,6 +150,8 @@ impl Entry {
             "attempt" => Self::Attempt(read(line)?),
             "session" => Self::Session(read(line)?),
             "item" => Self::Item(read(line)?),
+            "wait" => Self::Wait(read(line)?),
+            "answer" => Self::Answer(read(line)?),
             other if serde_json::from_value::<EffectKind>(other.into()).is_ok() => {
                 Self::Effect(read(line)?)
             }
@@ -180,4 +184,6 @@ pub enum SessionState {
     Failed,
     /// The run ended before it could finish.
     Stopped,
+    /// It, or one that it comes after, waits for an answer.
+    Waiting,
 }

@@ -72,4 +72,6 @@ pub enum ErrorKind {
     Io,
     /// The run was told to stop.
     Interrupted,
+    /// Nothing failed: the run has done all that it can without an answer, and can be resumed.
+    Waiting,
 }

@@ -12,6 +12,7 @@ mod generation;
 mod lines;
 pub(crate) mod payload;
 mod usage;
+mod waiting;
 
 pub(crate) use self::address::{Address, Segment};
 pub(crate) use self::cost::Cost;
@@ -25,3 +26,5 @@ pub(crate) use self::failure::{Failure, Severity};
 pub use self::generation::{Generation, Reasoning};
 pub(crate) use self::lines::{Extent, HEADER, ReadError, VERSION, read_lines};
 pub use self::usage::Usage;
+pub(crate) use self::waiting::{Answer, Wait};
+pub use self::waiting::{Pending, PendingKind};

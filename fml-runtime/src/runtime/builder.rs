@@ -57,6 +57,9 @@ pub(super) struct Own {
     pub is_isolated: bool,
     pub journal: Option<(PathBuf, Mode)>,
     pub refresh: bool,
+    /// Whether a journal in memory stands in for a missing one.
+    #[cfg(feature = "cli")]
+    pub remembers: bool,
 }
 
 impl Default for Builder {
@@ -342,6 +345,13 @@ impl Builder {
     pub(super) fn within(parent: &Runtime) -> Self {
         let inherited = parent.0.inherited.clone();
         Self { inherited, own: Own::default(), parent: Some(parent.clone()) }
+    }
+
+    /// For a run that gets its answers before the process ends, and so can do without a file.
+    #[cfg(feature = "cli")]
+    pub(crate) fn remember_without_journal(mut self, remembers: bool) -> Self {
+        self.own.remembers = remembers;
+        self
     }
 
     /// For a compiled plan's own program, whose hints name flags.

@@ -21,7 +21,8 @@ use self::builder::Inherited;
 pub(crate) use self::json::JsonPlan;
 pub use self::partials::Partials;
 use crate::effect::Scope;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::record::Pending;
 use crate::model::{ProviderModel, Spending};
 use crate::plan::Prepared;
 use crate::secret::Secrets;
@@ -91,15 +92,33 @@ impl Runtime {
         self.0.scope.stop.cancel();
     }
 
+    /// The questions that its journal's last run stopped at, and that have no answer yet.
+    ///
+    /// # Errors
+    /// If the journal cannot be read.
+    pub fn pending(&self) -> Result<Vec<Pending>> {
+        self.0.scope.pending()
+    }
+
+    /// Journals the answer to the question with this [`id`](Pending::id). The next run goes on from
+    /// there. The same answer again changes nothing.
+    ///
+    /// # Errors
+    /// Of the kind [`Parameters`](crate::ErrorKind::Parameters), if there is no such question, the
+    /// answer does not fit its schema, or it has another answer already.
+    pub fn answer(&self, id: &str, answer: impl serde::Serialize) -> Result<()> {
+        let unfit = |error| Error::new(ErrorKind::Parameters, format!("the answer is no JSON: {error}"));
+        let answers = vec![(id.to_owned(), serde_json::to_value(answer).map_err(unfit)?)];
+        self.0.scope.answer(answers).map_err(|error| self.publish(error))
+    }
+
     /// The built-in model `provider/name`, with this runtime's key and connections, for a model of
     /// your own to wrap.
     ///
     /// # Errors
     /// If there is no such provider, or its address or key is wrong or missing.
     pub fn provider(&self, name: &str) -> Result<ProviderModel> {
-        let Scope { client, settings, .. } = &*self.0.scope;
-        let publish = |it| Error::from(it).published("", &Secrets::default(), settings.audience);
-        client.provider(name).map_err(publish)
+        self.0.scope.client.provider(name).map_err(|error| self.publish(error.into()))
     }
 
     /// Closes its connections to tools, and gives their servers a moment to finish. Dropping the
@@ -107,6 +126,11 @@ impl Runtime {
     /// shares.
     pub async fn shutdown(&self) {
         self.0.scope.toolbox.shutdown().await;
+    }
+
+    /// For an error outside any run.
+    fn publish(&self, error: Error) -> Error {
+        error.published("", &Secrets::default(), self.0.scope.settings.audience)
     }
 }
 

@@ -91,13 +91,18 @@ fn keys(env: &Env) -> Secrets {
     keys
 }
 
-fn responder(dry_run: bool, Own { journal, refresh, .. }: &Own) -> Result<Responder> {
+#[cfg_attr(not(feature = "cli"), allow(unused_variables))]
+fn responder(dry_run: bool, own @ Own { journal, refresh, .. }: &Own) -> Result<Responder> {
     match (dry_run, journal) {
         (true, Some(_)) => Err(Error::configuration("a dry run cannot have a journal")),
         (_, None | Some((_, Mode::Replay))) if *refresh => {
             Err(Error::configuration("only a journal that is recorded can be refreshed"))
         }
         (true, None) => Ok(Responder::Dry),
+        #[cfg(feature = "cli")]
+        (false, None) if own.remembers => {
+            Ok(Responder::Journal { journal: Arc::new(Journal::in_memory()?), refresh: false })
+        }
         (false, None) => Ok(Responder::Live),
         (false, Some((file, mode))) => {
             let journal = Arc::new(Journal::open(file, *mode)?);

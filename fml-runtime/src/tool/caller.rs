@@ -36,26 +36,64 @@ pub(crate) struct Caller<'a> {
     depth: usize,
 }
 
+/// A call that only remains to be sent.
+pub(crate) struct ReadyCall {
+    pub tool: Arc<Tool>,
+    pub arguments: Value,
+}
+
 impl<'a> Caller<'a> {
     pub(super) fn new(tools: &'a Toolset, now: SystemTime) -> Self {
         Self { tools, now, depth: 0 }
     }
 
-    /// Runs a `call` of the plan.
-    pub(crate) async fn call(self, name: &str, arguments: Value) -> Result<Output, ToolError> {
-        self.invoke(&*self.tools.find(name).await?, name, arguments).await
+    /// Runs a call that nothing stands in the way of.
+    async fn call(self, name: &str, arguments: Value) -> Result<Output, ToolError> {
+        let call = self.prepare(None, name, arguments).await?;
+        let output = self.send(&call.tool, name, call.arguments).await?;
+        self.finish(&call.tool, name, output).await
     }
 
-    /// Runs a model's call, if the offer of this number has that tool.
-    pub(crate) async fn call_offered(
+    /// Finds the tool, and transforms and checks the arguments. A model's call names the `offer`
+    /// that it chose from.
+    pub(crate) async fn prepare(
         self,
-        offer: usize,
+        offer: Option<usize>,
         name: &str,
         arguments: Value,
-    ) -> Result<Output, ToolError> {
-        let none = || ToolError::failed(format!("there is no tool `{name}`"));
-        let tool = self.tools.offers.get(offer).ok_or_else(none)?.get(name)?;
-        self.invoke(tool, name, arguments).await
+    ) -> Result<ReadyCall, ToolError> {
+        let tool = match offer {
+            Some(offer) => {
+                let none = || ToolError::failed(format!("there is no tool `{name}`"));
+                Arc::clone(self.tools.offers.get(offer).ok_or_else(none)?.get(name)?)
+            }
+            None => self.tools.find(name).await?,
+        };
+        let fires = |trigger| matches!(trigger, Trigger::FunctionInput(it) if tool.sets_off(it));
+        let mut arguments = self.transform(fires, arguments).await.map_err(|it| of_tool(it, name))?;
+        let refuse = |fault| ToolError::failed(format!("bad arguments for `{name}`: {fault}"));
+        conform(&tool.function.schema, &mut arguments, Rules::Arguments).map_err(refuse)?;
+        Ok(ReadyCall { tool, arguments })
+    }
+
+    /// Applies the transformers of a tool's result.
+    pub(crate) async fn finish(self, tool: &Tool, name: &str, output: Output) -> Result<Output, ToolError> {
+        if !self.reshapes(tool) {
+            return Ok(output);
+        }
+        // A transformer may be there to keep something from the model, which so sees only its result.
+        let transformed = self.transform(|trigger| fires_on_output(trigger, tool), output.value).await;
+        transformed.map(Output::from).map_err(|error| of_tool(error, name))
+    }
+
+    /// Whether a transformer changes the tool's results.
+    pub(crate) fn reshapes(self, tool: &Tool) -> bool {
+        self.tools.transformers.iter().any(|it| fires_on_output(it.trigger, tool))
+    }
+
+    /// Whether a model's call of the tool that this offer shows as `name` must be approved.
+    pub(crate) fn needs_approval(self, offer: usize, name: &str) -> bool {
+        self.tools.offers.get(offer).is_some_and(|offer| offer.needs_approval(name))
     }
 
     /// Whether making the call a second time does no harm. `offer` is as for a model's call.
@@ -155,24 +193,7 @@ impl<'a> Caller<'a> {
         result.map_err(|error| error.within(format_args!("the resource `{path}`")))
     }
 
-    async fn invoke(self, tool: &Tool, name: &str, arguments: Value) -> Result<Output, ToolError> {
-        let is_this = |subject| tool.sets_off(subject);
-        let on_input = |trigger| matches!(trigger, Trigger::FunctionInput(name) if is_this(name));
-        let on_output = |trigger| matches!(trigger, Trigger::FunctionOutput(name) if is_this(name));
-        let within = |error: ToolError| error.within(format_args!("the tool `{name}`"));
-
-        let mut arguments = self.transform(on_input, arguments).await.map_err(within)?;
-        let refuse = |fault| ToolError::failed(format!("bad arguments for `{name}`: {fault}"));
-        conform(&tool.function.schema, &mut arguments, Rules::Arguments).map_err(refuse)?;
-        let output = self.send(tool, name, arguments).await?;
-        if !self.tools.transformers.iter().any(|it| on_output(it.trigger)) {
-            return Ok(output);
-        }
-        // A transformer may be there to keep something from the model, which so sees only its result.
-        self.transform(on_output, output.value).await.map(Output::from).map_err(within)
-    }
-
-    async fn send(self, tool: &Tool, name: &str, arguments: Value) -> Result<Output, ToolError> {
+    pub(crate) async fn send(self, tool: &Tool, name: &str, arguments: Value) -> Result<Output, ToolError> {
         let (settings, source) = (self.tools.toolbox.settings(), tool.source.as_deref());
         let failure = |cause: String| {
             let cause = source.map_or(cause.clone(), |it| it.secrets.hide(&cause));
@@ -273,6 +294,14 @@ fn with_own_cause(error: ToolError, cause: Failure) -> ToolError {
         Ok(abort) => error.into_abort().with_source(Arc::from(abort.0)),
         Err(cause) => error.with_source(Arc::from(cause)),
     }
+}
+
+fn of_tool(error: ToolError, name: &str) -> ToolError {
+    error.within(format_args!("the tool `{name}`"))
+}
+
+fn fires_on_output(trigger: Trigger, tool: &Tool) -> bool {
+    matches!(trigger, Trigger::FunctionOutput(subject) if tool.sets_off(subject))
 }
 
 fn fires_on_resource(trigger: Trigger, path: &str) -> bool {

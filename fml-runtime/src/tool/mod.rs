@@ -29,7 +29,7 @@ mod toolset;
 mod transform;
 mod typed;
 
-pub(crate) use self::caller::Caller;
+pub(crate) use self::caller::{Caller, ReadyCall};
 pub use self::context::{Abort, ToolContext};
 pub(crate) use self::error::ToolError;
 pub(crate) use self::function::Function;

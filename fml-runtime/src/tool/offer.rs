@@ -16,10 +16,12 @@ pub(super) struct Offer {
     pub(super) specs: Arc<[ToolSpec]>,
     /// In the order of `specs`.
     tools: Vec<Arc<Tool>>,
+    /// Those whose calls must be approved.
+    guarded: Vec<Arc<Tool>>,
 }
 
 impl Offer {
-    pub(super) fn new(mut tools: Vec<Arc<Tool>>) -> Self {
+    pub(super) fn new(mut tools: Vec<Arc<Tool>>, guarded: Vec<Arc<Tool>>) -> Self {
         let mut seen = HashSet::new();
         tools.retain(|tool| seen.insert(Arc::as_ptr(tool)));
         let names = distinct_names(&tools.iter().map(|tool| tool.full_name()).collect::<Vec<_>>());
@@ -28,7 +30,12 @@ impl Offer {
             description: tool.function.description.clone(),
             schema: tool.function.schema.clone(),
         };
-        Self { specs: tools.iter().zip(names).map(spec).collect(), tools }
+        Self { specs: tools.iter().zip(names).map(spec).collect(), tools, guarded }
+    }
+
+    pub(super) fn needs_approval(&self, name: &str) -> bool {
+        !self.guarded.is_empty()
+            && self.get(name).is_ok_and(|tool| self.guarded.iter().any(|it| Arc::ptr_eq(it, tool)))
     }
 
     /// The tool that the model was shown as `name`. No other is ever run for it.

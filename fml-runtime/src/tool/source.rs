@@ -115,7 +115,7 @@ pub(super) struct Source {
 }
 
 /// A function and where it is from.
-pub(super) struct Tool {
+pub(crate) struct Tool {
     /// `None` for a Rust function.
     pub(super) source: Option<Arc<Source>>,
     pub(super) function: Function,

@@ -29,6 +29,8 @@ pub(crate) struct OfferNeeds {
     /// For messages.
     pub session: &'static str,
     pub uses: &'static [ToolUse],
+    /// Those among them whose calls must be approved.
+    pub approvals: &'static [ToolUse],
     /// Whether the `search` of `tools.json` is among them.
     pub search: bool,
 }
@@ -75,16 +77,24 @@ impl Toolset {
         }
 
         let mut offers = Vec::new();
-        for OfferNeeds { session, uses, search } in needs.offers {
+        for OfferNeeds { session, uses, approvals, search } in needs.offers {
             let within = |error: ToolError| error.within(format_args!("session `{session}`"));
             let mut tools = Vec::new();
             for usage in uses {
-                tools.extend(used(&catalog, usage).await.map_err(within)?);
+                tools.extend(used(&catalog, usage, "the allowlist").await.map_err(within)?);
             }
             if search {
                 tools.push(search_tool(toolbox, &mut catalog).await.map_err(within)?);
             }
-            offers.push(Offer::new(tools));
+            let mut guarded = Vec::new();
+            for usage in approvals {
+                guarded.extend(used(&catalog, usage, "`approve`").await.map_err(within)?);
+            }
+            if let Some(absent) = guarded.iter().find(|it| !tools.iter().any(|tool| Arc::ptr_eq(tool, it))) {
+                let error = ToolError::configuration(format!("`approve` has `{absent}`, which is not offered"));
+                return Err(within(error.with_hint("add it to the allowlist, or take it out of `approve`")));
+            }
+            offers.push(Offer::new(tools, guarded));
         }
         let mut warnings = Vec::new();
         if needs.is_complete {
@@ -153,8 +163,8 @@ fn function_name(source: &ToolSource) -> Option<&'static str> {
     if let ToolSource::Function(name) = source { Some(name) } else { None }
 }
 
-/// The tools of one `use`.
-async fn used(catalog: &Catalog, usage: &ToolUse) -> Result<Vec<Arc<Tool>>, ToolError> {
+/// The tools of one `use`. `list` is what its names are called in messages.
+async fn used(catalog: &Catalog, usage: &ToolUse, list: &str) -> Result<Vec<Arc<Tool>>, ToolError> {
     let tools = match function_name(&usage.source) {
         Some(name) => vec![catalog.find(name).await?],
         None => catalog.tools_of(source_id(&usage.source).as_ref()),
@@ -164,7 +174,7 @@ async fn used(catalog: &Catalog, usage: &ToolUse) -> Result<Vec<Arc<Tool>>, Tool
     let allowed = |name: &&str| match best_fit(&tools, &format!("{source}:{name}"))? {
         Some(tool) => Ok(tool),
         None => best_fit(&tools, name)?.ok_or_else(|| {
-            let message = format!("the allowlist has `{name}`, which `{source}` does not offer");
+            let message = format!("{list} has `{name}`, which `{source}` does not offer");
             ToolError::configuration(message).with_choices(name, &spellings(&tools, name))
         }),
     };

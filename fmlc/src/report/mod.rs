@@ -4,6 +4,7 @@
 mod conversation;
 mod journal;
 mod page;
+mod questions;
 // The runtime's own definition of a journal, of which only the reading is needed here.
 #[path = "../../runtime/src/record/mod.rs"]
 #[allow(dead_code, unused_imports)]
@@ -17,12 +18,15 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use self::questions::Questions;
 use self::record::Entry;
 use self::run::Run;
 
 pub fn page(journal: &Path) -> Result<String> {
     let mut runs: Vec<Run> = Vec::new();
+    let mut questions = Questions::default();
     journal::read(journal, |entry| {
+        questions.add(&entry);
         // What is not shown, such as the tools on offer, may come ahead of its run's `plan`.
         let is_shown = matches!(entry, Entry::Effect(_) | Entry::Session(_) | Entry::Item(_));
         if matches!(entry, Entry::Plan(_)) || runs.is_empty() && is_shown {
@@ -32,5 +36,5 @@ pub fn page(journal: &Path) -> Result<String> {
             run.add(entry);
         }
     })?;
-    Ok(page::render(&runs).into_string())
+    Ok(page::render(&runs, &questions).into_string())
 }

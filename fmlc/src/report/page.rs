@@ -4,6 +4,7 @@ use indicatif::HumanCount;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::conversation::Texts;
+use super::questions::Questions;
 use super::run::{Run, Span, Tally};
 use super::timeline::Timeline;
 use super::units::{self, counted, duration};
@@ -11,7 +12,7 @@ use super::units::{self, counted, duration};
 const STYLE: &str = include_str!("page.css");
 const LISTED_FAILURES: usize = 50;
 
-pub fn render(runs: &[Run]) -> Markup {
+pub fn render(runs: &[Run], questions: &Questions) -> Markup {
     let title = runs.last().map(|run| run.plan.as_str()).filter(|name| !name.is_empty());
     let title = title.unwrap_or("Journal");
     let mut texts = Texts::default();
@@ -28,6 +29,7 @@ pub fn render(runs: &[Run]) -> Markup {
             }
             body {
                 h1 { (title) }
+                (questions.render())
                 @match runs {
                     [] => p { "This journal holds no run yet." },
                     [only] => (section(only, 1, &mut texts)),

@@ -40,7 +40,7 @@ pub struct Place {
 }
 
 impl Place {
-    fn new(line: Option<u64>, at: &Address) -> Self {
+    pub fn new(line: Option<u64>, at: &Address) -> Self {
         let repeats = at.0.iter().map(|segment| (segment.item, segment.round));
         Self { line, repeats: repeats.filter(|repeat| *repeat != (None, None)).collect() }
     }
@@ -95,7 +95,7 @@ impl Run {
                 self.count(attempt.line, &attempt.at, span, Some(&attempt.model), tally);
             }
             Entry::Effect(effect)
-                if !matches!(effect.kind, EffectKind::Clock | EffectKind::ScriptCall) =>
+                if !matches!(effect.kind, EffectKind::Clock | EffectKind::ScriptCall | EffectKind::Question | EffectKind::Intent | EffectKind::Outcome) =>
             {
                 let step = Step::new(effect);
                 let (entry, tally) = (&step.entry, Tally::of(&step));

@@ -2,9 +2,9 @@
 
 mod layout;
 mod lines;
+mod results;
 mod source;
 
-use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
@@ -16,12 +16,13 @@ use serde_json::{Map, Value};
 
 use self::layout::Layout;
 use self::lines::Lines;
+use self::results::Results;
 use self::source::Line;
 pub(super) use self::source::Source;
 use super::output::Output;
 use super::{Program, sheet};
 use crate::effect::RunOptions;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::journal::{Batch, Origin};
 
 /// For each run at once, how many finished lines may wait behind a slow one.
@@ -32,9 +33,37 @@ pub(super) async fn run(
     program: &Program<'_>,
     shared: &Map<String, Value>,
     source: &Source,
-    output: Output,
+    mut output: Output,
 ) -> Result<()> {
-    let (plan, batch) = (&program.plan, &Batch::default());
+    let (plan, schema, mut is_later_pass) = (&program.plan, program.plan.output_schema(), false);
+    let can_wait = program.may_resume() || plan.outline().can_wait();
+    loop {
+        // A batch that ends up waiting prints nothing.
+        if can_wait {
+            output.hold_back();
+        }
+        let layout = Layout::new(plan, source, &schema, sheet::writer(program.flags.output()));
+        let mut results = Results::new(output, layout, if source.is_table() { "row" } else { "line" });
+        pass(program, shared, source, (&Batch::new(can_wait), is_later_pass), &mut results).await?;
+        if !results.is_waiting() || program.stop.is_cancelled() {
+            return results.finish(program.stop.is_cancelled());
+        }
+        if !program.resume().await? {
+            return Err(Error::waiting());
+        }
+        (output, is_later_pass) = (results.output, true);
+    }
+}
+
+/// Runs every line as far as it can go.
+async fn pass(
+    program: &Program<'_>,
+    shared: &Map<String, Value>,
+    source: &Source,
+    (batch, is_later_pass): (&Batch, bool),
+    results: &mut Results<'_>,
+) -> Result<()> {
+    let plan = &program.plan;
     let mut lines = Lines::open(source)?;
     if plan.scope().expects_lines() {
         let expect = |line: Line| {
@@ -49,9 +78,6 @@ pub(super) async fn run(
     }
     // So many runs at once keep the models busy.
     let width = plan.scope().client.concurrency();
-    let schema = plan.output_schema();
-    let layout = Layout::new(plan, source, &schema, sheet::writer(program.flags.output()));
-    let mut results = Results::new(output, layout, if source.is_table() { "row" } else { "line" });
     let (mut running, mut started) = (FuturesUnordered::new(), 0);
     let (mut stopped, mut is_reading) = (pin!(program.stop.cancelled()), true);
     poll_fn(|context| {
@@ -70,7 +96,9 @@ pub(super) async fn run(
                             .map_or(own, Err)
                             .and_then(|it| program.merged(shared, it));
                         let place = Place { position: started, number, echo };
-                        running.push(run_line(program, batch, place, params));
+                        let origin = Origin::Line(number, batch.clone());
+                        let options = RunOptions { origin, is_later_pass, ..RunOptions::default() };
+                        running.push(run_line(program, options, place, params));
                         started += 1;
                     }
                     Poll::Ready(end) => {
@@ -90,18 +118,17 @@ pub(super) async fn run(
         }
     })
     .await;
-    results.finish(program.stop.is_cancelled())
+    Ok(())
 }
 
 async fn run_line(
     program: &Program<'_>,
-    batch: &Batch,
+    options: RunOptions,
     place: Place,
     params: Result<Value>,
 ) -> Ended {
-    let origin = Origin::Line(place.number, batch.clone());
     let result = match params {
-        Ok(params) => program.plan.run(params, RunOptions { origin, ..<_>::default() }).await,
+        Ok(params) => program.plan.run(params, options).await,
         Err(error) => Err(error),
     };
     program.progress.line_ended(place.number, result.as_ref().err());
@@ -119,93 +146,3 @@ struct Place {
 }
 
 type Ended = (Place, Result<Box<RawValue>>);
-
-/// Puts the results back in order.
-struct Results<'a> {
-    output: Output,
-    layout: Layout<'a>,
-    /// What the input is made of: lines or rows.
-    unit: &'static str,
-    held: BTreeMap<u64, String>,
-    written: u64,
-    failed: u64,
-    /// A failure that each later line would meet too, and is given without being run.
-    fatal: Option<Error>,
-    /// Why the input or the output is of no more use.
-    fault: Option<Error>,
-}
-
-impl<'a> Results<'a> {
-    fn new(mut output: Output, layout: Layout<'a>, unit: &'static str) -> Self {
-        let fault = layout.header().and_then(|header| output.write_text(&header).err());
-        Self {
-            output,
-            layout,
-            unit,
-            held: BTreeMap::new(),
-            written: 0,
-            failed: 0,
-            fatal: None,
-            fault,
-        }
-    }
-
-    fn add(&mut self, (Place { position, number, echo }, result): Ended) {
-        if let Err(error) = &result {
-            self.failed += 1;
-            self.note_if_fatal(number, error);
-        }
-        self.held.insert(position, self.layout.line(number, &echo, &result));
-        while let Some(line) = self.held.remove(&self.written) {
-            self.written += 1;
-            if let Err(error) = self.output.write_text(&line) {
-                self.fault.get_or_insert(error);
-            }
-        }
-    }
-
-    fn note_if_fatal(&mut self, number: u64, error: &Error) {
-        let kind = error.kind();
-        if matches!(kind, ErrorKind::Credentials | ErrorKind::Budget | ErrorKind::Journal) {
-            let unit = self.unit;
-            let why = || format!("not run, because of {unit} {number}: {}", error.message());
-            self.fatal.get_or_insert_with(|| Error::new(kind, why()));
-        }
-    }
-
-    /// False if this is where the output turns out to be gone.
-    fn flush(&mut self) -> bool {
-        if self.fault.is_some() {
-            return true;
-        }
-        self.fault = self.output.flush().err();
-        self.fault.is_none()
-    }
-
-    fn finish(self, interrupted: bool) -> Result<()> {
-        let error = match self.fault {
-            Some(fault) => fault,
-            None if interrupted => Error::interrupted(),
-            None if self.failed == 0 => return self.output.commit_whole(),
-            None => {
-                let message = format!("{} of {} {}s failed", self.failed, self.written, self.unit);
-                let error = Error::new(ErrorKind::Io, message);
-                // A table says which of its rows failed, but must not cost the user an earlier one.
-                if let Some(file) = self.output.new_file().filter(|_| self.layout.is_table()) {
-                    self.output.commit_whole()?;
-                    return Err(
-                        error.with_hint(format!("see the `error` column of {}", file.display()))
-                    );
-                }
-                error
-            }
-        };
-        Err(match self.output.set_aside() {
-            Ok(Some(file)) => {
-                error.with_hint(format!("the lines of output are in {}", file.display()))
-            }
-            Ok(None) => error,
-            Err(fault) => fault,
-        })
-    }
-}

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
@@ -14,6 +15,8 @@ use crate::table::{self, Faults, Field, Row, Table, column_letters};
 
 pub(in crate::cli) struct Source {
     file: PathBuf,
+    /// All that a pipe held, if it has been read for more than one pass.
+    kept: Option<Arc<[u8]>>,
     /// `None` for JSON Lines.
     table: Option<(&'static Value, Vec<Field<'static>>)>,
     /// Those of a table that go to the output.
@@ -42,7 +45,7 @@ impl Source {
         program: &Program<'_>,
         shared: &Map<String, Value>,
     ) -> Result<Self> {
-        let mut source = Self { file: file.to_owned(), table: None, columns: Vec::new() };
+        let mut source = Self { file: file.to_owned(), kept: None, table: None, columns: Vec::new() };
         if !table::is_table(file) {
             return input::open("--batch", file).map(|_| source);
         }
@@ -79,7 +82,17 @@ impl Source {
 
     /// Whether it can be read more than once.
     pub(super) fn is_file(&self) -> bool {
-        !input::is_standard(&self.file) && self.file.is_file()
+        self.kept.is_some() || !input::is_standard(&self.file) && self.file.is_file()
+    }
+
+    /// Makes it so, by reading a pipe to its end.
+    pub(in crate::cli) fn keep(&mut self) -> Result<()> {
+        if !self.is_file() {
+            let mut bytes = Vec::new();
+            input::open("--batch", &self.file)?.read_to_end(&mut bytes).map_err(unreadable)?;
+            self.kept = Some(bytes.into());
+        }
+        Ok(())
     }
 
     /// Starts at the top.
@@ -92,14 +105,14 @@ impl Source {
                 rows.map(move |row| row.map(Line::Row).map_err(|it| it.into_error(&file))),
             ));
         }
-        let mut reader = BufReader::new(input::open("--batch", &file)?);
+        let mut reader = BufReader::new(match &self.kept {
+            Some(bytes) => Box::new(io::Cursor::new(Arc::clone(bytes))),
+            None => input::open("--batch", &file)?,
+        });
         let lines = (1..).map_while(move |number| match read_line(&mut reader) {
             Ok(text) if text.is_empty() => None,
             Ok(text) => Some((!is_blank(&text)).then_some(Ok(Line::Json(number, text)))),
-            Err(error) => {
-                let message = format!("--batch: the input cannot be read: {error}");
-                Some(Some(Err(Error::new(ErrorKind::Io, message))))
-            }
+            Err(error) => Some(Some(Err(unreadable(error)))),
         });
         Ok(Box::new(lines.flatten()))
     }
@@ -146,6 +159,10 @@ fn fields(plan: &JsonPlan, shared: &Map<String, Value>) -> Vec<Field<'static>> {
         }
     }
     fields
+}
+
+fn unreadable(error: io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("--batch: the input cannot be read: {error}"))
 }
 
 fn read_line(reader: &mut impl BufRead) -> io::Result<Vec<u8>> {

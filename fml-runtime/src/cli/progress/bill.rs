@@ -56,6 +56,14 @@ impl Bill {
         self.models.entry(model.to_owned()).or_default().add(more);
     }
 
+    /// Forgets what a new pass will reuse again.
+    pub(super) fn next_pass(&mut self) {
+        let lines = self.sessions.values_mut().chain(self.models.values_mut());
+        for line in lines.chain([&mut self.total]) {
+            (line.reused, line.saved) = Default::default();
+        }
+    }
+
     /// Where the costs above come from, and what the journal saved.
     pub(super) fn notes(&self) -> Vec<String> {
         let Line { requests, cost, reused, saved, .. } = self.total;

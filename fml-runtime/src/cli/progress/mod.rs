@@ -41,6 +41,8 @@ struct State {
     bill: Bill,
     preview: Preview,
     screen: Screen,
+    /// Whether a person is being asked, and nothing may be printed in between.
+    is_silent: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +55,7 @@ enum Runs {
 impl Progress {
     pub(super) fn new(outline: &Outline, verbosity: Verbosity, action: Action<'_>) -> Self {
         let runs = match action {
-            Action::Run | Action::Schema => Runs::One,
+            Action::Run | Action::Schema | Action::Pending(_) => Runs::One,
             Action::Batch(_) => Runs::Batch,
             Action::Serve(_) | Action::Mcp => Runs::Served,
         };
@@ -104,10 +106,25 @@ impl Progress {
     pub(super) fn line_ended(&self, number: u64, error: Option<&Error>) {
         let mut state = lock(&self.0);
         state.tally.lines += 1;
-        if let Some(error) = error {
+        if let Some(error) = error.filter(|error| !error.is_waiting()) {
             state.tally.failed_lines += 1;
             state.say(&format!("{} {number}: {}", state.tally.unit, error.headline()));
         }
+    }
+
+    pub(super) async fn silently<T>(&self, asking: impl Future<Output = T>) -> T {
+        lock(&self.0).is_silent = true;
+        let answer = asking.await;
+        lock(&self.0).is_silent = false;
+        answer
+    }
+
+    /// The run begins again, over what it has done so far. What it has spent stays.
+    pub(super) fn next_pass(&self) {
+        let state = &mut *lock(&self.0);
+        state.tally.next_pass();
+        state.bill.next_pass();
+        state.screen = Screen::new(!state.verbosity.quiet);
     }
 
     /// Takes the status off the terminal.
@@ -118,7 +135,8 @@ impl Progress {
     pub(super) fn summarize(&self) {
         let mut state = lock(&self.0);
         state.screen.close();
-        if !state.verbosity.dry_run && !state.tally.sessions.iter().all(|row| row.is_waiting()) {
+        state.is_silent = false;
+        if !state.verbosity.dry_run && !state.tally.sessions.iter().all(|row| row.is_unstarted()) {
             state.say(&format!("\n{}", state.tally.summary(state.runs == Runs::One)));
         }
         if state.runs == Runs::Batch {
@@ -168,7 +186,7 @@ impl Progress {
 
 impl State {
     fn say(&self, text: &str) {
-        if !self.verbosity.quiet {
+        if !self.verbosity.quiet && !self.is_silent {
             self.screen.print(text);
         }
     }
@@ -204,7 +222,7 @@ impl State {
                         row.map(|row| row.details()).unwrap_or_default()
                     )
                 }
-                SessionState::Skipped | SessionState::Given => word(state).to_owned(),
+                SessionState::Skipped | SessionState::Given | SessionState::Waiting => word(state).to_owned(),
                 _ => return,
             },
             EventKind::ItemEnded { error: Some(error), skipped: true } => {

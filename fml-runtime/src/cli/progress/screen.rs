@@ -65,7 +65,7 @@ impl Screen {
         let waiting: Vec<_> = tally
             .sessions
             .iter()
-            .filter(|row| row.is_waiting())
+            .filter(|row| row.is_unstarted())
             .map(|row| row.name.as_str())
             .collect();
         match waiting.len() {

@@ -109,6 +109,15 @@ impl Tally {
         number
     }
 
+    /// Forgets what a new pass will count again.
+    pub(super) fn next_pass(&mut self) {
+        (self.lines, self.failed_lines, self.reused_calls) = (0, 0, 0);
+        for row in &mut self.sessions {
+            (row.state, row.items, row.done, row.failed) = (None, None, 0, 0);
+            (row.reused, row.reasks) = (0, 0);
+        }
+    }
+
     pub(super) fn has_spent(&self) -> bool {
         self.sessions.iter().any(|row| row.requests > 0)
     }
@@ -200,7 +209,7 @@ impl Row {
         self.running.is_some()
     }
 
-    pub(super) fn is_waiting(&self) -> bool {
+    pub(super) fn is_unstarted(&self) -> bool {
         self.running.is_none() && self.state.is_none()
     }
 
@@ -273,6 +282,7 @@ pub(super) fn word(state: SessionState) -> &'static str {
         SessionState::Given => "given",
         SessionState::Failed => "failed",
         SessionState::Stopped => "stopped",
+        SessionState::Waiting => "waiting",
     }
 }
 

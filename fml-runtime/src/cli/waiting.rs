@@ -1,0 +1,85 @@
+//! A program whose run may wait: `--pending`, `--answer`, and going on after an answer.
+
+use serde_json::{Value, json};
+
+use super::output::Output;
+use super::{Program, terminal};
+use crate::error::{Error, ErrorKind, Result};
+use crate::runtime::Runtime;
+use crate::value::parse_json;
+
+/// How many questions the closing message lists.
+const LISTED: usize = 10;
+
+/// `--pending`.
+pub(super) fn print_pending(journal: &std::path::Path, mut output: Output) -> Result<()> {
+    for question in Runtime::builder().isolated().replay(journal).build()?.pending()? {
+        output.write(&json!(question).to_string())?;
+    }
+    output.commit()
+}
+
+/// The value of an `--answer`.
+pub(super) fn parse_answer(text: &str) -> Result<(String, Value), String> {
+    let (id, json) = text.split_once('=').ok_or("expected ID=JSON, such as 3f2a…=true")?;
+    let value = match json.trim() {
+        // A shell takes the quotes off.
+        "retry" => Ok("retry".into()),
+        json => parse_json(json),
+    };
+    let explain = |error| format!("the answer is not JSON ({error}); text needs quotes, as in ID='\"yes\"'");
+    Ok((id.trim().to_owned(), value.map_err(explain)?))
+}
+
+impl Program<'_> {
+    /// Journals the answers of the command line.
+    pub(super) fn take_answers(&self) -> Result<()> {
+        let answers = self.flags.answers();
+        if answers.is_empty() { Ok(()) } else { self.plan.scope().answer(answers) }
+    }
+
+    /// Whether a run that waits may go on before the process ends.
+    pub(super) fn may_resume(&self) -> bool {
+        self.flags.may_ask() && self.plan.outline().can_wait()
+    }
+
+    /// After a pass that has left the run waiting: gets what answers it can. False if there are none.
+    pub(super) async fn resume(&self) -> Result<bool> {
+        let mut has_answers = false;
+        let questions = if self.flags.may_ask() { self.plan.scope().pending()? } else { Vec::new() };
+        for question in questions {
+            self.progress.close();
+            let id = question.id.clone();
+            let asking = tokio::task::spawn_blocking(move || terminal::ask(&question));
+            let asking = self.stop.run_until_cancelled(self.progress.silently(asking)).await;
+            let Ok(Some(answer)) = asking.ok_or_else(Error::interrupted)? else { break };
+            self.plan.scope().answer(vec![(id, answer)])?;
+            has_answers = true;
+        }
+        if has_answers {
+            self.progress.next_pass();
+        }
+        Ok(has_answers)
+    }
+
+    /// Says what the run waits for, and how it goes on.
+    pub(super) fn explain_wait(&self) -> Result<()> {
+        let pending = self.plan.scope().pending()?;
+        if !self.flags.keeps_answers() {
+            let error = Error::new(ErrorKind::Interrupted, "the questions were not answered");
+            return Err(error.with_hint("with --journal FILE, they can be answered later"));
+        }
+        let mut lines = vec![match pending.len() {
+            1 => "waiting for an answer:".to_owned(),
+            count => format!("waiting for {count} answers:"),
+        }];
+        for question in pending.iter().take(LISTED) {
+            let text = terminal::describe(question).replace('\n', " ");
+            let cut = if text.chars().nth(200).is_some() { "…" } else { "" };
+            lines.push(format!("  {}  {text:.200}{cut}", question.id));
+        }
+        lines.push("--pending prints each in full; to go on, run this again with --answer ID=JSON".to_owned());
+        self.progress.say(&lines.join("\n"));
+        Ok(())
+    }
+}
