@@ -11,3 +11,4 @@ mod support;
 mod tables;
 mod tools;
 mod typed;
+mod waiting;

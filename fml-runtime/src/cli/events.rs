@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 
 use crate::effect::{Entry, Feed, Listener};
 use crate::error::{Error, ErrorKind, Result};
+use crate::record::Pending;
 
 /// Outputs cannot be dropped, so past this a batch waits for its reader, as it does without events.
 const MAX_BACKLOG_BYTES: usize = 16 << 20;
@@ -40,6 +41,10 @@ impl Events {
 
     pub(super) fn error(&self, error: &Error) {
         self.feed.push("error", json!({ "error": error, "outputs": error.outputs() }).to_string());
+    }
+
+    pub(super) fn waiting(&self, pending: &[Pending]) {
+        self.feed.push("waiting", json!({ "pending": pending }).to_string());
     }
 
     pub(super) fn line_ended(&self, number: u64, result: &Result<Box<RawValue>>) {

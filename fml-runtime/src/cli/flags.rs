@@ -17,7 +17,7 @@ use crate::suggest::nearest;
 
 /// The flags that the first release did not have, whose names its plans may use for parameters.
 const ADDED: &[&str] =
-    &["refresh", "price", "max-cost", "usage", "temperature", "seed", "reasoning", "events"];
+    &["refresh", "price", "max-cost", "usage", "temperature", "seed", "reasoning", "events", "pending", "answer", "deferred"];
 
 const EFFORTS: [Reasoning; 4] =
     [Reasoning::None, Reasoning::Low, Reasoning::Medium, Reasoning::High];
@@ -133,6 +133,8 @@ fn common() -> Vec<Arg> {
                     .action(ArgAction::Append)
                     .requires("journal")
                     .conflicts_with_all(["replay", "dry-run"]),
+                switch("deferred", "Send model requests through batch APIs: half the price, within a day")
+                    .conflicts_with_all(["serve", "mcp"]),
                 file("replay", "Answer from a journal alone").conflicts_with("journal"),
                 file(
                     "batch",
@@ -219,6 +221,11 @@ impl<'a> Flags<'a> {
         self.matches.get_many("answer").into_iter().flatten().cloned().collect()
     }
 
+    /// Whether model requests go through batch APIs. A dry run and a replay make none.
+    pub(super) fn defers(&self) -> bool {
+        self.matches.get_flag("deferred") && !self.matches.get_flag("dry-run") && self.path("replay").is_none()
+    }
+
     /// Whether there is a person to put questions to.
     pub(super) fn may_ask(&self) -> bool {
         let reads_stdin = |name| self.path(name).is_some_and(input::is_standard);
@@ -276,6 +283,11 @@ impl<'a> Flags<'a> {
     pub(super) fn builder(&self, outline: &Outline) -> Result<Builder> {
         let mut builder = Runtime::builder().dry_run(self.matches.get_flag("dry-run"));
         builder = builder.remember_without_journal(outline.can_wait() && self.may_ask());
+        if self.defers() && self.path("journal").is_none() {
+            let error = Error::configuration("--deferred needs a journal, so that no batch is lost or bought twice");
+            return Err(error.with_hint("name a file with --journal"));
+        }
+        builder = builder.deferred(self.defers());
         builder = builder.refresh(self.matches.get_flag("refresh"));
         builder = self.apply(builder, "concurrency", |it, n: u32| it.concurrency(n as usize));
         builder = self.apply(builder, "timeout", Builder::timeout);

@@ -16,6 +16,8 @@ mod telemetry;
 mod terminal;
 mod waiting;
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::pin::pin;
 use std::process::ExitCode;
 
@@ -120,7 +122,12 @@ fn start(
         events,
         files: Files::default(),
         stop: CancellationToken::new(),
+        may_resume: flags.defers() || signature.outline.can_wait() && flags.may_ask(),
+        ended_lines: RefCell::default(),
     };
+    if program.may_resume {
+        progress.expect_passes();
+    }
     signals::start_backstop();
     let code = threads.block_on(async {
         let work = Box::pin(async {
@@ -155,6 +162,10 @@ struct Program<'a> {
     files: Files,
     /// Cancelled by the first signal.
     stop: CancellationToken,
+    /// Whether a run that waits may go on before the process ends.
+    may_resume: bool,
+    /// If so, the lines of a batch that a pass has reported.
+    ended_lines: RefCell<HashSet<u64>>,
 }
 
 impl Program<'_> {
@@ -167,7 +178,7 @@ impl Program<'_> {
             Action::Batch(file) => {
                 self.plan.check_some(&params).map_err(explain)?;
                 let mut source = batch::Source::check(file, self, &params)?;
-                if self.may_resume() {
+                if self.may_resume {
                     source.keep()?;
                 }
                 self.take_answers()?;
@@ -219,7 +230,7 @@ impl Program<'_> {
         });
         let mut options = RunOptions { origin: Origin::Continuing, ..RunOptions::default() };
         // Parameters can be large, so they are copied only where another pass may follow.
-        let again = self.may_resume().then(|| params.clone());
+        let again = self.may_resume.then(|| params.clone());
         let mut json = self.plan.run(params, options.clone()).await;
         options.is_later_pass = true;
         while let Some(params) = again.as_ref().filter(|_| json.as_ref().is_err_and(Error::is_waiting)) {

@@ -32,23 +32,26 @@ pub(super) fn parse_answer(text: &str) -> Result<(String, Value), String> {
 }
 
 impl Program<'_> {
-    /// Journals the answers of the command line.
+    /// Journals the answers of the command line, and warns of those that would be overlooked.
     pub(super) fn take_answers(&self) -> Result<()> {
+        if self.plan.scope().overlooks_batches() {
+            self.progress.warn("the journal names a batch whose results it lacks; without --deferred they are paid for again");
+        }
         let answers = self.flags.answers();
         if answers.is_empty() { Ok(()) } else { self.plan.scope().answer(answers) }
     }
 
-    /// Whether a run that waits may go on before the process ends.
-    pub(super) fn may_resume(&self) -> bool {
-        self.flags.may_ask() && self.plan.outline().can_wait()
-    }
-
     /// After a pass that has left the run waiting: gets what answers it can. False if there are none.
     pub(super) async fn resume(&self) -> Result<bool> {
+        self.progress.close();
+        let (tell, warn) = (|it: &str| self.progress.say(it), |it: &str| self.progress.warn(it));
+        if self.plan.scope().exchange_batches(&tell, &warn).await? {
+            self.progress.next_pass();
+            return Ok(true);
+        }
         let mut has_answers = false;
         let questions = if self.flags.may_ask() { self.plan.scope().pending()? } else { Vec::new() };
         for question in questions {
-            self.progress.close();
             let id = question.id.clone();
             let asking = tokio::task::spawn_blocking(move || terminal::ask(&question));
             let asking = self.stop.run_until_cancelled(self.progress.silently(asking)).await;
@@ -69,6 +72,7 @@ impl Program<'_> {
             let error = Error::new(ErrorKind::Interrupted, "the questions were not answered");
             return Err(error.with_hint("with --journal FILE, they can be answered later"));
         }
+        self.events.inspect(|events| events.waiting(&pending));
         let mut lines = vec![match pending.len() {
             1 => "waiting for an answer:".to_owned(),
             count => format!("waiting for {count} answers:"),

@@ -5,8 +5,12 @@
 //! whether it really happens, is taken from a journal or is pretended. Nothing above this module
 //! can tell which.
 
+#[cfg(feature = "cli")]
+mod batches;
 mod call_check;
 mod clock;
+#[cfg(feature = "cli")]
+mod deferred;
 mod difference;
 mod event;
 mod feed;

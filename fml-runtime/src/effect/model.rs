@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Mutex;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use futures_util::future::{Either, OptionFuture, select};
 use serde::Serialize;
@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::journal::{Position, Origin, hash};
 use crate::lock;
 use crate::model::{
-    File, Generation, Message, Native, Notice, Part, Peers, Request, TextSink, ToolCall,
+    File, Generation, Message, Native, Notice, Part, Peers, Request, Response, Route, TextSink, ToolCall,
     ToolResult, Turn, Usage,
 };
 use crate::outline;
@@ -101,6 +101,52 @@ impl Ask<'_> {
         }
     }
 
+    /// `sent` is set when it leaves the queue, to how long it has waited there.
+    async fn send(
+        self,
+        site: Site<'_>,
+        route: &Route,
+        sent: &SetOnce<(Duration, SystemTime)>,
+        hear: &(dyn Fn(Notice<'_>) + Sync),
+    ) -> Result<Response> {
+        let sending = async {
+            let joining = route
+                .caches()
+                .then(|| Box::pin(self.setup.openings.join(self.request, peers(site))));
+            let _writing = site.run.stop.run_until_cancelled(OptionFuture::from(joining)).await;
+            let sink = self.publisher.is_some().then(Box::<TextSink>::default);
+            let sending = pin!(site.run.scope.client.send(
+                route,
+                self.request,
+                sink.as_deref(),
+                &site.run.stop,
+                hear
+            ));
+            let Some((publisher, sink)) = self.publisher.zip(sink.as_deref()) else {
+                return sending.await;
+            };
+            let Either::Left((answer, _)) =
+                select(sending, Box::pin(publisher.follow(site, self.request, sink))).await;
+            answer
+        };
+        let sending = pin!(sending);
+        let answer = match self.deadline {
+            None => Ok(sending.await),
+            Some(deadline) => {
+                let expiry = Box::pin(async {
+                    deadline.at += sent.wait().await.0;
+                    tokio::time::sleep_until(deadline.at).await;
+                    deadline.missed()
+                });
+                match select(expiry, sending).await {
+                    Either::Left((missed, _)) => Err(missed),
+                    Either::Right((answer, _)) => Ok(answer),
+                }
+            }
+        };
+        answer.and_then(|it| it.map_err(|error| error.into_error(&site.run.secrets)))
+    }
+
     pub(super) fn recall(&self, site: Site<'_>, step: u32) -> Result<Option<Answer>> {
         let mut receipt = Receipt::default();
         let reply = journaled::recall(site, step, self, &mut receipt)?;
@@ -169,42 +215,13 @@ impl Effect for Ask<'_> {
             }
             notice => report(site, notice, &mut lock(&attempts)),
         };
-        let sending = async {
-            let joining = route
-                .caches()
-                .then(|| Box::pin(self.setup.openings.join(self.request, peers(site))));
-            let _writing = site.run.stop.run_until_cancelled(OptionFuture::from(joining)).await;
-            let sink = self.publisher.is_some().then(Box::<TextSink>::default);
-            let sending = pin!(site.run.scope.client.send(
-                route,
-                self.request,
-                sink.as_deref(),
-                &site.run.stop,
-                &hear
-            ));
-            let Some((publisher, sink)) = self.publisher.zip(sink.as_deref()) else {
-                return sending.await;
-            };
-            let Either::Left((answer, _)) =
-                select(sending, Box::pin(publisher.follow(site, self.request, sink))).await;
-            answer
-        };
-        let sending = pin!(sending.instrument(span.clone()));
-        let answer = match self.deadline {
-            None => Ok(sending.await),
-            Some(deadline) => {
-                let expiry = Box::pin(async {
-                    deadline.at += sent.wait().await.0;
-                    tokio::time::sleep_until(deadline.at).await;
-                    deadline.missed()
-                });
-                match select(expiry, sending).await {
-                    Either::Left((missed, _)) => Err(missed),
-                    Either::Right((answer, _)) => Ok(answer),
-                }
+        let answer = match () {
+            #[cfg(feature = "cli")]
+            () if site.run.scope.settings.defers => {
+                super::deferred::send(site, (route, self.request), &self.recorded(site), receipt, &hear)
             }
+            () => self.send(site, route, &sent, &hear).instrument(span.clone()).await,
         };
-        let answer = answer.and_then(|it| it.map_err(|error| error.into_error(&site.run.secrets)));
         let Attempts { retries, total, usage, cost, is_told } =
             std::mem::take(&mut *lock(&attempts));
         (receipt.sent, receipt.retries, receipt.usage) =
@@ -263,7 +280,8 @@ fn report(site: Site<'_>, notice: Notice<'_>, attempts: &mut Attempts) {
         }
         Notice::Sent | Notice::Spent { .. } => return,
         Notice::Warning(message) => return site.emit(EventKind::Warning { message }),
-        Notice::Retry { cause, wait } => format!("{cause}; trying again in {wait:.1?}"),
+        Notice::Retry { cause, wait: Some(wait) } => format!("{cause}; trying again in {wait:.1?}"),
+        Notice::Retry { cause, wait: None } => format!("{cause}; it goes into the next batch"),
         Notice::Fallback { cause, next } => format!("{cause}; falling back to {next}"),
     };
     attempts.retries += 1;

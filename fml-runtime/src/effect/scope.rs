@@ -33,6 +33,9 @@ pub(crate) struct Settings {
     pub max_tokens: Option<u32>,
     pub generation: Generation,
     pub reasks: u32,
+    /// Whether model requests go through batch APIs.
+    #[cfg(feature = "cli")]
+    pub defers: bool,
     pub listeners: Vec<Listener>,
     pub audience: Audience,
 }

@@ -111,6 +111,10 @@ impl SessionSetup {
         let names = names
             .ok_or_else(|| Error::configuration("no model is chosen").with_hint(HOW_TO_CHOOSE))?;
         let route = scope.client.route(&names)?;
+        #[cfg(feature = "cli")]
+        if scope.settings.defers {
+            route.check_batches()?;
+        }
         if let Some(pdf) = session.resources.iter().find(|it| it.to_lowercase().ends_with(".pdf"))
             && !route.reads_pdfs()
         {

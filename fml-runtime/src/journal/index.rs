@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash, RandomState};
 
 use super::Mode;
+use super::batches::Batches;
 use super::questions::Questions;
 use super::runs::Runs;
 use super::store::Position;
@@ -19,6 +20,7 @@ pub(super) struct Index {
     parents: HashMap<Digest, Digest>,
     pub(super) runs: Runs,
     pub(super) questions: Questions,
+    pub(super) batches: Batches,
     texts: HashMap<u64, Position>,
     offers: HashMap<u64, Position>,
     /// The latest effect at each place. Only a replay has it, to show how a request differs.
@@ -76,13 +78,14 @@ pub(super) fn short_place(line: Option<u64>, at: &Address) -> (u32, u32) {
 
 impl Index {
     pub(super) fn new(mode: Mode) -> Self {
-        let (answers, holders, parents, runs, questions, texts, offers, hasher) = Default::default();
+        let (answers, holders, parents, runs, questions, batches, texts, offers, hasher) = Default::default();
         let places = (mode == Mode::Replay).then(HashMap::new);
-        Self { answers, written: 0, holders, parents, runs, questions, texts, offers, places, hasher }
+        Self { answers, written: 0, holders, parents, runs, questions, batches, texts, offers, places, hasher }
     }
 
     pub(super) fn add(&mut self, entry: &Entry, position: Position) {
         self.questions.add(entry, position);
+        self.batches.add(entry);
         match entry {
             Entry::Effect(Effect { kind: EffectKind::Intent | EffectKind::Outcome, .. }) => {}
             Entry::Effect(effect) => self.add_effect(effect, position),

@@ -3,6 +3,8 @@
 //! A [`Journal`] is a [`Store`] and its index. Whoever reads and writes effects does so through a
 //! [`Ledger`], which knows whose they are.
 
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+mod batches;
 mod claims;
 mod file;
 mod hash;
@@ -22,6 +24,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::value::RawValue;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::batches::{SentBatch, attempt_id};
 use self::file::FileStore;
 pub(crate) use self::hash::{digest, hash};
 use self::index::Index;

@@ -42,13 +42,14 @@ impl Questions {
                 self.answers.entry(id.clone()).or_insert_with(|| value.clone());
             }
             Entry::Effect(effect) => match (effect.kind, &effect.ticket, &effect.once) {
-                (EffectKind::Question, Some(id), _) => drop(self.asked.insert(id.clone(), position)),
+                (EffectKind::Question | EffectKind::Deferred, Some(id), _) => drop(self.asked.insert(id.clone(), position)),
                 (kind @ (EffectKind::Intent | EffectKind::Outcome), _, Some(key)) => {
                     let (sent, latest) = self.once.entry(key.clone()).or_insert((0, position));
                     *sent = sent.saturating_add((kind == EffectKind::Intent).into());
                     *latest = position;
                 }
-                (_, Some(ticket), _) if effect.error.is_none() => {
+                // An approval outlasts a call that failed.
+                (kind, Some(ticket), _) if effect.error.is_none() || kind == EffectKind::Model => {
                     self.spent.insert(ticket.clone());
                 }
                 _ => {}
@@ -67,7 +68,7 @@ impl Questions {
 }
 
 impl Journal {
-    /// The id of the next question with the path of sessions and the request of `wanted`.
+    /// The id of the next question or deferred request with the path of sessions and the request of `wanted`.
     pub(crate) fn new_id(&self, wanted: &Effect) -> String {
         let index = &mut lock(&self.state).index;
         let request = index.request(wanted.kind, &wanted.at, &wanted.hash);

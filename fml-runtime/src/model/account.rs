@@ -89,6 +89,16 @@ impl Account {
         Ok(())
     }
 
+    /// Whether each budget has room for this much more.
+    #[cfg(feature = "cli")]
+    pub(super) fn affords(&self, tokens: u64, dollars: f64) -> bool {
+        self.outwards().all(|account| {
+            let (totals, budgets) = (*lock(&account.totals), account.budgets);
+            budgets.tokens.is_none_or(|budget| totals.tokens.total().saturating_add(tokens) <= budget)
+                && budgets.dollars.is_none_or(|budget| totals.cost.known_dollars() + dollars <= budget)
+        })
+    }
+
     /// Waits for a place under each limit, innermost first, so that a scope which is full holds no
     /// place that others could use.
     pub(super) async fn enter(&self) -> Vec<SemaphorePermit<'_>> {

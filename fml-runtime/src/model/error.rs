@@ -125,7 +125,7 @@ impl ModelError {
     }
 
     /// Whether the same request may well succeed later.
-    pub(super) fn is_transient(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         use ModelErrorKind::{Malformed, RateLimited, Timeout, Unavailable};
         let by_kind = matches!(self.0.kind, RateLimited | Unavailable | Timeout | Malformed);
         self.0.transient.unwrap_or(by_kind)

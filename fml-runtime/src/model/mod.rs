@@ -25,6 +25,12 @@ use futures_util::future::BoxFuture;
 pub(crate) use self::account::Budgets;
 pub use self::builtin::ProviderModel;
 pub(crate) use self::cache::{Openings, Peers};
+#[cfg(feature = "cli")]
+pub(crate) use self::client::deferred::{Delivery, Unsent};
+#[cfg(feature = "cli")]
+pub(crate) use self::client::wait_before_retry;
+#[cfg(feature = "cli")]
+pub(crate) use self::provider::batch::{BatchApi, Results};
 pub(crate) use self::client::{Client, DEFAULT_TIMEOUT, Notice, Settings};
 pub use self::error::{ModelError, ModelErrorKind};
 pub(crate) use self::message::Native;

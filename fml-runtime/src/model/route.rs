@@ -94,13 +94,16 @@ impl Target {
                 Some(response)
             }
         };
-        if !request.may_call_tools() && response.as_ref().is_some_and(|r| !r.turn.calls.is_empty())
-        {
-            let message = "the model called a tool when asked for its final answer";
-            return Err(ModelError::new(ModelErrorKind::Malformed, message));
-        }
-        Ok(response)
+        without_stray_calls(request, response)
     }
+}
+
+pub(super) fn without_stray_calls(request: &Request, response: Option<Response>) -> Result<Option<Response>, ModelError> {
+    if !request.may_call_tools() && response.as_ref().is_some_and(|it| !it.turn.calls.is_empty()) {
+        let message = "the model called a tool when asked for its final answer";
+        return Err(ModelError::new(ModelErrorKind::Malformed, message));
+    }
+    Ok(response)
 }
 
 impl fmt::Display for Route {

@@ -26,6 +26,8 @@ pub(crate) enum EffectKind {
     Intent,
     /// What that call gave, before transformers.
     Outcome,
+    /// A model request is put off for a batch, where its `ticket` stands for it.
+    Deferred,
 }
 
 /// Its payloads stay JSON text, because secrets are masked anywhere in them and long ones are
@@ -60,7 +62,7 @@ pub(crate) struct Effect {
     pub cost: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retries: Option<u32>,
-    /// The id of a question, or of the one whose answer a call has used up.
+    /// The id of a question or a deferred request, or of the one whose answer this has used up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ticket: Option<String>,
     /// The hash of a call's `once` key. That of an intent or an outcome covers the tool too.

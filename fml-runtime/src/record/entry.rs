@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Address, Answer, Wait, Digest, Effect, EffectKind, Failure, Owner, Usage};
+use super::{Address, BatchIntent, BatchOutcome, Answer, Wait, Digest, Effect, EffectKind, Failure, Owner, Usage};
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -21,6 +21,8 @@ pub(crate) enum Entry {
     Item(FailedItem),
     Wait(Wait),
     Answer(Answer),
+    BatchIntent(BatchIntent),
+    BatchOutcome(BatchOutcome),
     /// Written by a later release, and of no use to this one.
     Unknown,
     #[serde(untagged)]
@@ -152,6 +154,8 @@ impl Entry {
             "item" => Self::Item(read(line)?),
             "wait" => Self::Wait(read(line)?),
             "answer" => Self::Answer(read(line)?),
+            "batch_intent" => Self::BatchIntent(read(line)?),
+            "batch_outcome" => Self::BatchOutcome(read(line)?),
             other if serde_json::from_value::<EffectKind>(other.into()).is_ok() => {
                 Self::Effect(read(line)?)
             }

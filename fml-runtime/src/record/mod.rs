@@ -4,6 +4,7 @@
 //! `fmlc report` compiles this folder too, so it imports nothing else of this crate.
 
 mod address;
+mod batch;
 mod cost;
 mod effect;
 mod entry;
@@ -25,6 +26,7 @@ pub use self::failure::ErrorKind;
 pub(crate) use self::failure::{Failure, Severity};
 pub use self::generation::{Generation, Reasoning};
 pub(crate) use self::lines::{Extent, HEADER, ReadError, VERSION, read_lines};
+pub(crate) use self::batch::{BatchIntent, BatchOutcome};
 pub use self::usage::Usage;
 pub(crate) use self::waiting::{Answer, Wait};
 pub use self::waiting::{Pending, PendingKind};

@@ -70,6 +70,8 @@ impl Default for Builder {
             max_tokens: None,
             generation: Generation::default(),
             reasks: 2,
+            #[cfg(feature = "cli")]
+            defers: false,
             listeners: Vec::new(),
             audience: Audience::Library,
         };
@@ -345,6 +347,13 @@ impl Builder {
     pub(super) fn within(parent: &Runtime) -> Self {
         let inherited = parent.0.inherited.clone();
         Self { inherited, own: Own::default(), parent: Some(parent.clone()) }
+    }
+
+    /// Has model requests wait for [`Scope::exchange_batches`](crate::effect::Scope).
+    #[cfg(feature = "cli")]
+    pub(crate) fn deferred(mut self, defers: bool) -> Self {
+        self.inherited.settings.defers = defers;
+        self
     }
 
     /// For a run that gets its answers before the process ends, and so can do without a file.

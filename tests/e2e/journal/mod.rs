@@ -17,16 +17,16 @@ use tokio::process::Command;
 use tokio::sync::watch;
 
 /// A model and a web server that never give the same answer twice, and a folder to run in.
-struct World {
-    model: ModelServer,
-    url: String,
+pub struct World {
+    pub model: ModelServer,
+    pub url: String,
     /// Every prompt, and the method and body of every web request.
     log: Arc<watch::Sender<Vec<String>>>,
-    folder: Folder,
+    pub folder: Folder,
 }
 
 impl World {
-    async fn new() -> Self {
+    pub async fn new() -> Self {
         let log = Arc::new(watch::Sender::new(Vec::new()));
         let shared = Arc::clone(&log);
         let note = move |request: String| {
@@ -59,11 +59,11 @@ impl World {
         command
     }
 
-    fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.log.borrow().len()
     }
 
-    fn since(&self, count: usize) -> Vec<String> {
+    pub fn since(&self, count: usize) -> Vec<String> {
         self.log.borrow()[count..].to_vec()
     }
 

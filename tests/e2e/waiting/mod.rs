@@ -1,6 +1,7 @@
 //! Approvals, people's answers and calls that are made once.
 
 mod approvals;
+mod deferred;
 mod library;
 mod once;
 

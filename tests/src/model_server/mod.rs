@@ -13,6 +13,7 @@
 //! ```
 
 mod anthropic;
+mod batches;
 mod chat;
 mod events;
 mod gemini;
@@ -27,7 +28,7 @@ use std::time::{Duration, Instant};
 
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{HeaderMap, Uri};
+use axum::http::{HeaderMap, Method, Uri};
 use axum::response::Response;
 use axum::serve::ListenerExt;
 use serde_json::json;
@@ -35,6 +36,7 @@ use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
+pub use self::batches::{Batch, BatchFaults};
 pub use self::events::overloaded;
 pub use self::reply::Reply;
 pub use self::seen::{Api, Seen, ToolOutput};
@@ -55,6 +57,7 @@ pub struct ModelServer {
 struct Shared {
     script: Box<dyn Fn(&Seen) -> Reply + Send + Sync>,
     log: watch::Sender<Log>,
+    batches: watch::Sender<batches::Store>,
 }
 
 #[derive(Default)]
@@ -70,7 +73,8 @@ impl ModelServer {
     pub async fn start(script: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let shared = Arc::new(Shared { script: Box::new(script), log: watch::Sender::default() });
+        let (log, batches) = Default::default();
+        let shared = Arc::new(Shared { script: Box::new(script), log, batches });
         let router = axum::Router::new()
             .fallback(answer)
             .layer(DefaultBodyLimit::disable())
@@ -164,6 +168,16 @@ impl Shared {
         tokio::time::timeout(PATIENCE, log.wait_for(|log| condition(&log.requests))).await.is_ok()
     }
 
+    /// Reads a request, and records it.
+    fn see(&self, uri: &Uri, headers: HeaderMap, body: &[u8]) -> Result<Seen, String> {
+        let mut seen = Seen::read(uri, headers, body)?;
+        self.log.send_modify(|log| {
+            seen.number = log.requests.len();
+            log.requests.push(seen.clone());
+        });
+        Ok(seen)
+    }
+
     fn refuse(&self, fault: String) -> Response {
         let body = json!({"error": {"type": "invalid_request_error", "message": fault}});
         if !fault.ends_with(anthropic::STALE) {
@@ -187,17 +201,19 @@ impl Drop for InFlight<'_> {
 
 async fn answer(
     State(shared): State<Arc<Shared>>,
+    method: Method,
     uri: Uri,
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    let mut seen = match Seen::read(&uri, headers, &body) {
+    if batches::serves(&uri) {
+        return batches::answer(&shared, method, uri, headers, body).await;
+    }
+    let seen = match shared.see(&uri, headers, &body) {
         Ok(seen) => seen,
         Err(fault) => return shared.refuse(fault),
     };
     shared.log.send_modify(|log| {
-        seen.number = log.requests.len();
-        log.requests.push(seen.clone());
         log.in_flight += 1;
         log.most_at_once = log.most_at_once.max(log.in_flight);
     });

@@ -36,7 +36,7 @@ pub(super) async fn run(
     mut output: Output,
 ) -> Result<()> {
     let (plan, schema, mut is_later_pass) = (&program.plan, program.plan.output_schema(), false);
-    let can_wait = program.may_resume() || plan.outline().can_wait();
+    let can_wait = program.may_resume || plan.outline().can_wait();
     loop {
         // A batch that ends up waiting prints nothing.
         if can_wait {
@@ -131,8 +131,10 @@ async fn run_line(
         Ok(params) => program.plan.run(params, options).await,
         Err(error) => Err(error),
     };
-    program.progress.line_ended(place.number, result.as_ref().err());
-    program.events.inspect(|events| events.line_ended(place.number, &result));
+    let is_news = !result.as_ref().is_err_and(Error::is_waiting)
+        && (!program.may_resume || program.ended_lines.borrow_mut().insert(place.number));
+    program.progress.line_ended(place.number, result.as_ref().err(), is_news);
+    program.events.filter(|_| is_news).inspect(|events| events.line_ended(place.number, &result));
     (place, result)
 }
 

@@ -5,6 +5,7 @@ mod preview;
 mod screen;
 mod tally;
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -43,6 +44,8 @@ struct State {
     screen: Screen,
     /// Whether a person is being asked, and nothing may be printed in between.
     is_silent: bool,
+    /// The warnings so far, if a later pass may come to them again.
+    warned: Option<HashSet<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,6 +72,8 @@ impl Progress {
             bill: Bill::default(),
             preview: Preview::default(),
             screen,
+            is_silent: false,
+            warned: None,
         })))
     }
 
@@ -103,12 +108,14 @@ impl Progress {
         lock(&self.0).screen.print(&format!("warning: {text}"));
     }
 
-    pub(super) fn line_ended(&self, number: u64, error: Option<&Error>) {
+    pub(super) fn line_ended(&self, number: u64, error: Option<&Error>, is_news: bool) {
         let mut state = lock(&self.0);
         state.tally.lines += 1;
         if let Some(error) = error.filter(|error| !error.is_waiting()) {
             state.tally.failed_lines += 1;
-            state.say(&format!("{} {number}: {}", state.tally.unit, error.headline()));
+            if is_news {
+                state.say(&format!("{} {number}: {}", state.tally.unit, error.headline()));
+            }
         }
     }
 
@@ -117,6 +124,10 @@ impl Progress {
         let answer = asking.await;
         lock(&self.0).is_silent = false;
         answer
+    }
+
+    pub(super) fn expect_passes(&self) {
+        lock(&self.0).warned = Some(HashSet::new());
     }
 
     /// The run begins again, over what it has done so far. What it has spent stays.
@@ -259,8 +270,11 @@ impl State {
     }
 
     /// Even `--quiet` shows these, because the output is not all that the plan asks for.
-    fn warn(&self, event: &Event<'_>, message: &str) {
-        self.screen.print(&format!("warning: {}: {message}", self.place(event)));
+    fn warn(&mut self, event: &Event<'_>, message: &str) {
+        let text = format!("warning: {}: {message}", self.place(event));
+        if self.warned.as_mut().is_none_or(|warned| warned.insert(text.clone())) {
+            self.screen.print(&text);
+        }
     }
 
     fn quote(&self, event: &Event<'_>, what: &str, text: &str) {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{RequestBuilder, Url, redirect};
+use reqwest::{Method, RequestBuilder, Url, redirect};
 
 use super::Provider;
 use super::cloud::{self, bearer_token, is_under, is_vertex};
@@ -119,15 +119,15 @@ impl Endpoint {
         self.secrets.mask(text).into_owned()
     }
 
-    pub(super) fn post(&self, url: &Url, body: Vec<u8>) -> Result<RequestBuilder, ModelError> {
-        let mut request = self.client()?.post(url.clone());
+    pub(super) fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, ModelError> {
+        let mut request = self.client()?.request(method, url.clone());
         // A user and password in the URL have become a header already, which wins over the key.
         for (name, value) in &self.headers {
             if name != AUTHORIZATION || url.username().is_empty() && url.password().is_none() {
                 request = request.header(name, value);
             }
         }
-        Ok(request.body(body))
+        Ok(request)
     }
 
     fn client(&self) -> Result<&reqwest::Client, ModelError> {

@@ -2,6 +2,8 @@
 //! and unfinished turns are handled once for all.
 
 mod anthropic;
+#[cfg(feature = "cli")]
+pub(super) mod batch;
 mod cloud;
 mod compat;
 mod completion;

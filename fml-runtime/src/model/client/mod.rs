@@ -1,5 +1,8 @@
 //! What surrounds every request to every model: limits, time-outs, retries and fallbacks.
 
+#[cfg(feature = "cli")]
+pub(super) mod deferred;
+
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -57,7 +60,8 @@ pub(crate) enum Notice<'a> {
     },
     Retry {
         cause: &'a ModelError,
-        wait: Duration,
+        /// `None` if it goes into the next batch.
+        wait: Option<Duration>,
     },
     Fallback {
         cause: &'a ModelError,
@@ -81,6 +85,8 @@ pub(crate) struct Client {
     pool: Arc<Pool>,
     /// The settings that each model has been said not to take.
     dropped: Mutex<HashSet<(String, Setting)>>,
+    #[cfg(feature = "cli")]
+    mailbox: Mutex<deferred::Mailbox>,
 }
 
 impl Client {
@@ -111,7 +117,9 @@ impl Client {
         let own = inherited.chain(models.into_iter().map(target)).collect();
         let concurrency = limit.map_or(ceiling, |limit| limit.min(ceiling));
         let prices = Prices::new(prices);
-        Self { settings, env, concurrency, own, prices, account, pool, dropped: Mutex::default() }
+        Self { settings, env, concurrency, own, prices, account, pool, dropped: Mutex::default(),
+#[cfg(feature = "cli")]
+mailbox: Mutex::default() }
     }
 
     /// The most requests that this scope can have in flight.
@@ -199,15 +207,22 @@ impl Client {
             };
             // A model that was cut off or declined has answered, and another is not asked instead.
             let answered = matches!(error.kind(), Truncated | Refused);
-            failure = Some(match failure {
-                Some(earlier) => error.map_message(|now| format!("{now}\nbefore that, {earlier}")),
-                None => error,
-            });
+            failure = Some(after(failure, error));
             if answered {
                 break;
             }
         }
         Err(failure.unwrap_or_else(stopped).with_usage(usage))
+    }
+
+    /// Counts what an attempt used, at this share of its price.
+    fn charge(&self, model: &str, (usage, share): (Usage, f64), answered: bool, listener: Listener<'_>) {
+        if answered || usage.total() > 0 {
+            // An answer that came with no counts was not free.
+            let cost = self.cost(model, usage).filter(|_| usage.total() > 0).map(|it| it * share);
+            self.account.charge(usage, cost.into());
+            listener(Notice::Spent { model, usage, cost, answered });
+        }
     }
 
     fn warn_of_dropped(
@@ -262,7 +277,7 @@ impl Client {
                 return Err(given_up(error, retries));
             };
             retries += 1;
-            listener(Notice::Retry { cause: &error.with_model(&target.name), wait });
+            listener(Notice::Retry { cause: &error.with_model(&target.name), wait: Some(wait) });
             unless_stopped(stop, tokio::time::sleep(wait)).await?;
         }
     }
@@ -312,13 +327,8 @@ struct Attempts<'a> {
 impl Attempts<'_> {
     /// Counts what the latest one used.
     fn charge(&mut self, answered: bool) -> Usage {
-        let (model, usage) = (&self.target.name, self.progress.take_usage(self.request));
-        if answered || usage.total() > 0 {
-            // An answer that came with no counts was not free.
-            let cost = self.client.cost(model, usage).filter(|_| usage.total() > 0);
-            self.client.account.charge(usage, cost.into());
-            (self.listener)(Notice::Spent { model, usage, cost, answered });
-        }
+        let usage = self.progress.take_usage(self.request);
+        self.client.charge(&self.target.name, (usage, 1.0), answered, self.listener);
         usage
     }
 }
@@ -333,7 +343,7 @@ impl Drop for Attempts<'_> {
 }
 
 /// `None` if trying again is of no use. A server's hint can only lengthen the wait.
-fn wait_before_retry(error: &ModelError, retries: u32) -> Option<Duration> {
+pub(crate) fn wait_before_retry(error: &ModelError, retries: u32) -> Option<Duration> {
     let hint = error.retry_after().unwrap_or_default();
     if !error.is_transient() || hint > LONGEST_HINT {
         return None;
@@ -341,6 +351,14 @@ fn wait_before_retry(error: &ModelError, retries: u32) -> Option<Duration> {
     let ceiling = FIRST_BACK_OFF.saturating_mul(1 << retries.min(16)).min(LONGEST_BACK_OFF);
     let back_off = ceiling.mul_f64(0.5 + fastrand::f64() / 2.0);
     Some(back_off.max(hint.mul_f64(1.0 + fastrand::f64() / 10.0)))
+}
+
+/// The error of a fallback, with that of the models before it.
+fn after(earlier: Option<ModelError>, error: ModelError) -> ModelError {
+    match earlier {
+        Some(earlier) => error.map_message(|now| format!("{now}\nbefore that, {earlier}")),
+        None => error,
+    }
 }
 
 fn given_up(error: ModelError, retries: u32) -> ModelError {

@@ -1,10 +1,14 @@
 //! One exchange with a provider's model, from the request's body to a turn or an error.
 
+#[cfg(feature = "cli")]
+mod batched;
+
 use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use reqwest::{RequestBuilder, Url};
+use reqwest::{Method, RequestBuilder, Url};
+use serde_json::Value;
 
 use super::Provider;
 use super::completion::{Completion, StopReason};
@@ -51,6 +55,9 @@ pub(in crate::model) struct Progress<'a> {
     refused_at: Option<u64>,
     drops_reasoning: bool,
     drops_images: bool,
+    /// How the attempt that waits in a batch was written.
+    #[cfg(feature = "cli")]
+    batched_as: Option<Quirks>,
 }
 
 impl<'a> Progress<'a> {
@@ -126,8 +133,20 @@ impl Remote {
             return Err(failure.into_error(provider, &shown(url), &message, blame));
         }
         ticket.accepted();
-        let Some(completion) = (provider.read)(&mut reply) else {
-            let (name, said) = (provider.name, self.quote(&String::from_utf8_lossy(&body)));
+        self.read(&mut reply, &body, (request, quirks), progress)
+    }
+
+    /// A reply that is no error, to a request that was written with these quirks.
+    fn read(
+        &self,
+        reply: &mut Value,
+        body: &[u8],
+        (request, quirks): (&Request, Quirks),
+        progress: &mut Progress<'_>,
+    ) -> Result<Option<Response>, ModelError> {
+        let provider = self.endpoint.provider;
+        let Some(completion) = (provider.read)(reply) else {
+            let (name, said) = (provider.name, self.quote(&String::from_utf8_lossy(body)));
             let message = format!("the response is not a reply of the {name} API: `{said}`");
             return Err(ModelError::new(Malformed, message)
                 .with_hint(format!("check {}", provider.url_variable)));
@@ -147,14 +166,19 @@ impl Remote {
     ) -> Result<(RequestBuilder, Quirks), ModelError> {
         let provider = self.endpoint.provider;
         let outgoing = self.outgoing(request, progress);
-        let body = serde_json::to_vec(&(provider.write)(&outgoing)?);
-        let body = body.map_err(|error| ModelError::new(Rejected, error.to_string()))?;
-        let post = self.endpoint.post(&self.urls[usize::from(outgoing.quirks.streams)], body)?;
+        let body = self.body(&outgoing)?;
+        let url = &self.urls[usize::from(outgoing.quirks.streams)];
+        let post = self.endpoint.request(Method::POST, url)?.body(body);
         let version = (provider.version_header)(&outgoing);
         Ok((
             version.into_iter().fold(post, |post, (name, value)| post.header(name, value)),
             outgoing.quirks,
         ))
+    }
+
+    fn body(&self, outgoing: &Outgoing<'_>) -> Result<String, ModelError> {
+        let body = serde_json::to_string(&(self.endpoint.provider.write)(outgoing)?);
+        body.map_err(|error| ModelError::new(Rejected, error.to_string()))
     }
 
     fn outgoing<'a>(&'a self, request: &'a Request, progress: &'a Progress<'_>) -> Outgoing<'a> {
