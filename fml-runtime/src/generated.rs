@@ -24,6 +24,6 @@ pub use crate::__needs as needs;
 #[cfg(feature = "regex")]
 pub use crate::value::Pattern;
 pub use crate::value::{
-    At, Budget, Data, Fault, Json, Record, Value, View, expr, go, items, tagged,
+    Approval, At, Budget, Data, Fault, Json, Record, Value, View, expr, go, items, tagged,
 };
 pub use crate::{__members as members, __record as record, __union as union};

@@ -43,8 +43,8 @@ pub use serde_json;
 pub use self::effect::{Event, EventKind};
 pub use self::error::{Error, ErrorKind};
 pub use self::file::File;
-pub use self::record::{Pending, PendingKind};
 pub use self::record::SessionState;
+pub use self::record::{Pending, PendingKind};
 pub use self::runtime::{Builder, Partials, Runtime};
 pub use self::tool::{Abort, Tool, ToolContext};
 

@@ -80,7 +80,9 @@ impl Outline {
     pub(crate) fn can_wait(&'static self) -> bool {
         let (mut ahead, mut seen) = (vec![self], std::collections::HashSet::new());
         while let Some(plan) = ahead.pop() {
-            if plan.sessions.iter().any(Session::can_wait) || plan.call_sites.iter().any(|it| it.approve || it.once) {
+            if plan.sessions.iter().any(Session::can_wait)
+                || plan.call_sites.iter().any(|it| it.approve || it.once)
+            {
                 return true;
             }
             let inner = plan.inner_plans().map(|(.., inner)| inner.plan.outline());

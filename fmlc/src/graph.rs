@@ -161,6 +161,7 @@ fn label(session: &Session, types: &Types) -> Vec<String> {
     name.chain(fan_out)
         .chain(repeat)
         .chain(session.settings.stream.map(|_| "streams".to_owned()))
+        .chain(session.settings.by_person.then(|| "asks a person".to_owned()))
         .chain(session.uses.iter().map(tool))
         .chain(calls(&session.body, types))
         .collect()
@@ -174,7 +175,8 @@ fn tool(tool: &ToolUse) -> String {
         ToolKind::Apicp => "apicp",
         ToolKind::Search => "search",
     };
-    format!("uses {kind} {}", tool.name)
+    let approval = if tool.approve.is_empty() { "" } else { ", with approval" };
+    format!("uses {kind} {}{approval}", tool.name)
 }
 
 fn calls(body: &Body, types: &Types) -> impl Iterator<Item = String> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::progress::Verbosity;
-use super::{terminal, waiting, input, parameters};
+use super::{input, parameters, terminal, waiting};
 use crate::error::{Error, Result};
 use crate::model::Reasoning;
 use crate::model::is_provider;
@@ -16,8 +16,19 @@ use crate::runtime::{Builder, Runtime};
 use crate::suggest::nearest;
 
 /// The flags that the first release did not have, whose names its plans may use for parameters.
-const ADDED: &[&str] =
-    &["refresh", "price", "max-cost", "usage", "temperature", "seed", "reasoning", "events", "pending", "answer", "deferred"];
+const ADDED: &[&str] = &[
+    "refresh",
+    "price",
+    "max-cost",
+    "usage",
+    "temperature",
+    "seed",
+    "reasoning",
+    "events",
+    "pending",
+    "answer",
+    "deferred",
+];
 
 const EFFORTS: [Reasoning; 4] =
     [Reasoning::None, Reasoning::Low, Reasoning::Medium, Reasoning::High];
@@ -133,8 +144,11 @@ fn common() -> Vec<Arg> {
                     .action(ArgAction::Append)
                     .requires("journal")
                     .conflicts_with_all(["replay", "dry-run"]),
-                switch("deferred", "Send model requests through batch APIs: half the price, within a day")
-                    .conflicts_with_all(["serve", "mcp"]),
+                switch(
+                    "deferred",
+                    "Send model requests through batch APIs: half the price, within a day",
+                )
+                .conflicts_with_all(["serve", "mcp"]),
                 file("replay", "Answer from a journal alone").conflicts_with("journal"),
                 file(
                     "batch",
@@ -187,7 +201,11 @@ impl<'a> Flags<'a> {
     pub(super) fn action(&self) -> Action<'a> {
         match (self.path("batch"), self.matches.get_one::<String>("serve")) {
             _ if self.matches.get_flag("schema") => Action::Schema,
-            _ if let Some(file) = self.path("journal").filter(|_| self.matches.get_flag("pending")) => Action::Pending(file),
+            _ if let Some(file) =
+                self.path("journal").filter(|_| self.matches.get_flag("pending")) =>
+            {
+                Action::Pending(file)
+            }
             _ if self.matches.get_flag("mcp") => Action::Mcp,
             (Some(file), _) => Action::Batch(file),
             (_, Some(address)) => Action::Serve(address),
@@ -223,7 +241,9 @@ impl<'a> Flags<'a> {
 
     /// Whether model requests go through batch APIs. A dry run and a replay make none.
     pub(super) fn defers(&self) -> bool {
-        self.matches.get_flag("deferred") && !self.matches.get_flag("dry-run") && self.path("replay").is_none()
+        self.matches.get_flag("deferred")
+            && !self.matches.get_flag("dry-run")
+            && self.path("replay").is_none()
     }
 
     /// Whether there is a person to put questions to.
@@ -280,11 +300,13 @@ impl<'a> Flags<'a> {
         }
     }
 
-    pub(super) fn builder(&self, outline: &Outline) -> Result<Builder> {
+    pub(super) fn builder(&self, outline: &'static Outline) -> Result<Builder> {
         let mut builder = Runtime::builder().dry_run(self.matches.get_flag("dry-run"));
         builder = builder.remember_without_journal(outline.can_wait() && self.may_ask());
         if self.defers() && self.path("journal").is_none() {
-            let error = Error::configuration("--deferred needs a journal, so that no batch is lost or bought twice");
+            let error = Error::configuration(
+                "--deferred needs a journal, so that no batch is lost or bought twice",
+            );
             return Err(error.with_hint("name a file with --journal"));
         }
         builder = builder.deferred(self.defers());

@@ -233,7 +233,9 @@ impl Program<'_> {
         let again = self.may_resume.then(|| params.clone());
         let mut json = self.plan.run(params, options.clone()).await;
         options.is_later_pass = true;
-        while let Some(params) = again.as_ref().filter(|_| json.as_ref().is_err_and(Error::is_waiting)) {
+        while let Some(params) =
+            again.as_ref().filter(|_| json.as_ref().is_err_and(Error::is_waiting))
+        {
             json = match self.resume().await {
                 Ok(true) => self.plan.run(params.clone(), options.clone()).await,
                 Ok(false) => break,

@@ -68,7 +68,10 @@ impl Output {
     }
 
     fn release(&mut self) -> Result<()> {
-        self.held.take().filter(|text| !text.is_empty()).map_or(Ok(()), |text| self.write_text(&text))
+        self.held
+            .take()
+            .filter(|text| !text.is_empty())
+            .map_or(Ok(()), |text| self.write_text(&text))
     }
 
     pub(super) fn write_text(&mut self, text: &str) -> Result<()> {

@@ -31,15 +31,22 @@ pub(super) fn ask(question: &Pending) -> Option<Value> {
             }
             Some(fields.into())
         }
-        PendingKind::Person => read(&label(root, "answer", root, true), |it| value(root, root, "answer", it)),
-        PendingKind::Outcome => read("Type `retry` to call again, or the call's result as JSON", |text| {
-            let mut answer = match text {
-                "retry" | "\"retry\"" => json!("retry"),
-                text => json!({ "result": parse_json(text).map_err(|it| format!("that is not JSON: {it}"))? }),
-            };
-            conform_part(root, root, "answer", &mut answer, Rules::Input).map_err(|it| it.to_string())?;
-            Ok(answer)
-        }),
+        PendingKind::Person => {
+            read(&label(root, "answer", root, true), |it| value(root, root, "answer", it))
+        }
+        PendingKind::Outcome => {
+            read("Type `retry` to call again, or the call's result as JSON", |text| {
+                let mut answer = match text {
+                    "retry" | "\"retry\"" => json!("retry"),
+                    text => {
+                        json!({ "result": parse_json(text).map_err(|it| format!("that is not JSON: {it}"))? })
+                    }
+                };
+                conform_part(root, root, "answer", &mut answer, Rules::Input)
+                    .map_err(|it| it.to_string())?;
+                Ok(answer)
+            })
+        }
     }
 }
 
@@ -47,7 +54,8 @@ pub(super) fn ask(question: &Pending) -> Option<Value> {
 pub(super) fn describe(question: &Pending) -> String {
     let line = question.line.map(|line| format!("line {line}: ")).unwrap_or_default();
     let at = question.session.clone().map(|it| Address::of(it, question.item)).unwrap_or_default();
-    let (tool, arguments) = (question.tool.as_deref().unwrap_or_default(), json!(question.arguments));
+    let (tool, arguments) =
+        (question.tool.as_deref().unwrap_or_default(), json!(question.arguments));
     let what = match question.kind {
         PendingKind::Person => question.prompt.clone().unwrap_or_default(),
         PendingKind::Approval => format!("approve {tool} {arguments}"),
@@ -110,6 +118,11 @@ fn show(text: &str) {
 
 /// A model may have written the text, and must not be able to disguise what is being approved.
 fn printable(text: &str) -> String {
-    let is_hidden = |c: char| c.is_control() && c != '\n' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    let is_hidden = |c: char| {
+        c.is_control() && c != '\n'
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars()
+        .map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
 }

@@ -27,7 +27,8 @@ pub(super) fn parse_answer(text: &str) -> Result<(String, Value), String> {
         "retry" => Ok("retry".into()),
         json => parse_json(json),
     };
-    let explain = |error| format!("the answer is not JSON ({error}); text needs quotes, as in ID='\"yes\"'");
+    let explain =
+        |error| format!("the answer is not JSON ({error}); text needs quotes, as in ID='\"yes\"'");
     Ok((id.trim().to_owned(), value.map_err(explain)?))
 }
 
@@ -50,7 +51,8 @@ impl Program<'_> {
             return Ok(true);
         }
         let mut has_answers = false;
-        let questions = if self.flags.may_ask() { self.plan.scope().pending()? } else { Vec::new() };
+        let questions =
+            if self.flags.may_ask() { self.plan.scope().pending()? } else { Vec::new() };
         for question in questions {
             let id = question.id.clone();
             let asking = tokio::task::spawn_blocking(move || terminal::ask(&question));
@@ -82,7 +84,10 @@ impl Program<'_> {
             let cut = if text.chars().nth(200).is_some() { "…" } else { "" };
             lines.push(format!("  {}  {text:.200}{cut}", question.id));
         }
-        lines.push("--pending prints each in full; to go on, run this again with --answer ID=JSON".to_owned());
+        lines.push(
+            "--pending prints each in full; to go on, run this again with --answer ID=JSON"
+                .to_owned(),
+        );
         self.progress.say(&lines.join("\n"));
         Ok(())
     }

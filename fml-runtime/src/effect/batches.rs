@@ -35,7 +35,11 @@ struct Awaited {
 
 impl Scope {
     /// False if the last pass has put nothing off. `tell` hears what is sent and what has ended.
-    pub(crate) async fn exchange_batches(&self, tell: &dyn Fn(&str), warn: &dyn Fn(&str)) -> Result<bool> {
+    pub(crate) async fn exchange_batches(
+        &self,
+        tell: &dyn Fn(&str),
+        warn: &dyn Fn(&str),
+    ) -> Result<bool> {
         let unsent = self.client.take_outbox();
         match self.responder.journal() {
             Some(journal) if !unsent.is_empty() => {
@@ -81,12 +85,14 @@ impl Courier<'_> {
     }
 
     async fn send(&self, api: BatchApi, requests: Vec<Unsent>) -> Result<Awaited> {
-        let (name, started) = (format!("fml{:016x}", fastrand::u64(..)), timestamp(SystemTime::now()));
+        let (name, started) =
+            (format!("fml{:016x}", fastrand::u64(..)), timestamp(SystemTime::now()));
         let mut intent = BatchIntent { name, started, ..BatchIntent::default() };
         for Unsent { model, id, .. } in &requests {
             intent.requests.entry(model.clone()).or_default().push(id.clone());
         }
-        let bodies = || requests.iter().enumerate().map(|(at, it)| (wire_id(&intent, at), &*it.body));
+        let bodies =
+            || requests.iter().enumerate().map(|(at, it)| (wire_id(&intent, at), &*it.body));
         let prepared = self.retry(0, || api.prepare(bodies())).await??;
         drop(requests);
         let id = self.create(&api, &intent, &prepared).await?;
@@ -129,7 +135,10 @@ impl Courier<'_> {
         let id = if id.is_some() { id } else { self.recover(&api, &intent).await? };
         match &id {
             Some(id) => (self.tell)(&format!("picking up {id}, {}", describe(&intent))),
-            None => (self.warn)(&format!("{} was being sent, and the provider does not have it; it is sent again", describe(&intent))),
+            None => (self.warn)(&format!(
+                "{} was being sent, and the provider does not have it; it is sent again",
+                describe(&intent)
+            )),
         }
         Ok(id.map(|id| Awaited { api, intent, id, is_earlier: true }))
     }
@@ -137,12 +146,16 @@ impl Courier<'_> {
     /// Finds out whether the provider has a batch that it has not said it created.
     async fn recover(&self, api: &BatchApi, intent: &BatchIntent) -> Result<Option<String>> {
         let size = intent.requests().count();
-        let (mut candidates, is_sure) = match self.retry(0, || api.find(&intent.name, size)).await? {
+        let (mut candidates, is_sure) = match self.retry(0, || api.find(&intent.name, size)).await?
+        {
             Ok(found) => found,
             Err(error) if error.is_transient() => return Err(error.into()),
             Err(error) => {
                 self.settle(intent, None)?;
-                let message = format!("{} may have been created, and cannot be looked for: {error}", describe(intent));
+                let message = format!(
+                    "{} may have been created, and cannot be looked for: {error}",
+                    describe(intent)
+                );
                 let hint = "cancel it in the provider's console if it is there; running the plan again sends it again";
                 return Err(Error::new(ErrorKind::Model, message).with_hint(hint));
             }
@@ -194,17 +207,24 @@ impl Courier<'_> {
                 let outcome = results.by_id.remove(&wire_id(intent, position));
                 missing += usize::from(outcome.is_none());
                 let outcome = outcome.unwrap_or_else(|| results.rest.clone());
-                let delivery = Delivery { model: model.to_owned(), outcome, is_earlier: *is_earlier };
+                let delivery =
+                    Delivery { model: model.to_owned(), outcome, is_earlier: *is_earlier };
                 self.scope.client.deliver(request, delivery);
             }
         }
         if missing > 0 && *is_earlier {
-            (self.warn)(&format!("the provider has no result for {missing} of the requests of {id}; they are sent again"));
+            (self.warn)(&format!(
+                "the provider has no result for {missing} of the requests of {id}; they are sent again"
+            ));
         }
     }
 
     /// Retries a request that buys nothing. The outer error is an interruption.
-    async fn retry<T, F>(&self, extra: u32, request: impl Fn() -> F) -> Result<Result<T, ModelError>>
+    async fn retry<T, F>(
+        &self,
+        extra: u32,
+        request: impl Fn() -> F,
+    ) -> Result<Result<T, ModelError>>
     where
         F: Future<Output = Result<T, ModelError>>,
     {
@@ -231,7 +251,11 @@ impl Courier<'_> {
 
     async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let hint = "batches that were sent go on, and the same command picks them up";
-        self.scope.stop.run_until_cancelled(work).await.ok_or_else(|| Error::interrupted().with_hint(hint))
+        self.scope
+            .stop
+            .run_until_cancelled(work)
+            .await
+            .ok_or_else(|| Error::interrupted().with_hint(hint))
     }
 }
 

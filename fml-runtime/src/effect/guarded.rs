@@ -92,7 +92,8 @@ impl GuardedCall<'_> {
         if !latest.hash.is_empty() && latest.hash != self.arguments_hash() {
             return Err(self.conflict(&latest));
         }
-        let outcome = (latest.kind == EffectKind::Outcome).then(|| journaled::restore(&latest, &self.site.run.secrets));
+        let outcome = (latest.kind == EffectKind::Outcome)
+            .then(|| journaled::restore(&latest, &self.site.run.secrets));
         match outcome.flatten().and_then(|it| serde_json::from_value(it.ok()?).ok()) {
             Some(output) => Ok(History::Done(output)),
             None => self.ask_outcome(key, sent, None),
@@ -135,7 +136,8 @@ impl GuardedCall<'_> {
     fn note(&self, key: &str, output: Option<&Output>) -> Result<()> {
         let (site, secrets) = (self.site, &self.site.run.secrets);
         let (name, arguments) = (self.call.tool.to_string().into(), self.masked_arguments());
-        let request = CallRequest { name, arguments: std::borrow::Cow::Owned(arguments), ..<_>::default() };
+        let request =
+            CallRequest { name, arguments: std::borrow::Cow::Owned(arguments), ..<_>::default() };
         let (result, unmasked) = output.map(|it| journaled::store(it, secrets)).unwrap_or_default();
         let entry = record::Effect {
             kind: if output.is_some() { EffectKind::Outcome } else { EffectKind::Intent },
@@ -159,7 +161,8 @@ impl GuardedCall<'_> {
             "`{name}` has been called for the `once` key {key}, with other arguments\n  then: {then}\n  now:  {}",
             self.call.arguments
         );
-        Error::new(ErrorKind::Tool, message).with_hint("if this is another call, give it another key")
+        Error::new(ErrorKind::Tool, message)
+            .with_hint("if this is another call, give it another key")
     }
 
     fn arguments_hash(&self) -> String {

@@ -32,7 +32,9 @@ pub(super) async fn perform<E: Effect>(
 ) -> Result<E::Outcome> {
     let mut entry = entry_for(ledger, site, step, &effect);
     let _turn = match effect.is_exclusive() {
-        true => Some(ledger.journal.take_turn(entry.once.clone().unwrap_or(entry.hash.clone())).await),
+        true => {
+            Some(ledger.journal.take_turn(entry.once.clone().unwrap_or(entry.hash.clone())).await)
+        }
         false => None,
     };
     if site.is_stopping() {
@@ -105,13 +107,23 @@ fn find(
     let accept = |entry: record::Effect, position: Option<Position>| {
         let is_late_enough = effect.after().is_none_or(|earlier| position > Some(earlier));
         // The plan may have gained its `once` since, but another key makes another call.
-        let has_other_key = wanted.once.is_some() && entry.once.is_some() && entry.once != wanted.once;
-        (is_late_enough && !has_other_key && effect.accepts_model(entry.model.as_deref())).then_some(())?;
+        let has_other_key =
+            wanted.once.is_some() && entry.once.is_some() && entry.once != wanted.once;
+        (is_late_enough && !has_other_key && effect.accepts_model(entry.model.as_deref()))
+            .then_some(())?;
         let outcome = restore(&entry, &site.run.secrets)?;
-        let is_own = site.run.options.is_later_pass && position.is_some_and(|it| ledger.journal.is_recent(it));
+        let is_own = site.run.options.is_later_pass
+            && position.is_some_and(|it| ledger.journal.is_recent(it));
         // A failure that a model has read is part of the conversation; the next run tries others again.
-        let stands = |error: &Error| is_replay || is_own || entry.kind == EffectKind::Tool && error.is_for_model();
-        outcome.as_ref().err().is_none_or(stands).then_some(Found { entry, outcome, position, is_own })
+        let stands = |error: &Error| {
+            is_replay || is_own || entry.kind == EffectKind::Tool && error.is_for_model()
+        };
+        outcome.as_ref().err().is_none_or(stands).then_some(Found {
+            entry,
+            outcome,
+            position,
+            is_own,
+        })
     };
     let sharers = match wanted.kind {
         EffectKind::Model | EffectKind::File => Sharers::AnyRun,
@@ -135,7 +147,8 @@ async fn is_done_again(
 ) -> bool {
     let refresh = matches!(site.run.scope.responder, Responder::Journal { refresh: true, .. });
     ledger.journal.mode == Mode::Record
-        && (found.kind == EffectKind::File || refresh && !is_own && effect.is_repeatable(site, found).await)
+        && (found.kind == EffectKind::File
+            || refresh && !is_own && effect.is_repeatable(site, found).await)
 }
 
 fn reuse<T: serde::de::DeserializeOwned>(
@@ -154,7 +167,10 @@ fn is_refusal_to_start(error: &Error) -> bool {
 }
 
 /// A value without its secrets, and its hash with them if it had any.
-pub(super) fn store(value: &impl Serialize, secrets: &Secrets) -> (Option<Box<RawValue>>, Option<String>) {
+pub(super) fn store(
+    value: &impl Serialize,
+    secrets: &Secrets,
+) -> (Option<Box<RawValue>>, Option<String>) {
     if secrets.is_empty() {
         return (raw(value), None);
     }

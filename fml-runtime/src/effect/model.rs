@@ -16,11 +16,11 @@ use super::sequence::Deadline;
 use super::stopwatch::Waiting;
 use super::{Effect, EventKind, Receipt, SessionSetup, Site, journaled, perform, spans};
 use crate::error::{Error, Result};
-use crate::journal::{Position, Origin, hash};
+use crate::journal::{Origin, Position, hash};
 use crate::lock;
 use crate::model::{
-    File, Generation, Message, Native, Notice, Part, Peers, Request, Response, Route, TextSink, ToolCall,
-    ToolResult, Turn, Usage,
+    File, Generation, Message, Native, Notice, Part, Peers, Request, Response, Route, TextSink,
+    ToolCall, ToolResult, Turn, Usage,
 };
 use crate::outline;
 use crate::record::EffectKind;
@@ -217,9 +217,13 @@ impl Effect for Ask<'_> {
         };
         let answer = match () {
             #[cfg(feature = "cli")]
-            () if site.run.scope.settings.defers => {
-                super::deferred::send(site, (route, self.request), &self.recorded(site), receipt, &hear)
-            }
+            () if site.run.scope.settings.defers => super::deferred::send(
+                site,
+                (route, self.request),
+                &self.recorded(site),
+                receipt,
+                &hear,
+            ),
             () => self.send(site, route, &sent, &hear).instrument(span.clone()).await,
         };
         let Attempts { retries, total, usage, cost, is_told } =

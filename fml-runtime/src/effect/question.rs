@@ -77,7 +77,11 @@ fn masked(site: Site<'_>, mut question: Pending) -> Pending {
 
 impl Site<'_> {
     /// A person's answer, which fits the schema or else is text; and whether it is to be checked.
-    pub(crate) fn ask_person(self, prompt: String, schema: Option<&Value>) -> Result<(Value, bool)> {
+    pub(crate) fn ask_person(
+        self,
+        prompt: String,
+        schema: Option<&Value>,
+    ) -> Result<(Value, bool)> {
         if self.is_stopping() {
             return Err(Error::interrupted());
         }
@@ -85,7 +89,8 @@ impl Site<'_> {
         let Some(ledger) = &self.run.ledger else {
             return Ok((placeholder(&schema, self.outline().map_or("", |it| it.name)), false));
         };
-        let question = Pending { prompt: Some(prompt), ..Pending::new(PendingKind::Person, schema) };
+        let question =
+            Pending { prompt: Some(prompt), ..Pending::new(PendingKind::Person, schema) };
         Ok((ask(ledger, self, question, Asker::Owner(Sharers::AnyRun, None))?.1, true))
     }
 }
@@ -104,12 +109,21 @@ pub(super) fn check_journal(
     };
     let sessions = outline.sessions.iter().zip(runs).filter(|(_, runs)| **runs);
     let asking = sessions.map(|(session, _)| session).find(|session| session.can_wait());
-    let refuse = |why: &str| Error::configuration(format!("{why}, which takes a journal")).with_hint("name a file with --journal");
+    let refuse = |why: &str| {
+        Error::configuration(format!("{why}, which takes a journal"))
+            .with_hint("name a file with --journal")
+    };
     match calls.iter().find(|call| call.once && !is_durable || call.approve && !has_journal) {
-        Some(call) if call.once => Err(refuse(&format!("`{}` is to be called only once", call.tool)).at_line(call.line)),
-        Some(call) => Err(refuse(&format!("`{}` may wait for an approval", call.tool)).at_line(call.line)),
+        Some(call) if call.once => {
+            Err(refuse(&format!("`{}` is to be called only once", call.tool)).at_line(call.line))
+        }
+        Some(call) => {
+            Err(refuse(&format!("`{}` may wait for an approval", call.tool)).at_line(call.line))
+        }
         None => match asking.filter(|_| !has_journal) {
-            Some(session) => Err(refuse("it may wait for a person").at(Address::of(session.name, None))),
+            Some(session) => {
+                Err(refuse("it may wait for a person").at(Address::of(session.name, None)))
+            }
             None => Ok(()),
         },
     }
@@ -123,14 +137,17 @@ impl Scope {
     /// Journals all of these answers, or if one is wrong, none.
     pub(crate) fn answer(&self, mut answers: Vec<(String, Value)>) -> Result<()> {
         let journal = self.responder.journal().filter(|journal| journal.mode == Mode::Record);
-        let journal = journal.ok_or_else(|| Error::configuration("an answer needs a journal that is recorded"))?;
+        let journal = journal
+            .ok_or_else(|| Error::configuration("an answer needs a journal that is recorded"))?;
         answers.iter_mut().try_for_each(|(id, value)| check(journal, id, value))?;
         journal.add_answers(|known| {
             let mut new = indexmap::IndexMap::new();
             for (id, value) in answers {
-                let earlier = known(&id).unwrap_or_else(|| new.entry(id.clone()).or_insert(value.clone()).clone());
+                let earlier = known(&id)
+                    .unwrap_or_else(|| new.entry(id.clone()).or_insert(value.clone()).clone());
                 if earlier != value {
-                    let message = format!("`{id}` has the answer {earlier} already, which cannot be changed");
+                    let message =
+                        format!("`{id}` has the answer {earlier} already, which cannot be changed");
                     return Err(Error::new(ErrorKind::Parameters, message));
                 }
             }

@@ -1,7 +1,7 @@
 //! What the effects of one run have in common.
 
-use std::sync::{Arc, Mutex};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use indexmap::IndexMap;
@@ -10,8 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Listener, Scope, Setup, Site, Stopwatch, clock, fingerprint};
 use crate::error::{Error, Result};
-use crate::lock;
 use crate::journal::{Ledger, Origin};
+use crate::lock;
 use crate::outline::Outline;
 use crate::record::{Address, Digest, Pending};
 use crate::secret::Secrets;

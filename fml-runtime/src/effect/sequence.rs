@@ -139,7 +139,8 @@ impl<'a> Effects<'a> {
                     call.parse_arguments().map_err(|it| Error::new(ErrorKind::Tool, it))?;
                 let is_constant = site.outline().is_some_and(|session| session.is_constant);
                 let mut arguments = Arguments::from(arguments).or_constant(is_constant);
-                arguments.guard.needs_approval = site.session.is_some_and(|it| site.tools().needs_approval(it, &call.name));
+                arguments.guard.needs_approval =
+                    site.session.is_some_and(|it| site.tools().needs_approval(it, &call.name));
                 let (callee, name) = (Callee::Offered, call.name.as_str());
                 Call { callee, name, arguments, expected: None, step, deadline }.perform(site).await
             });

@@ -53,8 +53,10 @@ impl Setup {
         let mut sessions = Vec::with_capacity(outline.sessions.len());
         for (session, runs) in outline.sessions.iter().zip(runs) {
             sessions.push(match session.reply {
-                Reply::Text | Reply::Json(_) if *runs && !session.by_person => SessionSetup::new(scope, within, session)
-                    .map_err(|error| error.at(at(session)))?,
+                Reply::Text | Reply::Json(_) if *runs && !session.by_person => {
+                    SessionSetup::new(scope, within, session)
+                        .map_err(|error| error.at(at(session)))?
+                }
                 _ => SessionSetup::default(),
             });
         }

@@ -44,7 +44,11 @@ impl Arguments {
 
 impl From<Value> for Arguments {
     fn from(value: Value) -> Self {
-        Self { is_constant: value.as_object().is_some_and(Map::is_empty), value, guard: Guard::default() }
+        Self {
+            is_constant: value.as_object().is_some_and(Map::is_empty),
+            value,
+            guard: Guard::default(),
+        }
     }
 }
 
@@ -94,7 +98,8 @@ impl Call<'_> {
         let Self { callee, name, arguments, expected, step, deadline } = self;
         let offer = match callee {
             Callee::Script(code) => {
-                let script = script::run(site, step, name, code, arguments, &mut receipt.repeatable);
+                let script =
+                    script::run(site, step, name, code, arguments, &mut receipt.repeatable);
                 return before(deadline, script).await.map(Output::from);
             }
             Callee::Offered => site.session,
@@ -102,7 +107,8 @@ impl Call<'_> {
         };
         let Arguments { value, guard, .. } = arguments;
         if guard.once == Some(Value::Null) {
-            let error = Error::new(ErrorKind::Evaluation, format!("the `once` key of `{name}` is null"));
+            let error =
+                Error::new(ErrorKind::Evaluation, format!("the `once` key of `{name}` is null"));
             return Err(error.with_hint("give every call a key; without one, the call is not made"));
         }
         let call = before(deadline, tools.prepare(offer, name, value)).await?;
@@ -111,7 +117,8 @@ impl Call<'_> {
             return before(deadline, tools.finish(&call.tool, name, output)).await;
         }
         let ledger = site.run.ledger.as_deref();
-        let ledger = ledger.ok_or_else(|| Error::configuration(format!("`{name}` needs a journal")))?;
+        let ledger =
+            ledger.ok_or_else(|| Error::configuration(format!("`{name}` needs a journal")))?;
         let call = GuardedCall { ledger, site, name, call, guard, sharers, expected, deadline };
         Box::pin(call.make(receipt)).await
     }

@@ -45,7 +45,13 @@ struct Details {
 impl Clone for Details {
     fn clone(&self) -> Self {
         let source = self.source.as_ref().map(|source| AssertUnwindSafe(Arc::clone(source)));
-        Self { failure: self.failure.clone(), outputs: self.outputs.clone(), pending: self.pending.clone(), source, ..*self }
+        Self {
+            failure: self.failure.clone(),
+            outputs: self.outputs.clone(),
+            pending: self.pending.clone(),
+            source,
+            ..*self
+        }
     }
 }
 
@@ -200,7 +206,9 @@ impl Error {
     /// Notes where it happened, unless that is known.
     pub(crate) fn at(mut self, path: Address) -> Self {
         let failure = &mut self.0.failure;
-        if failure.session.is_none() && !matches!(failure.kind, ErrorKind::Interrupted | ErrorKind::Waiting) {
+        if failure.session.is_none()
+            && !matches!(failure.kind, ErrorKind::Interrupted | ErrorKind::Waiting)
+        {
             (failure.session, failure.item) = (path.sessions().map(Into::into), path.item());
             failure.path = path;
         }
@@ -243,7 +251,9 @@ impl Error {
 
     /// Whether it is about one item or session alone, so that `@on_error = skip` applies.
     pub(crate) fn is_local(&self) -> bool {
-        use ErrorKind::{Budget, Configuration, Credentials, Interrupted, Journal, Replay, Waiting};
+        use ErrorKind::{
+            Budget, Configuration, Credentials, Interrupted, Journal, Replay, Waiting,
+        };
         let by_kind = !matches!(
             self.kind(),
             Configuration | Credentials | Budget | Journal | Replay | Interrupted | Waiting

@@ -31,7 +31,9 @@ impl Batches {
                 self.all.push(Some(SentBatch { intent: Arc::new(intent.clone()), id: None }));
             }
             Entry::BatchOutcome(BatchOutcome { name, id }) => {
-                let is_it = |it: &&mut Option<SentBatch>| it.as_ref().is_some_and(|it| it.intent.name == *name);
+                let is_it = |it: &&mut Option<SentBatch>| {
+                    it.as_ref().is_some_and(|it| it.intent.name == *name)
+                };
                 if let Some(slot) = self.all.iter_mut().rfind(is_it) {
                     let both = slot.take().zip(id.clone());
                     *slot = both.map(|(batch, id)| SentBatch { id: Some(id), ..batch });
@@ -53,7 +55,10 @@ pub(crate) fn attempt_id(ticket: &str, attempt: u32) -> String {
 
 impl Journal {
     /// The batches that have any of these requests, oldest first.
-    pub(crate) fn batches_with<'a>(&self, requests: impl Iterator<Item = &'a str>) -> Vec<SentBatch> {
+    pub(crate) fn batches_with<'a>(
+        &self,
+        requests: impl Iterator<Item = &'a str>,
+    ) -> Vec<SentBatch> {
         let batches = &lock(&self.state).index.batches;
         let numbers: BTreeSet<_> = requests.filter_map(|id| batches.number_of(id)).collect();
         numbers.into_iter().filter_map(|number| batches.all[number].clone()).collect()

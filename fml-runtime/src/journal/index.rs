@@ -78,9 +78,22 @@ pub(super) fn short_place(line: Option<u64>, at: &Address) -> (u32, u32) {
 
 impl Index {
     pub(super) fn new(mode: Mode) -> Self {
-        let (answers, holders, parents, runs, questions, batches, texts, offers, hasher) = Default::default();
+        let (answers, holders, parents, runs, questions, batches, texts, offers, hasher) =
+            Default::default();
         let places = (mode == Mode::Replay).then(HashMap::new);
-        Self { answers, written: 0, holders, parents, runs, questions, batches, texts, offers, places, hasher }
+        Self {
+            answers,
+            written: 0,
+            holders,
+            parents,
+            runs,
+            questions,
+            batches,
+            texts,
+            offers,
+            places,
+            hasher,
+        }
     }
 
     pub(super) fn add(&mut self, entry: &Entry, position: Position) {

@@ -173,7 +173,10 @@ impl Ledger {
             let found = journal.effect(&mut **store, index, position)?;
             // An approval or a batch's result that is used up serves no other.
             let is_spent = |found: &Effect| {
-                let ticket = found.ticket.as_deref().filter(|_| matches!(found.kind, EffectKind::Question | EffectKind::Deferred));
+                let ticket = found
+                    .ticket
+                    .as_deref()
+                    .filter(|_| matches!(found.kind, EffectKind::Question | EffectKind::Deferred));
                 ticket.is_some_and(|ticket| index.questions.is_spent(ticket))
             };
             let found = found.filter(|found| found.hash == wanted.hash && !is_spent(found));

@@ -79,7 +79,11 @@ impl Journal {
 
     #[cfg(feature = "cli")]
     pub(crate) fn in_memory() -> Result<Self> {
-        let journal = Self::load("in memory".to_owned(), Box::<memory::MemoryStore>::default(), Mode::Record)?;
+        let journal = Self::load(
+            "in memory".to_owned(),
+            Box::<memory::MemoryStore>::default(),
+            Mode::Record,
+        )?;
         Ok(Self { is_durable: false, ..journal })
     }
 

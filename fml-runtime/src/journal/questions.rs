@@ -42,7 +42,9 @@ impl Questions {
                 self.answers.entry(id.clone()).or_insert_with(|| value.clone());
             }
             Entry::Effect(effect) => match (effect.kind, &effect.ticket, &effect.once) {
-                (EffectKind::Question | EffectKind::Deferred, Some(id), _) => drop(self.asked.insert(id.clone(), position)),
+                (EffectKind::Question | EffectKind::Deferred, Some(id), _) => {
+                    drop(self.asked.insert(id.clone(), position))
+                }
                 (kind @ (EffectKind::Intent | EffectKind::Outcome), _, Some(key)) => {
                     let (sent, latest) = self.once.entry(key.clone()).or_insert((0, position));
                     *sent = sent.saturating_add((kind == EffectKind::Intent).into());
@@ -122,7 +124,8 @@ impl Journal {
 
     /// How often the call with this key was sent, and its latest intent or outcome.
     pub(crate) fn once(&self, key: &str) -> Result<Option<(u32, Effect)>> {
-        let Some((sent, position)) = lock(&self.state).index.questions.once.get(key).copied() else {
+        let Some((sent, position)) = lock(&self.state).index.questions.once.get(key).copied()
+        else {
             return Ok(None);
         };
         // An outcome whose text has been deleted is unknown again, and must not look unsent.

@@ -94,8 +94,12 @@ impl Account {
     pub(super) fn affords(&self, tokens: u64, dollars: f64) -> bool {
         self.outwards().all(|account| {
             let (totals, budgets) = (*lock(&account.totals), account.budgets);
-            budgets.tokens.is_none_or(|budget| totals.tokens.total().saturating_add(tokens) <= budget)
-                && budgets.dollars.is_none_or(|budget| totals.cost.known_dollars() + dollars <= budget)
+            budgets
+                .tokens
+                .is_none_or(|budget| totals.tokens.total().saturating_add(tokens) <= budget)
+                && budgets
+                    .dollars
+                    .is_none_or(|budget| totals.cost.known_dollars() + dollars <= budget)
         })
     }
 

@@ -29,8 +29,6 @@ pub(crate) use self::cache::{Openings, Peers};
 pub(crate) use self::client::deferred::{Delivery, Unsent};
 #[cfg(feature = "cli")]
 pub(crate) use self::client::wait_before_retry;
-#[cfg(feature = "cli")]
-pub(crate) use self::provider::batch::{BatchApi, Results};
 pub(crate) use self::client::{Client, DEFAULT_TIMEOUT, Notice, Settings};
 pub use self::error::{ModelError, ModelErrorKind};
 pub(crate) use self::message::Native;
@@ -38,6 +36,8 @@ pub use self::message::{File, Message, Part, ToolCall, ToolResult, Turn};
 pub(crate) use self::price::OwnPrice;
 #[cfg(feature = "cli")]
 pub(crate) use self::price::prices_date;
+#[cfg(feature = "cli")]
+pub(crate) use self::provider::batch::{BatchApi, Results};
 #[cfg(feature = "cli")]
 pub(crate) use self::provider::is_provider;
 #[cfg(feature = "mcp")]

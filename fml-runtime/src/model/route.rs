@@ -98,7 +98,10 @@ impl Target {
     }
 }
 
-pub(super) fn without_stray_calls(request: &Request, response: Option<Response>) -> Result<Option<Response>, ModelError> {
+pub(super) fn without_stray_calls(
+    request: &Request,
+    response: Option<Response>,
+) -> Result<Option<Response>, ModelError> {
     if !request.may_call_tools() && response.as_ref().is_some_and(|it| !it.turn.calls.is_empty()) {
         let message = "the model called a tool when asked for its final answer";
         return Err(ModelError::new(ModelErrorKind::Malformed, message));

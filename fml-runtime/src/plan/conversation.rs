@@ -5,8 +5,8 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::{Step, person};
 use super::block::{block, result_text};
+use super::{Step, person};
 use crate::effect::{Answer, Effects, EventKind, SessionSetup, Site};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{

@@ -27,7 +27,9 @@ pub(super) fn ask(
         let check = check.filter(|_| is_checked);
         match check.map(|check| unmet_assertion(check, &answer)).transpose()?.flatten() {
             None => return Ok(answer),
-            Some(problem) => prompt = format!("{question}\n\n{answer} was not accepted: {problem}."),
+            Some(problem) => {
+                prompt = format!("{question}\n\n{answer} was not accepted: {problem}.")
+            }
         }
     }
 }

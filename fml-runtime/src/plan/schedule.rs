@@ -186,7 +186,9 @@ impl Run {
 
     /// A given session may stand between this one and one that waits, whose output it still reads.
     fn follows_a_wait(&self, number: usize) -> bool {
-        let is_behind = |earlier: &usize| self.waits(*earlier) || self.sessions[*earlier].follows_a_wait.load(Ordering::Relaxed);
+        let is_behind = |earlier: &usize| {
+            self.waits(*earlier) || self.sessions[*earlier].follows_a_wait.load(Ordering::Relaxed)
+        };
         let follows = self.outline().sessions[number].after.iter().any(is_behind);
         self.sessions[number].follows_a_wait.store(follows, Ordering::Relaxed);
         follows

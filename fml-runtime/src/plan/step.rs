@@ -196,7 +196,9 @@ impl<'a> Step<'a> {
                 site.emit(EventKind::ItemEnded { error: None, skipped: false });
                 Ok(())
             }
-            Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Waiting) => Err(error),
+            Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Waiting) => {
+                Err(error)
+            }
             Err(error) => {
                 spans::failed(&span, &error);
                 site.fail_item(&error, skips && error.is_local()).and(Err(error))

@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Address, BatchIntent, BatchOutcome, Answer, Wait, Digest, Effect, EffectKind, Failure, Owner, Usage};
+use super::{
+    Address, Answer, BatchIntent, BatchOutcome, Digest, Effect, EffectKind, Failure, Owner, Usage,
+    Wait,
+};
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

@@ -16,6 +16,7 @@ mod usage;
 mod waiting;
 
 pub(crate) use self::address::{Address, Segment};
+pub(crate) use self::batch::{BatchIntent, BatchOutcome};
 pub(crate) use self::cost::Cost;
 pub(crate) use self::effect::{Digest, Effect, EffectKind, Owner, Piece};
 pub use self::entry::SessionState;
@@ -26,7 +27,6 @@ pub use self::failure::ErrorKind;
 pub(crate) use self::failure::{Failure, Severity};
 pub use self::generation::{Generation, Reasoning};
 pub(crate) use self::lines::{Extent, HEADER, ReadError, VERSION, read_lines};
-pub(crate) use self::batch::{BatchIntent, BatchOutcome};
 pub use self::usage::Usage;
 pub(crate) use self::waiting::{Answer, Wait};
 pub use self::waiting::{Pending, PendingKind};

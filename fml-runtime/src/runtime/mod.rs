@@ -22,9 +22,9 @@ pub(crate) use self::json::JsonPlan;
 pub use self::partials::Partials;
 use crate::effect::Scope;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::Pending;
 use crate::model::{ProviderModel, Spending};
 use crate::plan::Prepared;
+use crate::record::Pending;
 use crate::secret::Secrets;
 
 /// What plans run on. It is cheap to clone, and the runs that share one also share its
@@ -107,7 +107,8 @@ impl Runtime {
     /// Of the kind [`Parameters`](crate::ErrorKind::Parameters), if there is no such question, the
     /// answer does not fit its schema, or it has another answer already.
     pub fn answer(&self, id: &str, answer: impl serde::Serialize) -> Result<()> {
-        let unfit = |error| Error::new(ErrorKind::Parameters, format!("the answer is no JSON: {error}"));
+        let unfit =
+            |error| Error::new(ErrorKind::Parameters, format!("the answer is no JSON: {error}"));
         let answers = vec![(id.to_owned(), serde_json::to_value(answer).map_err(unfit)?)];
         self.0.scope.answer(answers).map_err(|error| self.publish(error))
     }

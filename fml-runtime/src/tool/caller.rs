@@ -70,19 +70,26 @@ impl<'a> Caller<'a> {
             None => self.tools.find(name).await?,
         };
         let fires = |trigger| matches!(trigger, Trigger::FunctionInput(it) if tool.sets_off(it));
-        let mut arguments = self.transform(fires, arguments).await.map_err(|it| of_tool(it, name))?;
+        let mut arguments =
+            self.transform(fires, arguments).await.map_err(|it| of_tool(it, name))?;
         let refuse = |fault| ToolError::failed(format!("bad arguments for `{name}`: {fault}"));
         conform(&tool.function.schema, &mut arguments, Rules::Arguments).map_err(refuse)?;
         Ok(ReadyCall { tool, arguments })
     }
 
     /// Applies the transformers of a tool's result.
-    pub(crate) async fn finish(self, tool: &Tool, name: &str, output: Output) -> Result<Output, ToolError> {
+    pub(crate) async fn finish(
+        self,
+        tool: &Tool,
+        name: &str,
+        output: Output,
+    ) -> Result<Output, ToolError> {
         if !self.reshapes(tool) {
             return Ok(output);
         }
         // A transformer may be there to keep something from the model, which so sees only its result.
-        let transformed = self.transform(|trigger| fires_on_output(trigger, tool), output.value).await;
+        let transformed =
+            self.transform(|trigger| fires_on_output(trigger, tool), output.value).await;
         transformed.map(Output::from).map_err(|error| of_tool(error, name))
     }
 
@@ -193,7 +200,12 @@ impl<'a> Caller<'a> {
         result.map_err(|error| error.within(format_args!("the resource `{path}`")))
     }
 
-    pub(crate) async fn send(self, tool: &Tool, name: &str, arguments: Value) -> Result<Output, ToolError> {
+    pub(crate) async fn send(
+        self,
+        tool: &Tool,
+        name: &str,
+        arguments: Value,
+    ) -> Result<Output, ToolError> {
         let (settings, source) = (self.tools.toolbox.settings(), tool.source.as_deref());
         let failure = |cause: String| {
             let cause = source.map_or(cause.clone(), |it| it.secrets.hide(&cause));

@@ -90,9 +90,15 @@ impl Toolset {
             for usage in approvals {
                 guarded.extend(used(&catalog, usage, "`approve`").await.map_err(within)?);
             }
-            if let Some(absent) = guarded.iter().find(|it| !tools.iter().any(|tool| Arc::ptr_eq(tool, it))) {
-                let error = ToolError::configuration(format!("`approve` has `{absent}`, which is not offered"));
-                return Err(within(error.with_hint("add it to the allowlist, or take it out of `approve`")));
+            if let Some(absent) =
+                guarded.iter().find(|it| !tools.iter().any(|tool| Arc::ptr_eq(tool, it)))
+            {
+                let error = ToolError::configuration(format!(
+                    "`approve` has `{absent}`, which is not offered"
+                ));
+                return Err(within(
+                    error.with_hint("add it to the allowlist, or take it out of `approve`"),
+                ));
             }
             offers.push(Offer::new(tools, guarded));
         }

@@ -1,6 +1,7 @@
 //! The one dynamic value, and the operators and built-ins of templates ([`go`]) and of
 //! expressions ([`expr`]). Nothing here knows the rest of the runtime.
 
+mod approval;
 mod compare;
 mod data;
 pub mod expr;
@@ -21,6 +22,7 @@ mod text;
 mod time;
 mod view;
 
+pub use approval::Approval;
 pub use data::{Data, Record, tagged};
 pub use fault::{At, Fault};
 pub(crate) use integers::{parse_json, quote_big_integers};

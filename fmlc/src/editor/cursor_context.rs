@@ -96,9 +96,9 @@ fn closer(opener: char) -> char {
 /// Whether a session's header, up to here, ends in a value that is an expression.
 fn in_expr_argument(header: &str) -> bool {
     let argument = header.rsplit_once(',').map_or("", |(_, last)| last);
-    argument
-        .split_once('=')
-        .is_some_and(|(key, _)| matches!(key.trim(), "expect" | "iterate" | "until" | "rounds"))
+    argument.split_once('=').is_some_and(|(key, _)| {
+        matches!(key.trim(), "expect" | "iterate" | "until" | "rounds" | "approve" | "once")
+    })
 }
 
 /// Up to the next line that is no deeper than the marker, if there is one.

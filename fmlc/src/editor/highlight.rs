@@ -116,7 +116,10 @@ impl Highlighter<'_> {
         let [key, _, value] = argument.children.as_slice() else { return };
         self.paint(key.span, Some(Highlight::Name(SymbolKind::Field)));
         self.paint(value.span, Some(Highlight::String));
-        if matches!(key.text(self.source), "expect" | "iterate" | "until" | "rounds") {
+        if matches!(
+            key.text(self.source),
+            "expect" | "iterate" | "until" | "rounds" | "approve" | "once"
+        ) {
             self.expression(&match value.rule {
                 Rule::string => decode(self.source, value.span).0,
                 _ => Text::written(self.source, value.span),

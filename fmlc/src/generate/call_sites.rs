@@ -20,7 +20,11 @@ impl Context<'_> {
         Fields::named("tool", &call.name)
             .option("session", number.map(constants::count))
             .with("line", Some(Literal::usize_unsuffixed(self.line(call.span))))
-            .flag("conditional", session.is_some_and(|it| it.skippable || it.fan_out.is_some()))
+            .flag(
+                "conditional",
+                call.approve.is_some()
+                    || session.is_some_and(|it| it.skippable || it.fan_out.is_some()),
+            )
             .option("output", call.kept.as_ref().and_then(Destination::as_output))
             .with(
                 "arguments",
@@ -29,6 +33,8 @@ impl Context<'_> {
             .flag("typed_arguments", call.has_typed_arguments)
             .option("result", result.map(|it| self.schema_function(&it.ty, &it.keywords)))
             .flag("locked_result", result.is_some_and(|it| it.is_locked))
+            .flag("approve", call.approve.is_some())
+            .flag("once", call.once.is_some())
             .of(quote!(CallSite))
     }
 }

@@ -106,6 +106,8 @@ impl Context<'_> {
             .flag("iterates", session.fan_out.is_some())
             .flag("is_constant", is_constant && !session.uses.is_empty())
             .slice("uses", session.uses.iter().filter_map(usage))
+            .flag("by_person", settings.by_person)
+            .slice("approvals", session.uses.iter().filter_map(approvals))
             .flag("search", session.uses.iter().any(|it| it.kind == ToolKind::Search))
             .slice("calls", distinct(session.body.tools()))
             .slice("resources", distinct(resources))
@@ -195,6 +197,12 @@ fn usage(usage: &ToolUse) -> Option<TokenStream> {
     let source = source(usage)?;
     let allowlist = usage.allowlist.as_ref().map_or(quote!(None), |it| quote!(Some(&[#(#it),*])));
     Some(quote!(fml::ToolUse { source: #source, allowlist: #allowlist }))
+}
+
+/// The tools of a `use` whose calls must be approved, as if they were its allowlist.
+fn approvals(written: &ToolUse) -> Option<TokenStream> {
+    let allowlist = Some(written.approve.clone()).filter(|names| !names.is_empty())?;
+    usage(&ToolUse { allowlist: Some(allowlist), ..written.clone() })
 }
 
 fn transformer(transformer: &Transformer) -> TokenStream {

@@ -23,19 +23,24 @@ pub struct Questions {
 impl Questions {
     pub fn add(&mut self, entry: &Entry) {
         match entry {
-            Entry::Effect(effect @ Effect { kind: EffectKind::Question, line, at, started, .. }) => {
+            Entry::Effect(
+                effect @ Effect { kind: EffectKind::Question, line, at, started, .. },
+            ) => {
                 let (place, asked) = (Place::new(*line, at), started.unwrap_or_default());
                 self.asked.extend(effect.request().map(|question| (question, place, asked)));
             }
             Entry::Answer(answer) => {
-                self.answers.entry(answer.id.clone()).or_insert((answer.value.clone(), answer.ended));
+                self.answers
+                    .entry(answer.id.clone())
+                    .or_insert((answer.value.clone(), answer.ended));
             }
             _ => {}
         }
     }
 
     pub fn render(&self) -> Markup {
-        let mut rows: Vec<_> = self.asked.iter().map(|it| (it, self.answers.get(&it.0.id))).collect();
+        let mut rows: Vec<_> =
+            self.asked.iter().map(|it| (it, self.answers.get(&it.0.id))).collect();
         rows.sort_by_key(|(_, answer)| answer.is_some());
         let open = rows.iter().filter(|(_, answer)| answer.is_none()).count() as u64;
         html! {
@@ -75,6 +80,9 @@ fn title(kind: PendingKind) -> &'static str {
 }
 
 fn subject(Pending { prompt, tool, arguments, error, .. }: &Pending) -> String {
-    let call = tool.as_ref().zip(arguments.as_ref()).map(|(tool, arguments)| format!("{tool} {arguments}"));
+    let call = tool
+        .as_ref()
+        .zip(arguments.as_ref())
+        .map(|(tool, arguments)| format!("{tool} {arguments}"));
     [prompt.clone(), call, error.clone()].into_iter().flatten().collect::<Vec<_>>().join("\n")
 }

@@ -95,7 +95,15 @@ impl Run {
                 self.count(attempt.line, &attempt.at, span, Some(&attempt.model), tally);
             }
             Entry::Effect(effect)
-                if !matches!(effect.kind, EffectKind::Clock | EffectKind::ScriptCall | EffectKind::Question | EffectKind::Intent | EffectKind::Outcome | EffectKind::Deferred) =>
+                if !matches!(
+                    effect.kind,
+                    EffectKind::Clock
+                        | EffectKind::ScriptCall
+                        | EffectKind::Question
+                        | EffectKind::Intent
+                        | EffectKind::Outcome
+                        | EffectKind::Deferred
+                ) =>
             {
                 let step = Step::new(effect);
                 let (entry, tally) = (&step.entry, Tally::of(&step));

@@ -162,6 +162,8 @@ pub struct Call {
     /// A tool's name, or a plan's path.
     pub name: Name,
     pub is_run: bool,
+    /// `approve`, `once` or a mistake.
+    pub guards: Vec<SessionArgument>,
     pub destination: Option<Destination>,
     pub body: Body,
     /// The type of its result. More than one is an error.
@@ -223,7 +225,7 @@ pub struct Session {
     pub span: Span,
 }
 
-/// `after`, `expect`, `iterate`, `target`, `until`, `rounds` or a mistake; the value quoted or not.
+/// A `key=value` in the header of a session or a call; the value quoted or not.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SessionArgument {
     pub key: Name,

@@ -91,6 +91,10 @@ pub struct ToolCall {
     pub arguments: Expr,
     /// Whether the arguments were checked against a signature.
     pub has_typed_arguments: bool,
+    /// The condition under which a person must allow it.
+    pub approve: Option<Expr>,
+    /// The key for which it is made only once.
+    pub once: Option<Expr>,
     pub result: Local,
     /// Absent if a tool's result is `any`.
     pub result_type: Option<ResultType>,
@@ -202,6 +206,8 @@ pub struct Settings {
     pub max_tokens: Option<u32>,
     pub max_turns: Option<u32>,
     pub skip_on_error: bool,
+    /// `by="person"`.
+    pub by_person: bool,
     /// Where `@stream` is written.
     pub stream: Option<Span>,
     pub temperature: Option<f64>,
@@ -233,6 +239,8 @@ pub struct ToolUse {
     /// Empty for `search`.
     pub name: String,
     pub allowlist: Option<Vec<String>>,
+    /// The tools whose calls a person must allow.
+    pub approve: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

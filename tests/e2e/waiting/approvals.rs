@@ -15,7 +15,10 @@ async fn a_run_does_all_that_it_can_and_goes_on_as_answers_come() {
     assert_eq!((world.payments().len(), world.model.prompts()), (1, vec!["Beside.".to_owned()]));
 
     let [a, c] = &world.pending().await[..] else { panic!() };
-    assert_eq!((&a["kind"], &a["session"], &a["tool"]), (&json!("approval"), &json!("pay"), &json!("http:http_fetch")));
+    assert_eq!(
+        (&a["kind"], &a["session"], &a["tool"]),
+        (&json!("approval"), &json!("pay"), &json!("http:http_fetch"))
+    );
     assert_eq!((&a["schema"], &a["item"]), (&json!({ "type": "boolean" }), &json!(0)));
     assert!(a["arguments"]["body"].as_str().unwrap().contains("5000"), "{a}");
 
@@ -26,7 +29,10 @@ async fn a_run_does_all_that_it_can_and_goes_on_as_answers_come() {
     assert_eq!((paid, world.payments().len()), (vec![true, true, false], 2));
     assert_eq!(world.pending().await, [] as [Value; 0]);
 
-    assert_eq!(world.paying(&invoices, &["--journal=j", "--refresh"]).finish().await.json(), output);
+    assert_eq!(
+        world.paying(&invoices, &["--journal=j", "--refresh"]).finish().await.json(),
+        output
+    );
     assert_eq!(world.paying(&invoices, &["--replay=j"]).finish().await.json(), output);
     assert_eq!(world.count(), 4);
 }
@@ -80,7 +86,13 @@ async fn without_a_journal_only_a_dry_run_starts_and_a_replay_never_waits() {
     let (world, invoices) = (World::new().await, json!([invoice("A", 5_000)]));
     world.paying(&invoices, &[]).finish().await.fails(2).says("--journal");
     world.waiting("verdict").finish().await.fails(2).says("may wait for a person");
-    world.waiting("unoffered").arg("--journal=j").finish().await.fails(2).says("which is not offered");
+    world
+        .waiting("unoffered")
+        .arg("--journal=j")
+        .finish()
+        .await
+        .fails(2)
+        .says("which is not offered");
     world.paying(&invoices, &["--dry-run"]).finish().await.exits(0);
     assert_eq!(world.waiting("verdict").arg("--dry-run").finish().await.json()["name"], "<name>");
     assert_eq!(world.count(), 0);
@@ -117,11 +129,18 @@ async fn a_batch_that_waits_prints_nothing_until_every_line_is_done() {
     let lines = [invoice("A", 5), invoice("B", 5_000), invoice("A", 5)].map(line).concat();
     let run = async |answers: Vec<String>| {
         let mut command = world.waiting("pay");
-        command.args(["--url", &world.url, "--batch=-", "--journal=j"]).args(answers).finish_with(&lines).await
+        command
+            .args(["--url", &world.url, "--batch=-", "--journal=j"])
+            .args(answers)
+            .finish_with(&lines)
+            .await
     };
     run(Vec::new()).await.fails(3);
     let [question] = &world.pending().await[..] else { panic!() };
     assert_eq!((&question["line"], world.payments().len()), (&json!(2), 1));
     let outcome = run(vec![answer(&(question, json!(true)))]).await;
-    assert_eq!((outcome.exits(0).stdout.matches("\"output\"").count(), world.payments().len()), (3, 2));
+    assert_eq!(
+        (outcome.exits(0).stdout.matches("\"output\"").count(), world.payments().len()),
+        (3, 2)
+    );
 }

@@ -76,7 +76,10 @@ async fn what_can_be_asked_now_is_one_batch_at_half_the_price() {
         assert_eq!((&output["rate"], job.sizes()), (&scores(40), vec![41, 1]));
         let usage: Value = serde_json::from_str(&job.folder.read("u")).unwrap();
         let tokens = ["input_tokens", "output_tokens"].map(|it| usage[it].as_f64().unwrap());
-        assert_eq!((usage["cost"].as_f64(), &usage["requests"]), (Some((tokens[0] + tokens[1]) / 2.0), &json!(42)));
+        assert_eq!(
+            (usage["cost"].as_f64(), &usage["requests"]),
+            (Some((tokens[0] + tokens[1]) / 2.0), &json!(42))
+        );
         assert_eq!(job.ranking(40).finish().await.json(), output);
         assert_eq!(job.server.count(), 42);
     }
@@ -88,8 +91,11 @@ async fn the_lines_of_a_batch_share_the_providers_batches() {
     let lines = [2, 3, 2].map(|count| json!({ "words": words(count) }).to_string());
     job.folder.write("lines", lines.join("\n"));
     let outcome = job.command().args(["--batch=lines", "--events"]).finish().await;
-    let events = outcome.exits(0).stdout.lines().map(|it| serde_json::from_str::<Value>(it).unwrap());
-    let outputs = events.filter(|it| it["event"] != "progress").map(|it| it["data"]["output"]["rate"].clone());
+    let events =
+        outcome.exits(0).stdout.lines().map(|it| serde_json::from_str::<Value>(it).unwrap());
+    let outputs = events
+        .filter(|it| it["event"] != "progress")
+        .map(|it| it["data"]["output"]["rate"].clone());
     assert_eq!((outputs.count(), job.sizes()), (3, vec![10, 3]));
     let again = job.command().arg("--batch=lines").finish().await;
     assert_eq!((again.exits(0).stdout.lines().count(), job.server.count()), (3, 13));
@@ -99,21 +105,26 @@ async fn the_lines_of_a_batch_share_the_providers_batches() {
 async fn only_what_failed_expired_or_is_invalid_is_sent_again() {
     for api in APIS {
         let asked = Mutex::new(HashSet::new());
-        let job = Job::new(api, move |seen| match asked.lock().unwrap().insert(seen.user[0].clone()) {
-            true if seen.prompt.contains("Rate w1") => Reply::error(500, "oops"),
-            true if seen.prompt.contains("Rate w2") => Reply::error(408, "expired"),
-            true if seen.prompt.contains("Rate w3") => Reply::text("three"),
-            _ => rate(seen),
-        })
-        .await;
-        assert_eq!((&job.ranking(5).finish().await.json()["rate"], job.sizes()), (&scores(5), vec![6, 3, 1]));
+        let job =
+            Job::new(api, move |seen| match asked.lock().unwrap().insert(seen.user[0].clone()) {
+                true if seen.prompt.contains("Rate w1") => Reply::error(500, "oops"),
+                true if seen.prompt.contains("Rate w2") => Reply::error(408, "expired"),
+                true if seen.prompt.contains("Rate w3") => Reply::text("three"),
+                _ => rate(seen),
+            })
+            .await;
+        assert_eq!(
+            (&job.ranking(5).finish().await.json()["rate"], job.sizes()),
+            (&scores(5), vec![6, 3, 1])
+        );
     }
 }
 
 #[tokio::test]
 async fn a_rejected_request_falls_back_or_fails_and_loses_no_other_answer() {
     let rejects = |seen: &Seen| seen.api == Api::Responses && seen.prompt.contains("Rate w0");
-    let script = move |seen: &Seen| if rejects(seen) { Reply::error(400, "not that") } else { rate(seen) };
+    let script =
+        move |seen: &Seen| if rejects(seen) { Reply::error(400, "not that") } else { rate(seen) };
     let job = Job::new(Api::Responses, script).await;
     job.ranking(30).finish().await.fails(1).says("not that");
     job.ranking(30).finish().await.fails(1).says("not that");
@@ -130,7 +141,10 @@ async fn a_thousand_items_survive_kills_and_none_is_bought_twice() {
         let job = Job::new(api, rate).await;
         job.kill_at(1000, 1, BatchFaults { holds: true, ..BatchFaults::default() }).await;
         job.kill_at(1000, 2, BatchFaults::default()).await;
-        assert_eq!((&job.ranking(1000).finish().await.json()["rate"], job.sizes()), (&scores(1000), vec![1001, 1]));
+        assert_eq!(
+            (&job.ranking(1000).finish().await.json()["rate"], job.sizes()),
+            (&scores(1000), vec![1001, 1])
+        );
     }
 }
 
@@ -140,7 +154,10 @@ async fn a_batch_whose_creation_was_not_confirmed_is_found() {
         let job = Job::new(api, rate).await;
         job.kill_at(3, 1, BatchFaults { stalls: true, ..BatchFaults::default() }).await;
         job.server.set_batch_faults(BatchFaults { false_failures: 1, ..BatchFaults::default() });
-        assert_eq!((&job.ranking(3).finish().await.json()["rate"], job.sizes()), (&scores(3), vec![4, 1]));
+        assert_eq!(
+            (&job.ranking(3).finish().await.json()["rate"], job.sizes()),
+            (&scores(3), vec![4, 1])
+        );
     }
 }
 
@@ -183,7 +200,12 @@ async fn a_batch_is_split_by_size_and_by_model() {
 #[tokio::test]
 async fn nothing_is_sent_past_a_budget_without_a_journal_or_to_other_providers() {
     let job = Job::new(Api::Responses, rate).await;
-    job.ranking(100).arg("--token-budget=50").finish().await.fails(1).says("no room for the next batch");
+    job.ranking(100)
+        .arg("--token-budget=50")
+        .finish()
+        .await
+        .fails(1)
+        .says("no room for the next batch");
     job.ranking(1).arg("--model=ollama/test").finish().await.fails(2).says("no batch API");
     job.ranking(1).env("OPENAI_API_KEY", "wrong").finish().await.fails(1).says("OPENAI_API_KEY");
     let bare = || {

@@ -22,7 +22,8 @@ fn office(folder: &Folder) -> (Builder, Calls) {
         }
     };
     let builder = Runtime::builder().isolated().journal(folder.path().join("j"));
-    let builder = ["send", "look", "pay"].iter().fold(builder, |it, name| it.tool(*name, "", tool.clone()));
+    let builder =
+        ["send", "look", "pay"].iter().fold(builder, |it, name| it.tool(*name, "", tool.clone()));
     (builder, calls)
 }
 
@@ -77,7 +78,10 @@ async fn a_models_call_waits_too_and_the_model_is_told_when_it_is_declined() {
     let (builder, calls) = office(&folder);
     let runtime = builder.model(model).build().unwrap();
     let error = agent::run(&runtime, agent::Params::new()).await.unwrap_err();
-    assert_eq!((error.message(), calls.lock().unwrap().len()), ("the run is waiting for 2 answers", 1));
+    assert_eq!(
+        (error.message(), calls.lock().unwrap().len()),
+        ("the run is waiting for 2 answers", 1)
+    );
     for question in error.pending() {
         runtime.answer(&question.id, question.arguments == Some(json!({ "sum": 2 }))).unwrap();
     }

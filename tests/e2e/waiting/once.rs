@@ -67,11 +67,16 @@ async fn wherever_the_process_dies_the_tool_never_acts_twice() {
     for room in (0..LIMIT - 100).step_by(70) {
         let world = World::new().await;
         let header = "{\"fml_journal\":2}\n";
-        world.folder.write("j", format!("{header}{}\n", " ".repeat(LIMIT - header.len() - 1 - room)));
+        world
+            .folder
+            .write("j", format!("{header}{}\n", " ".repeat(LIMIT - header.len() - 1 - room)));
         let mut limited = Command::new("sh");
         limited.args(["-c", "ulimit -c 0; ulimit -f 8; exec \"$@\"", "sh", PLAN_BINARY]);
         limited.args(["--url", &world.url, "--invoices", &invoices.to_string(), "--journal=j"]);
-        limited.current_dir(world.folder.path()).env("TEST_PLAN", "waiting/pay").envs(world.model.env());
+        limited
+            .current_dir(world.folder.path())
+            .env("TEST_PLAN", "waiting/pay")
+            .envs(world.model.env());
         if limited.output().await.unwrap().status.success() {
             break;
         }

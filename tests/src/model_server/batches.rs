@@ -56,7 +56,8 @@ impl ModelServer {
     /// Waits until there are this many batches, and the last has been polled if `is_polled`.
     pub async fn wait_for_batch(&self, count: usize, is_polled: bool) {
         let mut store = self.shared.batches.subscribe();
-        let has_come = |it: &Store| it.batches.get(count - 1).is_some_and(|it| it.polls > 0 || !is_polled);
+        let has_come =
+            |it: &Store| it.batches.get(count - 1).is_some_and(|it| it.polls > 0 || !is_polled);
         tokio::time::timeout(super::PATIENCE, store.wait_for(has_come)).await.unwrap().unwrap();
     }
 }
@@ -65,22 +66,38 @@ pub(super) fn serves(uri: &Uri) -> bool {
     ["/batches", "/files", ":batchGenerateContent"].iter().any(|it| uri.path().contains(it))
 }
 
-pub(super) async fn answer(shared: &Shared, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+pub(super) async fn answer(
+    shared: &Shared,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     let (api, header, key) = match uri.path() {
         path if path.starts_with("/v1beta") => (Api::Gemini, "x-goog-api-key", KEY.to_owned()),
         path if path.starts_with("/v1/messages") => (Api::Anthropic, "x-api-key", KEY.to_owned()),
         _ => (Api::Responses, "authorization", format!("Bearer {KEY}")),
     };
     if headers.get(header).is_none_or(|it| *it != key) {
-        return reply::respond(401, &[], json!({"error": {"message": "invalid api key"}}).to_string().into());
+        return reply::respond(
+            401,
+            &[],
+            json!({"error": {"message": "invalid api key"}}).to_string().into(),
+        );
     }
     let outcome = match (method, uri.path()) {
-        (Method::POST, "/v1/files") => upload(shared, &headers, &body).map(|it| (200, it.to_string())),
+        (Method::POST, "/v1/files") => {
+            upload(shared, &headers, &body).map(|it| (200, it.to_string()))
+        }
         (Method::POST, path) => create(shared, api, path, &headers, &body).await,
-        (_, path) => Ok(read(shared, api, path, &headers).map_or((404, "{}".into()), |it| (200, it))),
+        (_, path) => {
+            Ok(read(shared, api, path, &headers).map_or((404, "{}".into()), |it| (200, it)))
+        }
     };
     match outcome {
-        Ok((status, body)) => reply::respond(status, &[("content-type", "application/json".into())], body.into()),
+        Ok((status, body)) => {
+            reply::respond(status, &[("content-type", "application/json".into())], body.into())
+        }
         Err(fault) => shared.refuse(fault),
     }
 }
@@ -89,41 +106,93 @@ fn upload(shared: &Shared, headers: &HeaderMap, body: &[u8]) -> Result<Value, St
     let media_type = headers["content-type"].to_str().unwrap();
     let boundary = media_type.strip_prefix("multipart/form-data; boundary=").ok_or("not a form")?;
     let form = format!("\r\n{}", String::from_utf8_lossy(body));
-    let form = form.strip_suffix(&format!("\r\n--{boundary}--\r\n")).ok_or("the form has no end")?;
-    let parts: Vec<_> = form.split(&format!("\r\n--{boundary}\r\n")).filter_map(|it| it.split_once("\r\n\r\n")).collect();
+    let form =
+        form.strip_suffix(&format!("\r\n--{boundary}--\r\n")).ok_or("the form has no end")?;
+    let parts: Vec<_> = form
+        .split(&format!("\r\n--{boundary}\r\n"))
+        .filter_map(|it| it.split_once("\r\n\r\n"))
+        .collect();
     let part = |mark: &str| parts.iter().find(|(head, _)| head.contains(mark)).map(|it| it.1);
-    let file = part("name=\"file\"; filename=").filter(|_| part("name=\"purpose\"") == Some("batch"));
+    let file =
+        part("name=\"file\"; filename=").filter(|_| part("name=\"purpose\"") == Some("batch"));
     let file = file.ok_or("no file for a batch")?;
     shared.batches.send_modify(|store| store.files.push(file.to_owned()));
-    Ok(json!({"id": format!("file-in{}", shared.batches.borrow().files.len() - 1), "object": "file", "purpose": "batch"}))
+    Ok(
+        json!({"id": format!("file-in{}", shared.batches.borrow().files.len() - 1), "object": "file", "purpose": "batch"}),
+    )
 }
 
-async fn create(shared: &Shared, api: Api, path: &str, headers: &HeaderMap, body: &[u8]) -> Result<(u16, String), String> {
-    let (size, body): (_, Value) = (body.len(), serde_json::from_slice(body).map_err(|it| it.to_string())?);
+async fn create(
+    shared: &Shared,
+    api: Api,
+    path: &str,
+    headers: &HeaderMap,
+    body: &[u8],
+) -> Result<(u16, String), String> {
+    let (size, body): (_, Value) =
+        (body.len(), serde_json::from_slice(body).map_err(|it| it.to_string())?);
     let list = |entries: &Value| entries.as_array().cloned().ok_or("no requests");
     let (entries, name, single, pointers) = match api {
-        Api::Anthropic => (list(&body["requests"])?, &Value::Null, "/v1/messages".into(), ["/custom_id", "/params"]),
+        Api::Anthropic => (
+            list(&body["requests"])?,
+            &Value::Null,
+            "/v1/messages".into(),
+            ["/custom_id", "/params"],
+        ),
         Api::Gemini if size > 20_000_000 => return Err("an inline batch holds 20 MB".into()),
         Api::Gemini => {
             let (batch, single) = (&body["batch"], path.replace(":batchG", ":g"));
-            (list(&batch["inputConfig"]["requests"]["requests"])?, &batch["displayName"], single, ["/metadata/key", "/request"])
+            (
+                list(&batch["inputConfig"]["requests"]["requests"])?,
+                &batch["displayName"],
+                single,
+                ["/metadata/key", "/request"],
+            )
         }
         _ => {
-            let file = body["input_file_id"].as_str().and_then(number).filter(|_| body["completion_window"] == "24h");
+            let file = body["input_file_id"]
+                .as_str()
+                .and_then(number)
+                .filter(|_| body["completion_window"] == "24h");
             let file = shared.batches.borrow().files[file.ok_or("no file or window")?].clone();
-            let entries: Vec<Value> = file.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-            let is_alike = |it: &Value| it["method"] == "POST" && it["url"] == body["endpoint"] && it["body"]["model"] == entries[0]["body"]["model"];
-            entries.iter().all(is_alike).then_some(()).ok_or("a batch has one endpoint and one model")?;
-            (entries, &body["metadata"]["fml_batch"], body["endpoint"].as_str().unwrap().into(), ["/custom_id", "/body"])
+            let entries: Vec<Value> =
+                file.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+            let is_alike = |it: &Value| {
+                it["method"] == "POST"
+                    && it["url"] == body["endpoint"]
+                    && it["body"]["model"] == entries[0]["body"]["model"]
+            };
+            entries
+                .iter()
+                .all(is_alike)
+                .then_some(())
+                .ok_or("a batch has one endpoint and one model")?;
+            (
+                entries,
+                &body["metadata"]["fml_batch"],
+                body["endpoint"].as_str().unwrap().into(),
+                ["/custom_id", "/body"],
+            )
         }
     };
-    let mut batch = Batch { prompts: Vec::new(), api, name: name.clone(), results: Vec::new(), polls: 0 };
+    let mut batch =
+        Batch { prompts: Vec::new(), api, name: name.clone(), results: Vec::new(), polls: 0 };
     let mut ids = std::collections::HashSet::new();
     for entry in &entries {
         let [id, request] = pointers.map(|it| entry.pointer(it).unwrap_or_default());
-        let is_fit = |id: &&str| id.len() <= 64 && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-        let id = id.as_str().filter(is_fit).filter(|id| ids.insert(*id)).ok_or("a bad or repeated id")?;
-        let seen = shared.see(&single.parse().unwrap(), headers.clone(), request.to_string().as_bytes())?;
+        let is_fit = |id: &&str| {
+            id.len() <= 64 && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+        };
+        let id = id
+            .as_str()
+            .filter(is_fit)
+            .filter(|id| ids.insert(*id))
+            .ok_or("a bad or repeated id")?;
+        let seen = shared.see(
+            &single.parse().unwrap(),
+            headers.clone(),
+            request.to_string().as_bytes(),
+        )?;
         (!seen.streams).then_some(()).ok_or("a batch cannot stream")?;
         let response = (shared.script)(&seen).into_response(&seen);
         let (status, body) = (response.status().as_u16(), response.into_body());
@@ -140,7 +209,9 @@ async fn create(shared: &Shared, api: Api, path: &str, headers: &HeaderMap, body
     });
     match faults {
         BatchFaults { stalls: true, .. } => std::future::pending().await,
-        BatchFaults { false_failures: 1.., .. } => Ok((500, json!({"error": {"message": "oops"}}).to_string())),
+        BatchFaults { false_failures: 1.., .. } => {
+            Ok((500, json!({"error": {"message": "oops"}}).to_string()))
+        }
         _ => Ok((200, Value::to_string(&shown))),
     }
 }
@@ -153,15 +224,21 @@ fn read(shared: &Shared, api: Api, path: &str, headers: &HeaderMap) -> Option<St
             let own = batches.iter().enumerate().rev().filter(|(_, it)| it.api == api);
             let all: Vec<_> = own.map(|(number, it)| it.show(number, *faults, headers)).collect();
             let field = if api == Api::Gemini { "operations" } else { "data" };
-            answer = (!faults.has_no_list).then(|| json!({ field: all, "has_more": false }).to_string());
-        } else if let Some((number, batch)) = number(id).and_then(|it| Some((it, batches.get_mut(it)?))) {
+            answer =
+                (!faults.has_no_list).then(|| json!({ field: all, "has_more": false }).to_string());
+        } else if let Some((number, batch)) =
+            number(id).and_then(|it| Some((it, batches.get_mut(it)?)))
+        {
             answer = Some(match id == path {
                 true => {
                     batch.polls += usize::from(!faults.holds || batch.polls == 0);
                     batch.show(number, *faults, headers).to_string()
                 }
                 false => {
-                    let is_wanted = |status| api != Api::Responses || id.contains("-out") == (status == 200 && !faults.cancels);
+                    let is_wanted = |status| {
+                        api != Api::Responses
+                            || id.contains("-out") == (status == 200 && !faults.cancels)
+                    };
                     let wanted = batch.results.iter().filter(|it| is_wanted(it.1));
                     wanted.map(|it| format!("{}\n", result(api, it, *faults))).collect()
                 }
@@ -197,9 +274,11 @@ impl Batch {
                     true => "BATCH_STATE_SUCCEEDED",
                     false => "BATCH_STATE_RUNNING",
                 };
-                let listed = self.results.iter().filter(|it| is_over && it.1 != 408 && !faults.cancels);
+                let listed =
+                    self.results.iter().filter(|it| is_over && it.1 != 408 && !faults.cancels);
                 let inline: Vec<_> = listed.map(|it| result(self.api, it, faults)).collect();
-                let output = is_over.then(|| json!({ "inlinedResponses": { "inlinedResponses": inline } }));
+                let output =
+                    is_over.then(|| json!({ "inlinedResponses": { "inlinedResponses": inline } }));
                 json!({ "name": format!("batches/b{number}"), "metadata": { "state": state, "displayName": self.name, "output": output } })
             }
             _ => json!({
@@ -231,9 +310,17 @@ fn result(api: Api, (id, status, body): &(String, u16, Value), faults: BatchFaul
             }
         }}),
         (Api::Gemini, 200) => json!({ "metadata": { "key": id }, "response": body }),
-        (Api::Gemini, _) => json!({ "metadata": { "key": id }, "error": { "code": if is_bad_request { 3 } else { 13 }, "message": message } }),
-        _ if faults.cancels => json!({ "custom_id": id, "response": null, "error": { "code": "batch_cancelled" } }),
-        (_, 408) => json!({ "custom_id": id, "response": null, "error": { "code": "batch_expired" } }),
-        _ => json!({ "custom_id": id, "response": { "status_code": status, "body": body }, "error": null }),
+        (Api::Gemini, _) => {
+            json!({ "metadata": { "key": id }, "error": { "code": if is_bad_request { 3 } else { 13 }, "message": message } })
+        }
+        _ if faults.cancels => {
+            json!({ "custom_id": id, "response": null, "error": { "code": "batch_cancelled" } })
+        }
+        (_, 408) => {
+            json!({ "custom_id": id, "response": null, "error": { "code": "batch_expired" } })
+        }
+        _ => {
+            json!({ "custom_id": id, "response": { "status_code": status, "body": body }, "error": null })
+        }
     }
 }

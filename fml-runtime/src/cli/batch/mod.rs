@@ -43,7 +43,8 @@ pub(super) async fn run(
             output.hold_back();
         }
         let layout = Layout::new(plan, source, &schema, sheet::writer(program.flags.output()));
-        let mut results = Results::new(output, layout, if source.is_table() { "row" } else { "line" });
+        let mut results =
+            Results::new(output, layout, if source.is_table() { "row" } else { "line" });
         pass(program, shared, source, (&Batch::new(can_wait), is_later_pass), &mut results).await?;
         if !results.is_waiting() || program.stop.is_cancelled() {
             return results.finish(program.stop.is_cancelled());

@@ -45,7 +45,8 @@ impl Source {
         program: &Program<'_>,
         shared: &Map<String, Value>,
     ) -> Result<Self> {
-        let mut source = Self { file: file.to_owned(), kept: None, table: None, columns: Vec::new() };
+        let mut source =
+            Self { file: file.to_owned(), kept: None, table: None, columns: Vec::new() };
         if !table::is_table(file) {
             return input::open("--batch", file).map(|_| source);
         }

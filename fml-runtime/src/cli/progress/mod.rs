@@ -233,7 +233,9 @@ impl State {
                         row.map(|row| row.details()).unwrap_or_default()
                     )
                 }
-                SessionState::Skipped | SessionState::Given | SessionState::Waiting => word(state).to_owned(),
+                SessionState::Skipped | SessionState::Given | SessionState::Waiting => {
+                    word(state).to_owned()
+                }
                 _ => return,
             },
             EventKind::ItemEnded { error: Some(error), skipped: true } => {

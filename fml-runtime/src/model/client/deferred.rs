@@ -90,7 +90,9 @@ impl Client {
                 let (body, version) = remote(target)?.write_batched(request, &mut turn.progress)?;
                 let (model, input_tokens) = (target.name.clone(), request.estimated_tokens());
                 let mailbox = &mut *lock(&self.mailbox);
-                mailbox.outbox.insert(id.clone(), Unsent { id, model, body, version, input_tokens });
+                mailbox
+                    .outbox
+                    .insert(id.clone(), Unsent { id, model, body, version, input_tokens });
                 mailbox.turns.insert(ticket, turn);
                 return Ok(None);
             };
@@ -161,19 +163,30 @@ impl Client {
         if self.account.affords(tokens, dollars) {
             return Ok(());
         }
-        let cost = if dollars > 0.0 { format!(" or {}", Cost::from(Some(dollars))) } else { String::new() };
-        let message = format!("the budget has no room for the next batch, whose input alone is about {tokens} tokens{cost}");
+        let cost = if dollars > 0.0 {
+            format!(" or {}", Cost::from(Some(dollars)))
+        } else {
+            String::new()
+        };
+        let message = format!(
+            "the budget has no room for the next batch, whose input alone is about {tokens} tokens{cost}"
+        );
         Err(ModelError::new(Budget, message).with_hint("raise --token-budget or --max-cost"))
     }
 
     /// As few batches as the providers' limits allow. The requests of each are sorted by model.
-    pub(crate) fn split(&self, mut requests: Vec<Unsent>) -> Result<Vec<(BatchApi, Vec<Unsent>)>, ModelError> {
+    pub(crate) fn split(
+        &self,
+        mut requests: Vec<Unsent>,
+    ) -> Result<Vec<(BatchApi, Vec<Unsent>)>, ModelError> {
         requests.sort_by(|a, b| (a.version, &a.model).cmp(&(b.version, &b.model)));
         let (mut batches, mut bytes) = (Vec::<(BatchApi, Vec<Unsent>)>::new(), 0);
         for request in requests {
             let size = request.body.len() + WRAPPING_BYTES;
             match batches.last_mut() {
-                Some((api, batch)) if takes(api, batch, &request) && bytes + size <= api.limits().bytes => {
+                Some((api, batch))
+                    if takes(api, batch, &request) && bytes + size <= api.limits().bytes =>
+                {
                     bytes += size;
                     batch.push(request);
                 }
@@ -192,9 +205,12 @@ impl Client {
 fn takes(api: &BatchApi, batch: &[Unsent], request: &Unsent) -> bool {
     let provider = |it: &Unsent| it.model.split('/').next().map(str::to_owned);
     let is_alike = |last: &Unsent| {
-        last.model == request.model || api.limits().mixes_models && provider(last) == provider(request)
+        last.model == request.model
+            || api.limits().mixes_models && provider(last) == provider(request)
     };
-    batch.len() < api.limits().requests && api.version == request.version && batch.last().is_some_and(is_alike)
+    batch.len() < api.limits().requests
+        && api.version == request.version
+        && batch.last().is_some_and(is_alike)
 }
 
 fn remote(target: &Target) -> Result<&Remote, ModelError> {
@@ -209,6 +225,9 @@ fn batch_api(target: &Target) -> Result<BatchApi, ModelError> {
 }
 
 fn no_batches(target: &Target) -> ModelError {
-    ModelError::new(Configuration, format!("{} has no batch API for --deferred to use", target.name))
-        .with_hint("choose a model of openai, anthropic or gemini that is not on Vertex")
+    ModelError::new(
+        Configuration,
+        format!("{} has no batch API for --deferred to use", target.name),
+    )
+    .with_hint("choose a model of openai, anthropic or gemini that is not on Vertex")
 }

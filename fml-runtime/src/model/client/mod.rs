@@ -117,9 +117,18 @@ impl Client {
         let own = inherited.chain(models.into_iter().map(target)).collect();
         let concurrency = limit.map_or(ceiling, |limit| limit.min(ceiling));
         let prices = Prices::new(prices);
-        Self { settings, env, concurrency, own, prices, account, pool, dropped: Mutex::default(),
-#[cfg(feature = "cli")]
-mailbox: Mutex::default() }
+        Self {
+            settings,
+            env,
+            concurrency,
+            own,
+            prices,
+            account,
+            pool,
+            dropped: Mutex::default(),
+            #[cfg(feature = "cli")]
+            mailbox: Mutex::default(),
+        }
     }
 
     /// The most requests that this scope can have in flight.
@@ -216,7 +225,13 @@ mailbox: Mutex::default() }
     }
 
     /// Counts what an attempt used, at this share of its price.
-    fn charge(&self, model: &str, (usage, share): (Usage, f64), answered: bool, listener: Listener<'_>) {
+    fn charge(
+        &self,
+        model: &str,
+        (usage, share): (Usage, f64),
+        answered: bool,
+        listener: Listener<'_>,
+    ) {
         if answered || usage.total() > 0 {
             // An answer that came with no counts was not free.
             let cost = self.cost(model, usage).filter(|_| usage.total() > 0).map(|it| it * share);

@@ -19,6 +19,7 @@ mod template;
 mod unions;
 mod values;
 mod vars;
+mod waiting;
 
 use std::collections::{HashMap, HashSet};
 

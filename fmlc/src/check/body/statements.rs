@@ -166,6 +166,7 @@ impl<'a> Body<'_, 'a> {
         if let Some(expected) = &signature.arguments {
             self.check_arguments(call, &arguments, expected);
         }
+        let (approve, once) = self.call_guards(call);
         let plan = call.is_run.then(|| self.run(call, &arguments)).flatten();
         let code = (!call.is_run).then(|| self.checker.script(&call.body)).flatten();
         if code.is_none() && !call.is_run {
@@ -203,6 +204,8 @@ impl<'a> Body<'_, 'a> {
             arguments,
             has_typed_arguments: signature.arguments.is_some_and(|it| it != Type::Any),
             result,
+            approve,
+            once,
             result_type: signature.result,
             shown,
             kept: destination.map(key_of),

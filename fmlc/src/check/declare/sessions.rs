@@ -46,6 +46,7 @@ pub(in crate::check) struct Parts<'a> {
     pub prompts: Vec<&'a Text>,
     pub schemas: Vec<&'a ast::Schema>,
     pub(super) target: Option<&'a Text>,
+    by: Option<&'a Text>,
     uses: Vec<&'a ast::ToolUse>,
 }
 
@@ -77,6 +78,7 @@ pub(super) fn declare<'a>(
         session.check_tools(checker, declared);
         session.declare_answer(checker, schemas);
         session.check_loop(checker);
+        session.check_person(checker);
         for block in blocks.into_iter().flatten() {
             checker.report.mention(&block.name, || session.symbol(&checker.types, name));
         }
@@ -186,6 +188,7 @@ impl<'a> Session<'a> {
             "until" => once(checker, &mut self.parts.until, value, "`until`", |it| it.span),
             "rounds" => once(checker, &mut self.parts.rounds, value, "`rounds`", |it| it.span),
             "target" => once(checker, &mut self.parts.target, value, "`target`", |it| it.span),
+            "by" => once(checker, &mut self.parts.by, value, "`by`", |it| it.span),
             "before" => {
                 let help = format!(
                     "write `after=\"{}\"` on the session `{}` instead",
@@ -207,7 +210,7 @@ impl<'a> Session<'a> {
                 checker.report.unknown_key(
                     key,
                     "a session",
-                    &["after", "expect", "iterate", "target", "until", "rounds"],
+                    &["after", "expect", "iterate", "target", "until", "rounds", "by"],
                 );
                 self.incomplete = true;
             }
@@ -256,6 +259,31 @@ impl<'a> Session<'a> {
         checker.report.add(Code::BadLoop, text.span, message, help);
     }
 
+    fn check_person(&mut self, checker: &mut Checker) {
+        let Parts { by: Some(by), pre_prompts, prompts, uses, .. } = &self.parts else { return };
+        self.settings.by_person = true;
+        let for_model = uses.first().map(|it| it.span).or(pre_prompts.first().map(|it| it.span));
+        let (span, message, help) = match for_model {
+            _ if by.value.trim() != "person" => (
+                by.span,
+                "`by` takes only `person`",
+                "write `by=\"person\"`; a model is chosen with `# @model = …` above the session",
+            ),
+            Some(span) => (
+                span,
+                "a session that a person answers has no `use` and no `+` prompt",
+                "move this to a session before it, and show its answer with `context`",
+            ),
+            None if prompts.is_empty() && !self.incomplete => (
+                by.span,
+                "this session asks the person nothing",
+                "add the question as a `-` prompt",
+            ),
+            None => return,
+        };
+        checker.report.add(Code::BadArgument, span, message, help);
+    }
+
     fn check_tools(&mut self, checker: &mut Checker, declared: &Declared) {
         for written in &self.parts.uses {
             self.uses.extend(tools::usage(checker, written));
@@ -267,6 +295,7 @@ impl<'a> Session<'a> {
             && self.parts.pre_prompts.is_empty()
             && self.parts.prompts.len() <= 1
             && !self.incomplete
+            && self.parts.by.is_none()
         {
             checker.report.add(
                 Code::UnusedTools,

@@ -31,7 +31,13 @@ pub(in crate::check) struct Signature {
 
 impl Signatures {
     pub fn of(&self, call: &ast::Call) -> Signature {
-        self.calls.get(&call.span).cloned().unwrap_or_default()
+        let mut signature = self.calls.get(&call.span).cloned().unwrap_or_default();
+        // A call that is declined gives null.
+        let may_be_declined = call.guards.iter().any(|guard| guard.key.value == "approve");
+        if let Some(result) = &mut signature.result {
+            result.ty = result.ty.clone().optional_if(may_be_declined);
+        }
+        signature
     }
 
     pub fn result_of(&self, call: &ast::Call) -> Type {

@@ -35,7 +35,17 @@ pub(super) fn usage(checker: &mut Checker, written: &ast::ToolUse) -> Option<Too
                 "`allowlist` takes a list of the tools of a server or collection",
                 "write it as in `use mcp crm { allowlist = [\"find\", \"get\"] }`",
             ),
-            _ => checker.report.unknown_key(&option.key, "`use`", &["allowlist"]),
+            ("approve", ValueKind::List(names)) if written.kind != ToolKind::Search => {
+                usage.approve =
+                    names.iter().filter_map(|name| constants::text(checker, name)).collect();
+            }
+            ("approve", _) => checker.report.add(
+                Code::BadTool,
+                option.value.span,
+                "`approve` takes a list of the tools whose calls must wait for a person",
+                "write it as in `use mcp bank { approve = [\"pay\"] }`",
+            ),
+            _ => checker.report.unknown_key(&option.key, "`use`", &["allowlist", "approve"]),
         }
     }
     Some(usage)
@@ -54,7 +64,7 @@ fn source(checker: &mut Checker, written: &ast::ToolUse) -> Option<ToolUse> {
     }
     checker.features.insert("tools");
     let name = written.name.as_ref().map(|name| name.value.clone()).unwrap_or_default();
-    Some(ToolUse { kind: written.kind, name, allowlist: None })
+    Some(ToolUse { kind: written.kind, name, allowlist: None, approve: Vec::new() })
 }
 
 /// Warns of a server or collection that is used and not required.

@@ -24,7 +24,10 @@ impl Function<'_> {
                 plain if plain.form == Form::Bool => plain.is(truth),
                 other => {
                     let or_fail = self.or_fail(condition.span);
-                    other.receiver().then(Form::Bool, quote!(.condition() #or_fail)).is(truth)
+                    self.watched(other)
+                        .receiver()
+                        .then(Form::Bool, quote!(.condition() #or_fail))
+                        .is(truth)
                 }
             },
             Kind::Equal(left, right) => self.equal(left, right, truth),
@@ -96,7 +99,8 @@ impl Function<'_> {
             }
             (Form::Float, Form::Float) => comparison(left, operator, right).is(truth),
             _ => {
-                let (module, left, right) = (module(language), left.value(), right.value());
+                let (left, right) = (self.watched(left).value(), self.watched(right).value());
+                let module = module(language);
                 self.fallible(Form::Bool, quote!(#module::#function(#left, #right)), span).is(truth)
             }
         }

@@ -9,6 +9,7 @@ mod returns;
 mod session;
 mod statements;
 mod template;
+mod waiting;
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -31,6 +32,7 @@ const RESERVED: &[&str] = &[
     "last",
     "output",
     "rounds",
+    "approval",
     "arguments",
     "budget",
     "chat",
@@ -88,6 +90,8 @@ pub(super) struct Function<'f> {
     fallible_calls: Cell<usize>,
     in_predicate: bool,
     pub reads_clock: bool,
+    /// While an `approve` is being written, the locals that it reads.
+    approval_reads: Option<HashSet<Local>>,
     macro_depth: usize,
     dependences: Dependences,
     /// Whether it needs the variable `warnings`.
@@ -116,6 +120,7 @@ impl<'f> Function<'f> {
             fallible_calls: Cell::new(0),
             in_predicate: false,
             reads_clock: false,
+            approval_reads: None,
             macro_depth: 0,
             dependences: Dependences::default(),
             warns: false,
@@ -166,6 +171,9 @@ impl<'f> Function<'f> {
     pub fn read(&mut self, local: Local) -> Code {
         self.dependences.read_local(local);
         self.used.insert(local);
+        if let Some(reads) = &mut self.approval_reads {
+            reads.insert(local);
+        }
         self.code_of(local)
     }
 

@@ -96,6 +96,7 @@ impl<'a> Lowering<'a> {
         Some(Call {
             name: self.label(node)?,
             is_run: node.rule == Rule::run,
+            guards: self.header_arguments(node),
             destination: self.destination(node),
             body: self.body(node, BareWords::Errors),
             schemas: node
@@ -156,8 +157,7 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn session(&mut self, node: &Node) -> Option<Session> {
-        let (name, notes) = (self.label(node)?, self.notes(node));
+    fn header_arguments(&mut self, node: &Node) -> Vec<SessionArgument> {
         let arguments = node.all(Rule::session_argument).filter_map(|argument| {
             let [key, _, value] = argument.children.as_slice() else { return None };
             let value = match value.rule {
@@ -166,7 +166,12 @@ impl<'a> Lowering<'a> {
             };
             Some(SessionArgument { key: self.name(key), value })
         });
-        let arguments = arguments.collect();
+        arguments.collect()
+    }
+
+    fn session(&mut self, node: &Node) -> Option<Session> {
+        let (name, notes) = (self.label(node)?, self.notes(node));
+        let arguments = self.header_arguments(node);
         let body = node.child(Rule::statements)?.children.iter();
         let body = body.filter_map(|statement| self.statement(statement)).collect();
         Some(Session { name, notes, arguments, body, span: node.span })

@@ -59,7 +59,8 @@ impl Protocol for Anthropic {
     }
 
     fn page(&self, page: &Value, _: &str, requests: usize) -> Option<Page> {
-        let (id, batches) = (|batch: &Value| text(&batch["id"]).to_owned(), page["data"].as_array()?);
+        let (id, batches) =
+            (|batch: &Value| text(&batch["id"]).to_owned(), page["data"].as_array()?);
         let has_size = |batch: &&Value| {
             let counts = batch["request_counts"].as_object().into_iter().flatten();
             counts.filter_map(|(_, it)| it.as_u64()).fold(0, u64::saturating_add) == requests as u64

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{EXPIRED, End, Limits, Location, MISSING, Outcome, Page, Protocol, State, cancelled, failed};
+use super::{
+    EXPIRED, End, Limits, Location, MISSING, Outcome, Page, Protocol, State, cancelled, failed,
+};
 use crate::model::provider::completion::{items, text};
 
 pub(super) struct Gemini;
@@ -45,7 +47,8 @@ impl Protocol for Gemini {
             _ => return Some(State::UnderWay),
         };
         let file = batch["metadata"]["output"]["responsesFile"].as_str();
-        let file = file.map(|name| Location::at(format!("{name}:download")).with("alt", Some("media")));
+        let file =
+            file.map(|name| Location::at(format!("{name}:download")).with("alt", Some("media")));
         let inline = batch.pointer_mut("/metadata/output/inlinedResponses/inlinedResponses");
         let inline = inline.and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
         Some(State::Over(End { files: file.into_iter().collect(), inline, rest }))
@@ -67,7 +70,8 @@ impl Protocol for Gemini {
     fn page(&self, page: &Value, name: &str, _: usize) -> Option<Page> {
         // An empty list is left out.
         page.as_object()?;
-        let named = items(&page["operations"]).iter().filter(|it| it["metadata"]["displayName"] == name);
+        let named =
+            items(&page["operations"]).iter().filter(|it| it["metadata"]["displayName"] == name);
         let next = page["nextPageToken"].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
         Some(Page { candidates: named.map(|it| text(&it["name"]).to_owned()).collect(), next })
     }

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{EXPIRED, End, Limits, Location, MISSING, Outcome, Page, Protocol, State, cancelled, failed};
+use super::{
+    EXPIRED, End, Limits, Location, MISSING, Outcome, Page, Protocol, State, cancelled, failed,
+};
 use crate::model::provider::completion::{items, text};
 
 const ENDPOINT: &str = "/v1/responses";
@@ -72,7 +74,8 @@ impl Protocol for OpenAi {
 
     fn page(&self, page: &Value, name: &str, _: usize) -> Option<Page> {
         let id = |batch: &Value| text(&batch["id"]).to_owned();
-        let named = page["data"].as_array()?.iter().filter(|it| it["metadata"]["fml_batch"] == name);
+        let named =
+            page["data"].as_array()?.iter().filter(|it| it["metadata"]["fml_batch"] == name);
         let next = items(&page["data"]).last().filter(|_| page["has_more"] == true).map(id);
         Some(Page { candidates: named.map(id).collect(), next })
     }

@@ -68,7 +68,8 @@ impl BatchApi {
         let Some(files) = self.protocol.upload() else {
             return Ok(entries.reduce(|all, entry| all + "," + &entry).unwrap_or_default());
         };
-        let part = |name| format!("--{BOUNDARY}\r\nContent-Disposition: form-data; name={name}\r\n");
+        let part =
+            |name| format!("--{BOUNDARY}\r\nContent-Disposition: form-data; name={name}\r\n");
         let mut form = part("\"purpose\"") + "\r\nbatch\r\n";
         form += &part("\"file\"; filename=\"requests.jsonl\"");
         form += "Content-Type: application/jsonl\r\n\r\n";
@@ -93,10 +94,12 @@ impl BatchApi {
             return Ok(Some(Results { by_id: HashMap::new(), rest: gone }));
         };
         let state = self.protocol.state(id, self.json(&url, batch).await?);
-        let State::Over(End { files, inline, mut rest }) = state.ok_or_else(|| unexpected(&url))? else {
+        let State::Over(End { files, inline, mut rest }) = state.ok_or_else(|| unexpected(&url))?
+        else {
             return Ok(None);
         };
-        let mut by_id: HashMap<_, _> = inline.into_iter().filter_map(|it| self.protocol.result(it)).collect();
+        let mut by_id: HashMap<_, _> =
+            inline.into_iter().filter_map(|it| self.protocol.result(it)).collect();
         for url in files.iter().map(|file| self.url(file)) {
             let Some(file) = self.get(&url).await? else {
                 rest = gone.clone();
@@ -114,7 +117,11 @@ impl BatchApi {
     }
 
     /// The ids of the batches that may be the one of this name and size, and whether that is sure.
-    pub(crate) async fn find(&self, name: &str, requests: usize) -> Result<(Vec<String>, bool), ModelError> {
+    pub(crate) async fn find(
+        &self,
+        name: &str,
+        requests: usize,
+    ) -> Result<(Vec<String>, bool), ModelError> {
         let (mut found, mut cursor, is_sure) = (Vec::new(), None, self.protocol.keeps_names());
         for _ in 0..MAX_PAGES {
             let url = self.url(&self.protocol.list(cursor));
@@ -145,11 +152,20 @@ impl BatchApi {
 
     fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, ModelError> {
         let request = self.endpoint.request(method, url)?;
-        Ok(self.version.into_iter().fold(request, |request, (name, value)| request.header(name, value)))
+        Ok(self
+            .version
+            .into_iter()
+            .fold(request, |request, (name, value)| request.header(name, value)))
     }
 
     /// Gives one field of the response.
-    async fn post(&self, to: &Location, headers: HeaderMap, body: String, field: &str) -> Result<String, ModelError> {
+    async fn post(
+        &self,
+        to: &Location,
+        headers: HeaderMap,
+        body: String,
+        field: &str,
+    ) -> Result<String, ModelError> {
         let url = self.url(to);
         let patience = PATIENCE + Duration::from_secs(body.len() as u64 / SLOWEST_BYTES_A_SECOND);
         let sending = self.request(Method::POST, &url)?.headers(headers).body(body).send();
@@ -162,8 +178,10 @@ impl BatchApi {
     async fn get(&self, url: &Url) -> Result<Option<Response>, ModelError> {
         let (mut url, mut redirects) = (url.clone(), 0);
         loop {
-            let response = self.wait(&url, PATIENCE, self.request(Method::GET, &url)?.send()).await?;
-            let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+            let response =
+                self.wait(&url, PATIENCE, self.request(Method::GET, &url)?.send()).await?;
+            let location =
+                response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
             match location.and_then(|it| url.join(it.to_str().ok()?).ok()) {
                 Some(next) if next.origin() == url.origin() && redirects < MAX_REDIRECTS => {
                     (url, redirects) = (next, redirects + 1);
@@ -180,7 +198,8 @@ impl BatchApi {
         }
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let body = self.body(url, response).await?;
-        let failure = Failure::find(status, &headers, &parse(&body), &body).ok_or_else(|| unexpected(url))?;
+        let failure =
+            Failure::find(status, &headers, &parse(&body), &body).ok_or_else(|| unexpected(url))?;
         let message = excerpt(&self.endpoint.without_secrets(&failure.message));
         Err(failure.into_error(self.endpoint.provider, &shown(url), &message, Some(Blame::Key)))
     }
@@ -208,18 +227,27 @@ impl BatchApi {
             let last_break = unread[known..].iter().rposition(|byte| *byte == b'\n');
             let end = if has_more { last_break.map_or(0, |at| known + at) } else { unread.len() };
             let lines = unread[..end].split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
-            lines.filter(|line| !line.is_empty()).try_for_each(&mut add).ok_or_else(|| unexpected(url))?;
+            lines
+                .filter(|line| !line.is_empty())
+                .try_for_each(&mut add)
+                .ok_or_else(|| unexpected(url))?;
             unread.drain(..end);
         }
         Ok(())
     }
 
     /// False at the end of the response.
-    async fn read_more(&self, url: &Url, response: &mut Response, buffer: &mut Vec<u8>) -> Result<bool, ModelError> {
+    async fn read_more(
+        &self,
+        url: &Url,
+        response: &mut Response,
+        buffer: &mut Vec<u8>,
+    ) -> Result<bool, ModelError> {
         let chunk = self.wait(url, PATIENCE, response.chunk()).await?;
         buffer.extend_from_slice(chunk.as_deref().unwrap_or_default());
         if buffer.len() > MAX_VALUE_BYTES {
-            let message = format!("{} gave more than the limit of {} MiB", shown(url), MAX_VALUE_BYTES >> 20);
+            let message =
+                format!("{} gave more than the limit of {} MiB", shown(url), MAX_VALUE_BYTES >> 20);
             return Err(ModelError::new(Malformed, message).transient(false));
         }
         Ok(chunk.is_some())
@@ -231,7 +259,8 @@ impl BatchApi {
         patience: Duration,
         next: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T, ModelError> {
-        let silent = |_| ModelError::new(Timeout, format!("{} was silent for {patience:?}", shown(url)));
+        let silent =
+            |_| ModelError::new(Timeout, format!("{} was silent for {patience:?}", shown(url)));
         let outcome = tokio::time::timeout(patience, next).await.map_err(silent)?;
         outcome.map_err(|error| self.endpoint.broken(url, error))
     }
@@ -239,7 +268,8 @@ impl BatchApi {
 
 /// Null if it is not JSON.
 fn parse(json: &[u8]) -> Value {
-    serde_json::from_str(&quote_big_integers(str::from_utf8(json).unwrap_or_default())).unwrap_or_default()
+    serde_json::from_str(&quote_big_integers(str::from_utf8(json).unwrap_or_default()))
+        .unwrap_or_default()
 }
 
 fn unexpected(url: &Url) -> ModelError {

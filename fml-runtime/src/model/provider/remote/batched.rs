@@ -39,7 +39,8 @@ impl Remote {
         request: &Request,
         progress: &mut Progress<'_>,
     ) -> Result<Option<Response>, ModelError> {
-        let quirks = progress.batched_as.take().unwrap_or_else(|| self.unstreamed(request, progress).quirks);
+        let quirks =
+            progress.batched_as.take().unwrap_or_else(|| self.unstreamed(request, progress).quirks);
         let (status, mut reply) = match outcome {
             Outcome::Reply(status, reply) => (status, reply),
             Outcome::Unrun(why) => return Err(ModelError::new(Unavailable, why)),
