@@ -185,7 +185,9 @@ fn calls(body: &Body, types: &Types) -> impl Iterator<Item = String> {
         Statement::Call(call) => {
             let verb = if call.code.is_some() { "runs the script" } else { "calls" };
             let result = call.result_type.as_ref().map(|it| format!(" → {}", types.show(&it.ty)));
-            Some(format!("{verb} {}{}", call.name, result.unwrap_or_default()))
+            let once = if call.once.is_some() { ", once" } else { "" };
+            let approval = if call.approve.is_some() { ", with approval" } else { "" };
+            Some(format!("{verb} {}{}{once}{approval}", call.name, result.unwrap_or_default()))
         }
         Statement::File(file, _) if file.ty.element().is_some() => Some("reads files".into()),
         Statement::File(..) => Some("reads a file".into()),

@@ -147,7 +147,7 @@ fn call<'a>(
                 @if let Some(span) = step.span { span { (duration(span.length())) } }
             }
             @if let Some(arguments) = arguments { pre.quiet { (clipped(&arguments.to_string())) } }
-            @if let Some(result) = result { (texts.show_value(result)) }
+            @if let Some(result) = result { (texts.show_value(result.get("fml_value").unwrap_or(result))) }
         }
     }
 }

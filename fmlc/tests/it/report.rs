@@ -75,3 +75,11 @@ fn text_that_entries_share_is_put_back() {
         assert!(words.contains(expected), "no {expected:?} in {words}");
     }
 }
+
+#[test]
+fn shows_what_waited_and_what_was_answered() {
+    let (_, words) = report(include_str!("../../../tests/journals/waiting.v2.jsonl"));
+    for expected in ["2 questions were asked, and 1 has no answer.", "Approval", "answered after"] {
+        assert!(words.contains(expected), "no {expected:?} in {words}");
+    }
+}

@@ -110,7 +110,7 @@ impl Function<'_> {
         if let Some(file) = call.plan {
             return self.run(call, file, arguments);
         }
-        let arguments = self.guarded(call, arguments);
+        let arguments = self.with_guards(call, arguments);
         let (tool, schema) = (&call.name, format_ident!("RESULT_{}", call.result.0));
         let mut result = match (&call.code, &call.result_type) {
             (Some(code), None) => quote!(#caller.script(#tool, #code, arguments).await?),

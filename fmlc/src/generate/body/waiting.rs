@@ -11,7 +11,7 @@ use crate::typed::{Expr, Statement, ToolCall, Type};
 
 impl Function<'_> {
     /// The call's `arguments`, with what must hold before it is made.
-    pub(super) fn guarded(&mut self, call: &ToolCall, arguments: TokenStream) -> TokenStream {
+    pub(super) fn with_guards(&mut self, call: &ToolCall, arguments: TokenStream) -> TokenStream {
         if call.approve.is_none() && call.once.is_none() {
             return arguments;
         }

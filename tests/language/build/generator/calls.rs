@@ -51,7 +51,15 @@ impl Generator {
             .locked
             .iter_mut()
             .for_each(|tools| drop(tools.insert(tool.into(), locked.clone())));
-        (format!("call({}) {destination} {{ {body}}}", json!(tool)), ty, is_nullable)
+        let mut head = json!(tool).to_string();
+        if self.one_in(3) {
+            head += &format!(", approve={}", json!(self.expression(&Type::Bool, 2)));
+            is_nullable = true;
+        }
+        if self.one_in(4) {
+            head += &format!(", once={}", json!(self.expression(&Type::String, 1)));
+        }
+        (format!("call({head}) {destination} {{ {body}}}"), ty, is_nullable)
     }
 }
 
