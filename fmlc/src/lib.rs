@@ -21,7 +21,10 @@ pub mod lock;
 #[doc(hidden)]
 pub mod plan_file;
 #[doc(hidden)]
+pub mod render;
+#[doc(hidden)]
 pub mod sources;
+mod span;
 mod stack;
 #[doc(hidden)]
 pub mod syntax;

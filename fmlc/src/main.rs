@@ -8,6 +8,7 @@ mod files;
 mod graph;
 mod lister;
 mod lsp;
+mod output;
 mod report;
 
 fn main() -> std::process::ExitCode {

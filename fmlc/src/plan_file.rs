@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 
 use crate::check::{Analysis, check};
 use crate::compile::{Compilation, Options, compile, compile_group, decode};
-use crate::diagnostic::{Diagnostic, Renderer};
+use crate::diagnostic::Diagnostic;
 use crate::loader::{Files, Loader};
 use crate::lock;
+use crate::render::Renderer;
 use crate::sources::{Sources, tidy};
 
 /// Reading stops here, far past the size that the parser refuses, so that a device or a huge file

@@ -5,9 +5,9 @@
 #![no_main]
 
 use fmlc::compile::{Options, compile};
-use fmlc::diagnostic::Renderer;
 use fmlc::format::format;
 use fmlc::loader::Files;
+use fmlc::render::Renderer;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let texts: Vec<&[u8]> = input.split(|&byte| byte == 0x0C).collect();

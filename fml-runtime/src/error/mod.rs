@@ -1,6 +1,7 @@
 //! The one error type of a run.
 
 mod advice;
+pub(crate) mod tool;
 
 use std::fmt;
 use std::panic::AssertUnwindSafe;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::error::tool::ToolError;
 use crate::model::{File, Part};
-use crate::tool::ToolError;
 
 /// The extensions that promise something other than text.
 const MEDIA_EXTENSIONS: [&str; 6] = ["pdf", "png", "jpg", "jpeg", "gif", "webp"];

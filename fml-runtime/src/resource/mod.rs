@@ -12,7 +12,7 @@ pub(crate) use self::content::Content;
 pub(crate) use self::pattern::{matches_name, matches_path};
 pub(crate) use self::private::{Access, PrivateFile};
 use crate::env::Env;
-use crate::tool::ToolError;
+use crate::error::tool::ToolError;
 
 /// The largest resource. No provider takes a request much larger.
 const MAX_BYTES: u64 = 32 << 20;

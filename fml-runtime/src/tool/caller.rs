@@ -9,11 +9,11 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::declaration::{Transformer, Trigger};
-use super::error::with_causes;
 use super::function::Failure;
 use super::outage::Outage;
 use super::source::Tool;
 use super::{Abort, MAX_RESULT_BYTES, Output, ToolError, Toolset, too_large, transform};
+use crate::error::tool::with_causes;
 use crate::model::Part;
 use crate::resource::{Content, Resource, matches_path};
 use crate::schema::{Rules, conform};

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use futures_util::future::{join_all, try_join_all};
 use tokio::time::Instant;
 
-use super::error::listing;
 use super::outage::MAX_WAIT;
 use super::source::{Fit, Kind, SourceId, Tool};
 use super::{ToolError, Toolbox, collection};
+use crate::error::tool::listing;
 use crate::resource::matches_name;
 use crate::suggest::nearest;
 

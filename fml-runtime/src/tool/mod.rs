@@ -9,7 +9,6 @@ mod collection;
 mod config;
 mod context;
 pub(crate) mod declaration;
-mod error;
 mod function;
 mod json;
 #[cfg(feature = "tools")]
@@ -31,7 +30,6 @@ mod typed;
 
 pub(crate) use self::caller::{Caller, ReadyCall};
 pub use self::context::{Abort, ToolContext};
-pub(crate) use self::error::ToolError;
 pub(crate) use self::function::Function;
 pub(crate) use self::offer::MAX_NAME;
 pub(crate) use self::output::{Output, Shown};
@@ -39,6 +37,7 @@ pub(crate) use self::signature::Signature;
 pub(crate) use self::toolbox::{ToolSettings, Toolbox};
 pub(crate) use self::toolset::{Needs, OfferNeeds, Toolset};
 pub use self::typed::{Tool, ToolFuture, ToolOutput, typed_tool};
+pub(crate) use crate::error::tool::ToolError;
 
 /// The largest result of a tool, a script or a transformer, as JSON.
 const MAX_RESULT_BYTES: usize = 32 << 20;

@@ -16,8 +16,8 @@ use fmlc::plan_file::PlanFile;
 use walkdir::WalkDir;
 
 use super::{Project, Settings, cargo, digest, runtime};
-use crate::cli::output;
 use crate::files;
+use crate::output;
 
 // The cache may be any folder of the user's, so what we delete has names that are plainly ours.
 const BINARIES: &str = "fmlc-binaries";

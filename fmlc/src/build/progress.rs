@@ -5,7 +5,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::project::PACKAGE;
-use crate::cli::output;
+use crate::output;
 
 /// Follows cargo's stderr.
 #[derive(Default)]

@@ -9,9 +9,9 @@ use clap::Args;
 use fmlc::plan_file::PlanFile;
 
 use super::compile::compile;
-use super::output;
 use crate::build::{Cache, Feature, Project, Settings};
 use crate::files;
+use crate::output;
 
 /// Make a standalone binary of a plan
 #[derive(Args)]

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use fmlc::plan_file::PlanFile;
 
-use super::output;
+use crate::output;
 
 /// Report the mistakes in plans
 #[derive(Args)]

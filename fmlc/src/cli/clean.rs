@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap::Args;
 use indicatif::HumanBytes;
 
-use super::output;
 use crate::build::Cache;
+use crate::output;
 
 /// Empty the build cache
 #[derive(Args)]

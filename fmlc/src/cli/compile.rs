@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use fmlc::compile::Program;
 use fmlc::plan_file::PlanFile;
 
-use super::output::{diagnostics, tally};
+use crate::output::{diagnostics, tally};
 
 /// A plan that compiled.
 pub struct Compiled {

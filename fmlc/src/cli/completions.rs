@@ -6,7 +6,8 @@ use anyhow::Result;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
-use super::{Command, output};
+use super::Command;
+use crate::output;
 
 /// Print a shell's completion script
 #[derive(Args)]

@@ -8,9 +8,9 @@ use clap::Args;
 use fmlc::plan_file::PlanFile;
 
 use super::compile::compile;
-use super::output;
 use crate::build::{Feature, Project};
 use crate::files;
+use crate::output;
 
 /// Print a plan's Rust, or write a cargo project that builds alone
 #[derive(Args)]

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use fmlc::diagnostic::Code;
 
-use super::output;
+use crate::output;
 
 /// Describe an error or a warning, with an example and its fix
 #[derive(Args)]

@@ -11,8 +11,8 @@ use fmlc::format::format;
 use fmlc::plan_file::{Disk, PlanFile};
 use fmlc::syntax::MAX_FILE_BYTES;
 
-use super::output;
 use crate::files;
+use crate::output;
 
 /// Rewrite plans in the standard layout
 #[derive(Args)]

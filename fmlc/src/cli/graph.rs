@@ -8,8 +8,8 @@ use clap::{Args, ValueEnum};
 use fmlc::check::Analysis;
 use fmlc::plan_file::PlanFile;
 
-use super::output;
 use crate::graph;
+use crate::output;
 
 /// Print a plan's sessions and their order as a diagram
 #[derive(Args)]

@@ -14,7 +14,7 @@ use fmlc::plan_file::PlanFile;
 use fmlc::sources;
 use fmlc::syntax::ast;
 
-use super::output;
+use crate::output;
 use crate::{files, lister};
 
 /// Write the signatures of a plan's tools to PLAN.lock, so that its calls are checked

@@ -11,7 +11,6 @@ mod fmt;
 mod graph;
 mod lock;
 mod lsp;
-pub mod output;
 mod report;
 mod run;
 mod tips;
@@ -19,6 +18,8 @@ mod tips;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+use crate::output;
 
 /// Compiles FML plans to Rust
 #[derive(Parser)]

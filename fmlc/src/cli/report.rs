@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 
-use super::output;
+use crate::output;
 use crate::{files, report};
 
 /// Turn a journal into one HTML page: timeline, usage, failures and conversations

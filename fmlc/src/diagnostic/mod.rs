@@ -2,15 +2,13 @@
 
 mod code;
 mod lines;
-mod render;
 mod suggest;
 
 pub use code::Code;
 pub(crate) use lines::Lines;
-pub use render::Renderer;
 pub use suggest::nearest;
 
-use crate::syntax::Span;
+use crate::span::Span;
 
 /// Whether a diagnostic stops the build.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

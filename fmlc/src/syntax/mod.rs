@@ -11,13 +11,12 @@ pub(crate) mod expression;
 mod limits;
 mod literal;
 pub(crate) mod plan;
-mod span;
 pub(crate) mod template;
 mod text;
 
+pub use crate::span::{Span, Spanned};
 pub use expression::expression;
 pub use limits::{MAX_FILE_BYTES, MAX_NESTING};
 pub use plan::parse;
-pub use span::{Span, Spanned};
 pub use template::template;
 pub use text::Text;

@@ -55,7 +55,6 @@ pub struct Body {
 
 #[derive(Debug, Clone, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "a plan has few statements")]
-#[allow(clippy::large_enum_variant, reason = "a plan has few statements")]
 pub enum Statement {
     Set(Local, Expr),
     System(Expr),

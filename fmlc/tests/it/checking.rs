@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use fmlc::check::check;
 use fmlc::compile::{Options, compile};
-use fmlc::diagnostic::Renderer;
+use fmlc::render::Renderer;
 use fmlc::loader::Files;
 
 const EARLIER: &str = r#"parameter("topic", type=string)

@@ -5,6 +5,7 @@
 
 #[allow(dead_code)]
 #[path = "../../../tests/src/folder.rs"]
+mod architecture;
 mod folder;
 mod support;
 

@@ -1,8 +1,8 @@
 //! Every plan of `cases/mistakes.jsonl` gets its diagnostic.
 
 use fmlc::check::check;
-use fmlc::diagnostic::Renderer;
 use fmlc::loader::Files;
+use fmlc::render::Renderer;
 use serde_json::Value;
 
 /// The plan as it is, and as an editor on Windows would save it.

@@ -3,9 +3,9 @@
 use reqwest::Url;
 use serde_json::Value;
 
+use crate::error::tool::listing;
 use crate::tool::ToolError;
 use crate::tool::config::Entry;
-use crate::tool::error::listing;
 
 const KEY: &str = "allow_hosts";
 

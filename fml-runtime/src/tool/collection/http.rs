@@ -20,10 +20,10 @@ use tokio::sync::OnceCell;
 
 use super::compression::unpack;
 use super::hosts::AllowedHosts;
+use crate::error::tool::with_causes;
 use crate::net::Network;
 use crate::secret::excerpt;
 use crate::tool::config::Entry;
-use crate::tool::error::with_causes;
 use crate::tool::function::Failure;
 use crate::tool::outage::Outage;
 use crate::tool::source::Connection;

@@ -7,10 +7,10 @@ use rmcp::transport::streamable_http_client::StreamableHttpError;
 
 use super::Address;
 use super::message::UNREADABLE;
+use crate::error::tool::with_causes;
 use crate::secret::excerpt;
 use crate::tool::ToolError;
 use crate::tool::config::Secrets;
-use crate::tool::error::with_causes;
 use crate::tool::source::SourceId;
 
 /// The request that asks a server for its era.

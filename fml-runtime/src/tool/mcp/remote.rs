@@ -13,10 +13,10 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 
 use super::exchange::Exchange;
 use super::failure::Fault;
+use crate::error::tool::with_causes;
 use crate::net::Network;
 use crate::tool::ToolError;
 use crate::tool::config::Entry;
-use crate::tool::error::with_causes;
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_CALLS_AT_ONCE: usize = 256;

@@ -11,11 +11,11 @@ use tokio_postgres::{Client, Config, Error};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::trust::{self, Check};
+use crate::error::tool::with_causes;
 use crate::net::Network;
 use crate::tool::ToolError;
 use crate::tool::collection::VARIABLES;
 use crate::tool::config::Entry;
-use crate::tool::error::with_causes;
 
 const KEY: &str = "postgres_url";
 const DEFAULT_PORT: u16 = 5432;

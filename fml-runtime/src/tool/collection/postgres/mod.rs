@@ -23,8 +23,8 @@ use tokio_postgres::types::ToSql;
 
 use self::address::Address;
 use self::pool::{Pool, Session};
+use crate::error::tool::with_causes;
 use crate::tool::config::Entry;
-use crate::tool::error::with_causes;
 use crate::tool::function::Failure;
 use crate::tool::outage::Outage;
 use crate::tool::source::{Connection, SourceId};

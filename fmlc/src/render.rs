@@ -6,8 +6,7 @@ use std::ops::Range;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Snippet};
 use serde_json::json;
 
-use super::Diagnostic;
-use super::lines::Lines;
+use crate::diagnostic::{Diagnostic, Lines};
 use crate::sources::{FileId, SourceFile, Sources};
 use crate::syntax::Span;
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::error::{Error, ErrorKind, Severity, Source};
+use super::{Error, ErrorKind, Severity, Source};
 use crate::suggest::nearest;
 
 /// How many names a hint lists.
@@ -38,7 +38,7 @@ impl ToolError {
     }
 
     #[cfg_attr(not(feature = "tools"), allow(dead_code))]
-    pub(super) fn unreachable(message: String) -> Self {
+    pub(crate) fn unreachable(message: String) -> Self {
         Self { blame: Blame::Unreachable, ..Self::configuration(message) }
     }
 
@@ -77,20 +77,20 @@ impl ToolError {
         Self { blame: Blame::Configuration, ..self }
     }
 
-    pub(super) fn into_outage(self) -> Self {
+    pub(crate) fn into_outage(self) -> Self {
         Self { blame: Blame::Outage, ..self }
     }
 
     /// For a server that is first needed when the run is under way.
-    pub(super) fn midway(self) -> Self {
+    pub(crate) fn midway(self) -> Self {
         if self.blame == Blame::Unreachable { self.into_outage() } else { self }
     }
 
-    pub(super) fn of_the_file(self) -> Self {
+    pub(crate) fn of_the_file(self) -> Self {
         Self { blame: Blame::File, ..self }
     }
 
-    pub(super) fn into_abort(self) -> Self {
+    pub(crate) fn into_abort(self) -> Self {
         Self { blame: Blame::Abort, ..self }
     }
 
@@ -104,7 +104,7 @@ impl ToolError {
     }
 
     /// How much it ends, if no model may be told of it and no script may catch it.
-    pub(super) fn severity(&self) -> Option<Severity> {
+    pub(crate) fn severity(&self) -> Option<Severity> {
         match self.blame {
             Blame::Outage => Some(Severity::Item),
             Blame::File | Blame::Abort => Some(Severity::Run),
@@ -140,7 +140,7 @@ impl From<ToolError> for Error {
 }
 
 /// Names in backticks, cut short if there are very many.
-pub(super) fn listing(names: impl ExactSizeIterator<Item = impl fmt::Display>) -> String {
+pub(crate) fn listing(names: impl ExactSizeIterator<Item = impl fmt::Display>) -> String {
     let more = names.len().saturating_sub(MAX_LISTED);
     let listed = names.take(MAX_LISTED).map(|name| format!("`{name}`")).collect::<Vec<_>>();
     match more {
@@ -150,7 +150,7 @@ pub(super) fn listing(names: impl ExactSizeIterator<Item = impl fmt::Display>) -
 }
 
 /// An error with its causes, which is where network errors keep what happened.
-pub(super) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+pub(crate) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |cause| cause.source()) {
         let cause = cause.to_string();
