@@ -134,6 +134,15 @@ fn find(
         None if is_replay && wanted.kind == EffectKind::File => {
             Ok(ledger.journal.with_request(wanted)?.and_then(|entry| accept(entry, None)))
         }
+        None if let Some(hash) = effect.version_1_hash(site) => {
+            let record::Effect { kind, line, step, .. } = *wanted;
+            let (at, owner) = (wanted.at.clone(), wanted.owner.clone());
+            let wanted = record::Effect { kind, line, at, step, hash, owner, ..<_>::default() };
+            let accept = |entry: record::Effect, position| {
+                accept(Some(entry).filter(|it| it.owner.is_none())?, Some(position))
+            };
+            ledger.claim(&wanted, effect.sharers(), &accept)
+        }
         found => Ok(found),
     }
 }

@@ -43,7 +43,7 @@ impl Questions {
             }
             Entry::Effect(effect) => match (effect.kind, &effect.ticket, &effect.once) {
                 (EffectKind::Question | EffectKind::Deferred, Some(id), _) => {
-                    drop(self.asked.insert(id.clone(), position))
+                    self.asked.insert(id.clone(), position);
                 }
                 (kind @ (EffectKind::Intent | EffectKind::Outcome), _, Some(key)) => {
                     let (sent, latest) = self.once.entry(key.clone()).or_insert((0, position));

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use fmlc::check::check;
 use fmlc::compile::{Options, compile};
-use fmlc::render::Renderer;
 use fmlc::loader::Files;
+use fmlc::render::Renderer;
 
 const EARLIER: &str = r#"parameter("topic", type=string)
 parameter("n", type=int, default=3)

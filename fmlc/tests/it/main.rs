@@ -5,8 +5,9 @@
 
 #[allow(dead_code)]
 #[path = "../../../tests/src/folder.rs"]
-mod architecture;
 mod folder;
+
+mod architecture;
 mod support;
 
 mod advice;
