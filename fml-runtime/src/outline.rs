@@ -124,6 +124,8 @@ pub struct Inner {
     pub plan: &'static dyn InnerPlan,
     /// The parameters that it gives.
     pub arguments: &'static [&'static str],
+    /// The key of the output that its result is.
+    pub output: Option<&'static str>,
 }
 
 /// A plan of any types, as one that runs it knows it before the start.

@@ -59,6 +59,14 @@ impl Given {
         self.outputs.get(key)
     }
 
+    /// Whether a call or `run` in this session, or at the top with this output, is left out.
+    pub(super) fn replaces(&self, session: Option<usize>, output: Option<&str>) -> bool {
+        match session {
+            Some(session) => self.covers(session),
+            None => output.is_some_and(|key| self.get(key).is_some()),
+        }
+    }
+
     /// Whether the session does not run.
     pub(super) fn covers(&self, session: usize) -> bool {
         self.sessions.get(session) == Some(&true)

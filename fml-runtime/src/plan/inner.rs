@@ -76,7 +76,7 @@ impl Run {
 
 /// Checks the parameters that a `run` leaves to their variables, and gives the secret ones.
 pub(super) fn secrets_known_at_start(
-    Inner { plan, arguments }: &Inner,
+    Inner { plan, arguments, .. }: &Inner,
     env: &Env,
 ) -> Result<Secrets> {
     let outline = plan.outline();

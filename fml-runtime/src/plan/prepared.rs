@@ -66,7 +66,7 @@ impl Preparer<'_> {
             let runs: Vec<_> = (0..outline.sessions.len()).map(|it| !given.covers(it)).collect();
             let statements: Vec<_> = outline.inner_plans().collect();
             for (place, name, statement) in statements {
-                if place.0.is_some_and(|session| given.covers(session)) {
+                if given.replaces(place.0, statement.output) {
                     continue;
                 }
                 let path = within.map_or_else(|| name.to_owned(), |it| format!("{it}/{name}"));
@@ -82,10 +82,7 @@ impl Preparer<'_> {
                 reads_clock |= prepared.reads_clock;
                 inner.insert(place, prepared);
             }
-            let is_made = |call: &&CallSite| match call.session {
-                Some(session) => !given.covers(session),
-                None => call.output.is_none_or(|key| given.get(key).is_none()),
-            };
+            let is_made = |call: &&CallSite| !given.replaces(call.session, call.output);
             let calls: Vec<_> = outline.call_sites.iter().filter(is_made).collect();
             let setup = Arc::new(Setup::new(self.scope, outline, within, &runs, &calls).await?);
             let (given, secrets) = (Arc::new(given), Secrets::default());

@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 use super::{Context, constants};
 use crate::syntax::ast::ToolKind;
 use crate::typed::{
-    Answer, Body, Keywords, Kind, Output, Parameter, Parser, Reasoning, Session, Statement,
-    ToolUse, Transformer, Trigger, Type,
+    Answer, Body, Destination, Keywords, Kind, Output, Parameter, Parser, Reasoning, Session,
+    Statement, ToolUse, Transformer, Trigger, Type,
 };
 
 /// A struct literal that leaves out what has its default value.
@@ -124,7 +124,9 @@ impl Context<'_> {
                 return None;
             };
             let names = arguments.iter().map(|(name, _)| name);
-            Some(quote!(fml::Inner { plan: #plan, arguments: &[#(#names),*] }))
+            let output = call.kept.as_ref().and_then(Destination::as_output);
+            let output = output.map_or(quote!(None), |key| quote!(Some(#key)));
+            Some(quote!(fml::Inner { plan: #plan, arguments: &[#(#names),*], output: #output }))
         })
     }
 

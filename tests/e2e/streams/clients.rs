@@ -172,3 +172,18 @@ async fn typescript_calls_a_served_plan_with_generated_types() {
     folder.write("main.ts", program("typescript", &url).replace("{ topic:", "{ subject:"));
     shell(&folder, compile).finish().await.says("subject");
 }
+
+#[tokio::test]
+#[ignore = "needs the vendors' SDKs"]
+async fn the_vendors_sdks_can_use_the_scripted_batch_apis() {
+    let server = ModelServer::start(|seen| match seen.prompt.as_str() {
+        "bad" => Reply::error(400, "not that"),
+        _ => Reply::text("fine"),
+    })
+    .await;
+    let folder = Folder::new();
+    folder.write("batch.py", include_str!("batch_with_sdk.py"));
+    let script = format!("python batch.py {} {KEY} good bad", server.url());
+    let each = json!({ "good": "fine", "bad": "not that" });
+    assert_eq!(shell(&folder, &script).finish().await.json(), json!([each, each, each]));
+}

@@ -136,14 +136,19 @@ async fn a_rejected_request_falls_back_or_fails_and_loses_no_other_answer() {
 }
 
 #[tokio::test]
-async fn a_thousand_items_survive_kills_and_none_is_bought_twice() {
+async fn a_thousand_items_with_invalid_replies_take_the_fewest_batches_through_kills() {
     for api in APIS {
-        let job = Job::new(api, rate).await;
+        let is_invalid = |seen: &Seen| seen.turns == 0 && seen.prompt.contains("99.");
+        let job = Job::new(
+            api,
+            move |seen| if is_invalid(seen) { Reply::text("many") } else { rate(seen) },
+        )
+        .await;
         job.kill_at(1000, 1, BatchFaults { holds: true, ..BatchFaults::default() }).await;
         job.kill_at(1000, 2, BatchFaults::default()).await;
         assert_eq!(
             (&job.ranking(1000).finish().await.json()["rate"], job.sizes()),
-            (&scores(1000), vec![1001, 1])
+            (&scores(1000), vec![1001, 10, 1])
         );
     }
 }

@@ -47,3 +47,26 @@ fn answer((question, value): &(&Value, Value)) -> String {
 fn invoice(number: &str, total: i64) -> Value {
     json!({ "number": number, "total": total })
 }
+
+/// Journals must open in every later release, so this file is never recorded again.
+#[tokio::test]
+async fn a_stored_journal_keeps_its_questions_its_payment_and_its_batch() {
+    let world = World::new().await;
+    world.folder.write("j", include_str!("../../journals/waiting.v2.jsonl"));
+    // The address in the journal is no server of this test's.
+    world
+        .folder
+        .write("tools.json", r#"{"collections": {"http": {"allow_hosts": ["a.invalid"]}}}"#);
+    let question = world.pending().await.remove(0);
+    let invoices = json!([invoice("A", 2000), invoice("B", 3000)]);
+    let mut command = world.waiting("pay");
+    command.args([
+        "--journal=j",
+        "--deferred",
+        "--model=openai/test",
+        "--url=http://127.0.0.1:8431/",
+    ]);
+    command.arg(format!("--invoices={invoices}")).arg(answer(&(&question, json!(false))));
+    assert_eq!(command.finish().await.json()["receipts"], json!([7, null]));
+    assert_eq!(world.model.prompts(), ["After [7,null]"]);
+}

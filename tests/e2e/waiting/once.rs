@@ -43,7 +43,7 @@ async fn a_call_that_failed_once_it_was_sent_waits_for_a_retry_or_its_result() {
     let (mut world, invoices) = (World::new().await, json!([invoice("A", 5)]));
     let calls = failing_bank(&mut world, 2).await;
     for _ in 0..2 {
-        world.pay(&invoices, &[]).await.fails(3).says("try later");
+        world.pay(&invoices, &[]).await.fails(3).says("HTTP 502");
     }
     let first = world.pending().await.remove(0);
     assert_eq!((&first["kind"], calls.load(Ordering::SeqCst)), (&json!("outcome"), 1));
