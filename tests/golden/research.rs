@@ -171,6 +171,7 @@ mod sessions {
                     fml::Inner {
                         plan: &super::dig::sessions::PLAN,
                         arguments: &["question"],
+                        output: None,
                     },
                 ],
                 ..fml::Session::DEFAULT

@@ -132,6 +132,7 @@ mod sessions {
                     fml::Inner {
                         plan: &super::round::sessions::PLAN,
                         arguments: &["brief"],
+                        output: None,
                     },
                 ],
                 loops: true,
