@@ -52,6 +52,8 @@ fn golden() -> std::io::Result<String> {
     for path in entries(Path::new("golden"))? {
         let (name, rust) = (path.file_stem().unwrap_or_default(), fs::read_to_string(&path)?);
         let linted: Vec<_> = rust.lines().filter(|it| !it.starts_with("#[allow(clippy")).collect();
+        // A list is passed as it is stored, and an imported file may have the plan's own name.
+        modules += "#[allow(clippy::ptr_arg, clippy::module_inception)]\n";
         modules += &format!("pub mod {} {{\n{}\n}}\n", name.display(), linted.join("\n"));
     }
     Ok(modules)

@@ -42,6 +42,7 @@ struct Shared {
     is_revisited: bool,
     claims: Claims,
     /// For parameters that the journal knows, the lowest run that no line has been expected to be.
+    #[cfg(feature = "cli")]
     expected: HashMap<Digest, u64>,
     /// The same for lines that have begun.
     begun: HashMap<Digest, u64>,

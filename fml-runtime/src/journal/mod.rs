@@ -29,7 +29,9 @@ pub(crate) use self::batches::{SentBatch, attempt_id};
 use self::file::FileStore;
 pub(crate) use self::hash::{digest, hash};
 use self::index::Index;
-pub(crate) use self::ledger::{Batch, Ledger, Origin, Sharers};
+#[cfg(feature = "cli")]
+pub(crate) use self::ledger::Batch;
+pub(crate) use self::ledger::{Ledger, Origin, Sharers};
 use self::sharing::{LONG_PAYLOAD, Sharing};
 pub(crate) use self::store::Position;
 use self::store::Store;

@@ -37,6 +37,7 @@ impl Runs {
         self.highest = self.highest.max(run);
     }
 
+    #[cfg(feature = "cli")]
     pub(super) fn is_empty(&self) -> bool {
         self.by_params.is_empty()
     }

@@ -127,6 +127,7 @@ impl Signature {
         self.reply_schemas.get_or_init(all).get(session)?.as_ref()
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn output_schema(&self) -> Value {
         document(self.output)
     }

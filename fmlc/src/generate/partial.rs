@@ -28,7 +28,7 @@ impl Context<'_> {
             TypeId::Union(id) => self.partial_union(id, name, &names),
             TypeId::Enum(_) => {
                 let whole = self.type_path(*id);
-                let is_local = whole.to_string() == name.to_string();
+                let is_local = *name == whole.to_string();
                 if is_local {
                     quote!(use super::types::#name;)
                 } else {
