@@ -60,7 +60,7 @@ def with_anthropic() -> dict[str, str]:
 
 
 def with_gemini() -> dict[str, str]:
-    client = genai.Client(api_key=KEY, http_options=types.HttpOptions(base_url=URL))
+    client = genai.Client(api_key=KEY, http_options=types.HttpOptions(base_url=URL, api_version="v1beta"))
     requests = [{"contents": [{"role": "user", "parts": [{"text": it}]}], "metadata": {"key": it}} for it in PROMPTS]
     batch = client.batches.create(model="gemini-3-test", src=requests)
     assert [it.name for it in client.batches.list()] == [batch.name]

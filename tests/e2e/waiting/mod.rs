@@ -54,9 +54,10 @@ async fn a_stored_journal_keeps_its_questions_its_payment_and_its_batch() {
     let world = World::new().await;
     world.folder.write("j", include_str!("../../journals/waiting.v2.jsonl"));
     // The address in the journal is no server of this test's.
-    world
-        .folder
-        .write("tools.json", r#"{"collections": {"http": {"allow_hosts": ["a.invalid"]}}}"#);
+    world.folder.write(
+        "tools.json",
+        r#"{"collections": {"http": {"params": {"allow_hosts": ["a.invalid"]}}}}"#,
+    );
     let question = world.pending().await.remove(0);
     let invoices = json!([invoice("A", 2000), invoice("B", 3000)]);
     let mut command = world.waiting("pay");
