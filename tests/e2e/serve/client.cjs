@@ -5,11 +5,18 @@ const { StdioClientTransport } = require("@modelcontextprotocol/sdk/client/stdio
 /** @type {(command: string, params: string) => Promise<void>} */
 async function main(command, params) {
   const client = new Client({ name: "test", version: "1" });
-  await client.connect(new StdioClientTransport({ command, args: ["--mcp"], env: process.env }));
+  const transport = new StdioClientTransport({ command, args: ["--mcp"], env: process.env });
+  await client.connect(transport);
   const tools = (await client.listTools()).tools.map((tool) => tool.name);
+  // The client drops progress that it reads in one chunk with the result, so it is seen here.
   let progressed = false;
+  const deliver = transport.onmessage;
+  transport.onmessage = (message, extra) => {
+    progressed ||= message.method === "notifications/progress";
+    deliver(message, extra);
+  };
   const call = { name: tools[0], arguments: JSON.parse(params) };
-  const result = await client.callTool(call, undefined, { onprogress: () => (progressed = true) });
+  const result = await client.callTool(call, undefined, { onprogress: () => {} });
   console.log(JSON.stringify({ tools, output: result.structuredContent, progressed }));
   await client.close();
 }
