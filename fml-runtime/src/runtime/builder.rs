@@ -316,7 +316,7 @@ impl Builder {
         self
     }
 
-    /// A JSON object of outputs by key, such as [`Error::outputs`]. Those sessions do not run.
+    /// A JSON object of outputs by key, such as [`Error::outputs`](crate::Error::outputs). Those sessions do not run.
     pub fn given(mut self, outputs: impl Into<Value>) -> Self {
         self.inherited.given = Some(Arc::new(outputs.into()));
         self
