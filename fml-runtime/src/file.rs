@@ -151,6 +151,20 @@ pub(crate) fn check(value: &Any) -> Result<(), String> {
     Ok(())
 }
 
+/// Puts the bytes of the files in a parameter's value in place of their handles, for another process.
+#[cfg(feature = "temporal")]
+pub(crate) fn inline(value: &mut Any) -> Result<(), String> {
+    match value {
+        Any::Null => {}
+        Any::Array(files) => files.iter_mut().try_for_each(inline)?,
+        json => {
+            let whole = serde_json::to_value(File::from_json(json)?);
+            *json = whole.map_err(|error| format!("has a file that cannot be read: {error}"))?;
+        }
+    }
+    Ok(())
+}
+
 impl Drop for Source {
     fn drop(&mut self) {
         let mut held = lock(&HELD);

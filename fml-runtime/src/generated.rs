@@ -4,6 +4,8 @@ pub use schemars::{self, JsonSchema};
 pub use serde::{self, Deserialize, Serialize};
 pub use serde_json::{self, Value as Any, json};
 
+#[cfg(all(feature = "cli", feature = "postgres"))]
+pub use crate::durable::exporter::export_run;
 pub use crate::effect::{Arguments, Blank, Warnings, constant, guarded};
 pub use crate::error::{Error, Result};
 pub use crate::file::File;

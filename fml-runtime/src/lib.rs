@@ -11,9 +11,12 @@
 pub mod generated;
 
 pub mod model;
+pub mod store;
 
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
+mod durable;
 mod effect;
 mod env;
 mod error;
@@ -22,6 +25,8 @@ mod journal;
 mod net;
 mod outline;
 mod plan;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod record;
 mod resource;
 mod runtime;
@@ -32,6 +37,8 @@ mod serve;
 mod suggest;
 #[cfg(feature = "cli")]
 mod table;
+#[cfg(feature = "temporal")]
+mod temporal;
 mod tool;
 mod value;
 

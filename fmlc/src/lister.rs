@@ -4,7 +4,7 @@
 //! It finds tools by the very code that a run does.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -12,7 +12,7 @@ use fmlc::lock::Lock;
 use fmlc::syntax::ast::{File, Item, ToolKind};
 use serde_json::{Value, json};
 
-use crate::build::{Cache, Project, Settings};
+use crate::build::{Cache, Project};
 
 /// The lock of each plan, or why it has none.
 pub fn list<'a>(
@@ -24,7 +24,7 @@ pub fn list<'a>(
         return Ok(Vec::new());
     }
     let request = json!({ "tools_file": serde_json::to_value(tools_file)?, "plans": plans });
-    let program = program()?;
+    let program = Cache::locate()?.helper(&Project::lister())?;
     let lister = Command::new(&program).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
     let mut lister = lister.with_context(|| format!("cannot start `{}`", program.display()))?;
     lister.stdin.take().context("it has no stdin")?.write_all(request.to_string().as_bytes())?;
@@ -37,20 +37,6 @@ pub fn list<'a>(
             .map_err(|cause| anyhow!("the list of tools {cause}")),
     };
     Ok(answers.iter().map(lock).collect())
-}
-
-fn program() -> Result<PathBuf> {
-    let cache = Cache::locate()?;
-    let program = cache.lister()?;
-    if !program.exists() {
-        let lock = cache.lock()?;
-        // Another process may have built it while this one waited.
-        if !program.exists() {
-            lock.keep(&lock.build(&Project::lister(), &Settings::default())?, &program)?;
-        }
-    }
-    Cache::mark_used(&program);
-    Ok(program)
 }
 
 /// What the plan says of tools, as the runtime's `Wanted`.

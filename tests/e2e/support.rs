@@ -18,9 +18,16 @@ const PATIENCE: Duration = Duration::from_secs(180);
 ///
 /// Of the environment it sees only `PATH`, so no test finds a developer's keys.
 pub fn plan(folder: &Folder, name: &str) -> Command {
-    let mut command = Command::new(PLAN_BINARY);
+    let mut command = program(folder, PLAN_BINARY);
+    command.env("TEST_PLAN", name);
+    command
+}
+
+/// Any program, likewise.
+pub fn program(folder: &Folder, path: &str) -> Command {
+    let mut command = Command::new(path);
     command.current_dir(folder.path()).kill_on_drop(true);
-    command.env_clear().env("PATH", env::var_os("PATH").unwrap_or_default()).env("TEST_PLAN", name);
+    command.env_clear().env("PATH", env::var_os("PATH").unwrap_or_default());
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

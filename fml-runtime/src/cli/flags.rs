@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, value_parser};
 
 use super::progress::Verbosity;
 use super::{input, parameters, terminal, waiting};
 use crate::error::{Error, Result};
+use crate::journal::check_run_id;
 use crate::model::Reasoning;
 use crate::model::is_provider;
 use crate::outline::Outline;
@@ -28,6 +29,13 @@ const ADDED: &[&str] = &[
     "pending",
     "answer",
     "deferred",
+    "store",
+    "run-id",
+    "runs",
+    "remove-runs",
+    "temporal",
+    "worker",
+    "task-queue",
 ];
 
 const EFFORTS: [Reasoning; 4] =
@@ -38,10 +46,14 @@ const EFFORTS: [Reasoning; 4] =
 pub(super) enum Action<'a> {
     Run,
     Schema,
-    Pending(&'a Path),
+    Pending,
+    Runs,
+    /// Those that have not been written for this long.
+    RemoveRuns(Option<Duration>),
     Batch(&'a Path),
     Serve(&'a str),
     Mcp,
+    Worker,
 }
 
 pub(super) fn command(plan: &Signature) -> Command {
@@ -58,6 +70,8 @@ pub(super) fn command(plan: &Signature) -> Command {
         .disable_help_flag(true)
         .args(own)
         .args(common)
+        .group(ArgGroup::new("kept").args(["journal", "store", "temporal"]).multiple(true))
+        .group(ArgGroup::new("named").args(["journal", "run-id"]).multiple(true))
         .mut_arg("param", |arg| arg.help(format!("Set a parameter{flagless}")))
 }
 
@@ -70,13 +84,14 @@ fn make_way(arg: Arg, parameters: &[Arg]) -> Arg {
     arg.long(first).aliases(longs)
 }
 
-fn common() -> Vec<Arg> {
+pub(super) fn common() -> Vec<Arg> {
     let option = |name, value, help| Arg::new(name).long(name).value_name(value).help(help);
     let file = |name, help| option(name, "FILE", help).value_parser(value_parser!(PathBuf));
     let count =
         |name, least, help| option(name, "N", help).value_parser(value_parser!(u32).range(least..));
     let switch = |name, help| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
     let not_served = ["batch", "output", "journal"];
+    let not_managed = ["batch", "serve", "temporal", "pending", "answer", "events"];
     let groups = [
         (
             "Input",
@@ -134,15 +149,15 @@ fn common() -> Vec<Arg> {
                     "refresh",
                     "Make read-only and idempotent calls again, though the journal has them",
                 )
-                .requires("journal")
-                .conflicts_with_all(["replay", "dry-run"]),
+                .requires("kept")
+                .conflicts_with_all(["replay", "dry-run", "serve", "temporal"]),
                 switch("pending", "Print what the journal's last run waits for, a JSON line each")
-                    .requires("journal")
+                    .requires("named")
                     .conflicts_with_all(["answer", "replay", "dry-run"]),
                 option("answer", "ID=JSON", "Answer one of those, and go on")
                     .value_parser(waiting::parse_answer)
                     .action(ArgAction::Append)
-                    .requires("journal")
+                    .requires("named")
                     .conflicts_with_all(["replay", "dry-run"]),
                 switch(
                     "deferred",
@@ -162,6 +177,46 @@ fn common() -> Vec<Arg> {
                     .conflicts_with("serve")
                     .hide(!cfg!(feature = "serve")),
                 switch("schema", "Print the JSON Schemas of the parameters and the output"),
+            ],
+        ),
+        (
+            "Stores and fleets",
+            vec![
+                file("store", "Keep a journal for each run, in a folder or in PostgreSQL")
+                    .value_name("DIR|postgres://…")
+                    .conflicts_with_all(["journal", "replay", "dry-run", "mcp"]),
+                option("run-id", "ID", "The run to start, or to go on with [default: a new one]")
+                    .value_parser(run_id)
+                    .requires("kept")
+                    .conflicts_with_all(["journal", "serve", "worker"]),
+                switch("runs", "List the plan's runs in the store, a JSON line each")
+                    .requires("store")
+                    .conflicts_with_all(not_managed),
+                option(
+                    "remove-runs",
+                    "AGE",
+                    "Remove those not written for this long, or that of --run-id",
+                )
+                .num_args(0..=1)
+                .value_parser(duration)
+                .requires("store")
+                .conflicts_with("runs")
+                .conflicts_with_all(not_managed),
+                option(
+                    "temporal",
+                    "HOST:PORT",
+                    "Hand the work to the workers on this Temporal server",
+                )
+                .conflicts_with_all(["journal", "replay", "dry-run", "given", "serve", "mcp"])
+                .hide(!cfg!(feature = "temporal")),
+                switch("worker", "Be one of those workers")
+                    .requires("temporal")
+                    .requires("store")
+                    .conflicts_with_all(["batch", "output", "events", "pending", "answer"])
+                    .hide(!cfg!(feature = "temporal")),
+                option("task-queue", "NAME", "Their task queue [default: the plan's name]")
+                    .requires("temporal")
+                    .hide(!cfg!(feature = "temporal")),
             ],
         ),
         (
@@ -201,11 +256,12 @@ impl<'a> Flags<'a> {
     pub(super) fn action(&self) -> Action<'a> {
         match (self.path("batch"), self.matches.get_one::<String>("serve")) {
             _ if self.matches.get_flag("schema") => Action::Schema,
-            _ if let Some(file) =
-                self.path("journal").filter(|_| self.matches.get_flag("pending")) =>
-            {
-                Action::Pending(file)
+            _ if self.matches.get_flag("pending") => Action::Pending,
+            _ if self.matches.get_flag("runs") => Action::Runs,
+            _ if self.matches.contains_id("remove-runs") => {
+                Action::RemoveRuns(self.matches.get_one("remove-runs").copied())
             }
+            _ if self.matches.get_flag("worker") => Action::Worker,
             _ if self.matches.get_flag("mcp") => Action::Mcp,
             (Some(file), _) => Action::Batch(file),
             (_, Some(address)) => Action::Serve(address),
@@ -219,7 +275,7 @@ impl<'a> Flags<'a> {
             quiet: is_on("quiet"),
             verbose: is_on("verbose"),
             dry_run: is_on("dry-run"),
-            advises_refresh: self.path("journal").is_some() && !is_on("refresh"),
+            advises_refresh: self.journal().or(self.store()).is_some() && !is_on("refresh"),
         }
     }
 
@@ -229,6 +285,26 @@ impl<'a> Flags<'a> {
 
     pub(super) fn usage(&self) -> Option<&'a Path> {
         self.path("usage")
+    }
+
+    pub(super) fn journal(&self) -> Option<&'a Path> {
+        self.path("journal")
+    }
+
+    pub(super) fn store(&self) -> Option<&'a Path> {
+        self.path("store")
+    }
+
+    pub(super) fn run_id(&self) -> Option<&'a str> {
+        self.text("run-id")
+    }
+
+    pub(super) fn temporal(&self) -> Option<&'a str> {
+        self.text("temporal")
+    }
+
+    pub(super) fn refreshes(&self) -> bool {
+        self.matches.get_flag("refresh")
     }
 
     pub(super) fn wants_events(&self) -> bool {
@@ -256,7 +332,9 @@ impl<'a> Flags<'a> {
 
     /// Whether a failure loses nothing that was paid for.
     pub(super) fn keeps_answers(&self) -> bool {
-        self.path("journal").or(self.path("replay")).is_some() || self.matches.get_flag("dry-run")
+        self.matches.contains_id("kept")
+            || self.path("replay").is_some()
+            || self.matches.get_flag("dry-run")
     }
 
     /// Refuses files that would get in each other's way.
@@ -303,14 +381,26 @@ impl<'a> Flags<'a> {
     pub(super) fn builder(&self, outline: &'static Outline) -> Result<Builder> {
         let mut builder = Runtime::builder().dry_run(self.matches.get_flag("dry-run"));
         builder = builder.remember_without_journal(outline.can_wait() && self.may_ask());
-        if self.defers() && self.path("journal").is_none() {
+        if self.defers() && !self.matches.contains_id("kept") {
             let error = Error::configuration(
                 "--deferred needs a journal, so that no batch is lost or bought twice",
             );
-            return Err(error.with_hint("name a file with --journal"));
+            return Err(error.with_hint("name a file with --journal, or a store with --store"));
         }
         builder = builder.deferred(self.defers());
-        builder = builder.refresh(self.matches.get_flag("refresh"));
+        builder = builder.refresh(self.refreshes() && self.journal().is_some());
+        builder = self.apply::<PathBuf>(builder, "tools", Builder::tools_file);
+        builder = self.apply::<PathBuf>(builder, "resources", Builder::resources);
+        builder = self.apply::<PathBuf>(builder, "journal", Builder::journal);
+        builder = self.apply::<PathBuf>(builder, "replay", Builder::replay);
+        if let Some(file) = self.path("given") {
+            builder = builder.given(input::object("--given", file)?);
+        }
+        self.tune(builder, outline)
+    }
+
+    /// Applies the flags that say how models are asked.
+    pub(super) fn tune(&self, mut builder: Builder, outline: &'static Outline) -> Result<Builder> {
         builder = self.apply(builder, "concurrency", |it, n: u32| it.concurrency(n as usize));
         builder = self.apply(builder, "timeout", Builder::timeout);
         builder = self.apply(builder, "max-tokens", Builder::max_tokens);
@@ -331,13 +421,6 @@ impl<'a> Flags<'a> {
         {
             builder = builder.price(model, *input, *output);
         }
-        builder = self.apply::<PathBuf>(builder, "tools", Builder::tools_file);
-        builder = self.apply::<PathBuf>(builder, "resources", Builder::resources);
-        builder = self.apply::<PathBuf>(builder, "journal", Builder::journal);
-        builder = self.apply::<PathBuf>(builder, "replay", Builder::replay);
-        if let Some(file) = self.path("given") {
-            builder = builder.given(input::object("--given", file)?);
-        }
         let mut choices = self.matches.get_many::<String>("model").into_iter().flatten();
         choices.try_fold(builder, |builder, choice| choose_model(builder, outline, choice))
     }
@@ -350,6 +433,10 @@ impl<'a> Flags<'a> {
             Some(value) => set(builder, value.clone()),
             None => builder,
         }
+    }
+
+    pub(super) fn text(&self, name: &str) -> Option<&'a str> {
+        self.matches.get_one::<String>(name).map(String::as_str)
     }
 
     fn path(&self, name: &str) -> Option<&'a Path> {
@@ -373,6 +460,10 @@ fn choose_model(builder: Builder, outline: &Outline, choice: &str) -> Result<Bui
         None => format!("the sessions are: {}", others.join(", ")),
     };
     Err(Error::configuration(format!("--model: there is no session `{session}`")).with_hint(hint))
+}
+
+fn run_id(text: &str) -> Result<String, String> {
+    check_run_id(text).map(|()| text.to_owned()).map_err(|error| error.message().to_owned())
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -5,12 +5,15 @@ mod draft;
 mod events;
 mod files;
 mod flags;
+#[cfg(feature = "temporal")]
+mod fleet;
 mod input;
 mod output;
 mod parameters;
 mod progress;
 mod sheet;
 mod signals;
+mod stored;
 #[cfg(feature = "otel")]
 mod telemetry;
 mod terminal;
@@ -21,10 +24,11 @@ use std::collections::HashSet;
 use std::pin::pin;
 use std::process::ExitCode;
 
-use futures_util::future::{Either, select};
+use futures_util::future::{Either, LocalBoxFuture, select};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -35,11 +39,13 @@ use self::output::Output;
 use self::progress::Progress;
 use self::sheet::Sheet;
 use self::signals::Signals;
+use crate::durable::StoredRun;
 use crate::effect::RunOptions;
 use crate::error::{Error, ErrorKind, Result};
 use crate::journal::Origin;
 use crate::plan::{Plan, Untyped};
 use crate::runtime::JsonPlan;
+use crate::store::{Storage, unique_name};
 
 const FAILED: u8 = 1;
 /// Bad arguments or configuration, found before any model request.
@@ -103,7 +109,7 @@ fn start(
         output.write(&format!("{schemas:#}"))?;
         return output.commit().map(|()| 0);
     }
-    if let Action::Pending(journal) = flags.action() {
+    if let Some(journal) = flags.journal().filter(|_| flags.action() == Action::Pending) {
         return waiting::print_pending(journal, output).map(|()| 0);
     }
     let params = parameters::read(flags, signature)?;
@@ -115,8 +121,16 @@ fn start(
     let threads = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let threads =
         threads.map_err(|error| Error::configuration(format!("cannot start: {error}")))?;
+    let (plan, id) = (JsonPlan::new(plan, runtime.clone()), flags.run_id().map(str::to_owned));
+    let id = id.unwrap_or_else(|| {
+        if flags.matches.contains_id("kept") { unique_name() } else { String::new() }
+    });
+    let (storage, stored) = threads.block_on(Box::pin(stored::open(&plan, flags, &id)))?;
     let program = Program {
-        plan: JsonPlan::new(plan, runtime.clone()),
+        plan: stored.as_ref().map_or(plan, |run| run.plan.clone()),
+        id,
+        storage,
+        stored,
         flags,
         progress,
         events,
@@ -132,6 +146,9 @@ fn start(
     let code = threads.block_on(async {
         let work = Box::pin(async {
             let code = program.run(params, output).await;
+            if program.stored.is_some() {
+                program.plan.runtime.shutdown().await;
+            }
             runtime.shutdown().await;
             code
         });
@@ -156,6 +173,11 @@ fn start(
 
 struct Program<'a> {
     plan: JsonPlan,
+    /// The run's, in a store or on Temporal.
+    id: String,
+    storage: Option<Storage>,
+    /// If the run is this process's own, and in a store.
+    stored: Option<StoredRun>,
     flags: &'a Flags<'a>,
     progress: &'a Progress,
     events: Option<&'a Events>,
@@ -175,6 +197,16 @@ impl Program<'_> {
             self.files.resolve(self.plan.params_schema(), &mut params)?;
         }
         let result = match self.flags.action() {
+            Action::Serve(_) | Action::Mcp | Action::Worker if !params.is_empty() => {
+                let message = "a served plan takes its parameters from each request";
+                return Err(Error::configuration(message));
+            }
+            _ if self.flags.temporal().is_some() => {
+                Box::pin(self.on_temporal(params, output)).await
+            }
+            Action::Pending | Action::Runs | Action::RemoveRuns(_) => {
+                return Box::pin(self.manage(output)).await.map(|()| 0);
+            }
             Action::Batch(file) => {
                 self.plan.check_some(&params).map_err(explain)?;
                 let mut source = batch::Source::check(file, self, &params)?;
@@ -183,31 +215,24 @@ impl Program<'_> {
                 }
                 self.take_answers()?;
                 self.plan.prepare().await?;
+                self.begin_stored(&Value::Null).await?;
                 let result = batch::run(self, &params, &source, output).await;
                 self.progress.summarize();
-                self.plan.scope().sync().and(result)
+                self.end_stored(self.plan.scope().sync().and(result)).await
             }
-            Action::Serve(_) | Action::Mcp => {
-                if !params.is_empty() {
-                    return Err(Error::configuration(
-                        "a served plan takes its parameters from each request",
-                    ));
-                }
-                let prepared = self.stop.run_until_cancelled(self.plan.prepare()).await;
-                prepared.unwrap_or_else(|| Err(Error::interrupted()))?;
-                return serve(self.plan.clone(), self.flags.action(), self.stop.clone())
-                    .await
-                    .map(|()| 0);
+            Action::Serve(_) | Action::Mcp | Action::Worker => {
+                return self.serve().await.map(|()| 0);
             }
-            Action::Run | Action::Schema | Action::Pending(_) => {
+            Action::Run | Action::Schema => {
                 let params = self.plan.check(params.into()).map_err(explain)?;
                 self.take_answers()?;
                 self.plan.prepare().await?;
-                self.run_once(params, output).await
+                self.begin_stored(&params).await?;
+                self.end_stored(self.run_once(params, output).await).await
             }
         };
         let result = match result {
-            Err(error) if error.is_waiting() => self.explain_wait().map(|()| WAITING),
+            Err(error) if error.is_waiting() => self.explain_wait(&error).map(|()| WAITING),
             result => result.map(|()| 0),
         };
         let Err(error) = result else { return result };
@@ -223,11 +248,11 @@ impl Program<'_> {
         })
     }
 
-    async fn run_once(&self, params: Value, mut output: Output) -> Result<()> {
-        let table = sheet::writer(self.flags.output()).map(|it| (it, self.plan.output_schema()));
-        let sheet = table.as_ref().and_then(|(writer, schema)| {
-            Sheet::new(*writer, schema).inspect_err(|why| self.progress.warn(why)).ok()
-        });
+    async fn run_once(&self, params: Value, output: Output) -> Result<()> {
+        self.print(Box::pin(self.run_passes(params)), output).await
+    }
+
+    async fn run_passes(&self, params: Value) -> Result<Box<RawValue>> {
         let mut options = RunOptions { origin: Origin::Continuing, ..RunOptions::default() };
         // Parameters can be large, so they are copied only where another pass may follow.
         let again = self.may_resume.then(|| params.clone());
@@ -242,6 +267,20 @@ impl Program<'_> {
                 Err(error) => Err(error),
             };
         }
+        json
+    }
+
+    /// Writes the output that `run` gives.
+    async fn print(
+        &self,
+        run: LocalBoxFuture<'_, Result<Box<RawValue>>>,
+        mut output: Output,
+    ) -> Result<()> {
+        let table = sheet::writer(self.flags.output()).map(|it| (it, self.plan.output_schema()));
+        let sheet = table.as_ref().and_then(|(writer, schema)| {
+            Sheet::new(*writer, schema).inspect_err(|why| self.progress.warn(why)).ok()
+        });
+        let json = run.await;
         self.progress.summarize();
         let synced = self.plan.scope().sync();
         let json = json?;
@@ -270,7 +309,7 @@ impl Program<'_> {
         signals.next().await;
         self.stop.cancel();
         // A service answers the runs that it has taken on.
-        if !matches!(self.flags.action(), Action::Serve(_) | Action::Mcp) {
+        if !matches!(self.flags.action(), Action::Serve(_) | Action::Mcp | Action::Worker) {
             self.plan.runtime.stop();
         }
         self.progress
@@ -287,16 +326,31 @@ fn explain(error: Error) -> Error {
     }
 }
 
-#[cfg(not(feature = "serve"))]
-async fn serve(_: JsonPlan, _: Action<'_>, _: CancellationToken) -> Result<()> {
-    Err(Error::configuration("this program was built without the `serve` feature")
-        .with_hint("build it with `fmlc build --features serve`"))
+impl Program<'_> {
+    #[cfg(not(feature = "serve"))]
+    async fn serve(&self) -> Result<()> {
+        Err(feature_off("serve"))
+    }
+
+    #[cfg(feature = "serve")]
+    async fn serve(&self) -> Result<()> {
+        let service = crate::serve::Service::start(&self.plan, self.storage.as_ref());
+        let service =
+            self.stop.run_until_cancelled(service).await.ok_or_else(Error::interrupted)??;
+        match self.flags.action() {
+            Action::Serve(address) => crate::serve::http(service, address, self.stop.clone()).await,
+            _ => crate::serve::mcp(service, self.stop.clone()).await,
+        }
+    }
+
+    #[cfg(not(feature = "temporal"))]
+    async fn on_temporal(&self, _: Map<String, Value>, _: Output) -> Result<()> {
+        Err(feature_off("temporal"))
+    }
 }
 
-#[cfg(feature = "serve")]
-async fn serve(plan: JsonPlan, action: Action<'_>, drain: CancellationToken) -> Result<()> {
-    match action {
-        Action::Serve(address) => crate::serve::http(plan, address, drain).await,
-        _ => crate::serve::mcp(plan, drain).await,
-    }
+#[cfg(not(all(feature = "serve", feature = "temporal")))]
+fn feature_off(name: &str) -> Error {
+    Error::configuration(format!("this program was built without the `{name}` feature"))
+        .with_hint(format!("build it with `fmlc build --features {name}`"))
 }

@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::output::Output;
 use super::{Program, terminal};
+use crate::effect::Exchange;
 use crate::error::{Error, ErrorKind, Result};
+use crate::record::Pending;
 use crate::runtime::Runtime;
 use crate::value::parse_json;
 
@@ -12,10 +14,12 @@ use crate::value::parse_json;
 const LISTED: usize = 10;
 
 /// `--pending`.
-pub(super) fn print_pending(journal: &std::path::Path, mut output: Output) -> Result<()> {
-    for question in Runtime::builder().isolated().replay(journal).build()?.pending()? {
-        output.write(&json!(question).to_string())?;
-    }
+pub(super) fn print_pending(journal: &std::path::Path, output: Output) -> Result<()> {
+    print_questions(&Runtime::builder().isolated().replay(journal).build()?.pending()?, output)
+}
+
+pub(super) fn print_questions(questions: &[Pending], mut output: Output) -> Result<()> {
+    questions.iter().try_for_each(|question| output.write(&json!(question).to_string()))?;
     output.commit()
 }
 
@@ -45,8 +49,9 @@ impl Program<'_> {
     /// After a pass that has left the run waiting: gets what answers it can. False if there are none.
     pub(super) async fn resume(&self) -> Result<bool> {
         self.progress.close();
-        let (tell, warn) = (|it: &str| self.progress.say(it), |it: &str| self.progress.warn(it));
-        if self.plan.scope().exchange_batches(&tell, &warn).await? {
+        let progress = self.progress;
+        let (tell, warn) = (|it: &str| progress.say(it), |it: &str| progress.warn(it));
+        if self.plan.scope().exchange_batches(true, &tell, &warn).await? != Exchange::Nothing {
             self.progress.next_pass();
             return Ok(true);
         }
@@ -55,9 +60,7 @@ impl Program<'_> {
             if self.flags.may_ask() { self.plan.scope().pending()? } else { Vec::new() };
         for question in questions {
             let id = question.id.clone();
-            let asking = tokio::task::spawn_blocking(move || terminal::ask(&question));
-            let asking = self.stop.run_until_cancelled(self.progress.silently(asking)).await;
-            let Ok(Some(answer)) = asking.ok_or_else(Error::interrupted)? else { break };
+            let Some(answer) = self.ask(question).await? else { break };
             self.plan.scope().answer(vec![(id, answer)])?;
             has_answers = true;
         }
@@ -67,9 +70,19 @@ impl Program<'_> {
         Ok(has_answers)
     }
 
+    /// The answer of the person at the terminal; `None` once the input has ended.
+    pub(super) async fn ask(&self, question: Pending) -> Result<Option<Value>> {
+        let asking = tokio::task::spawn_blocking(move || terminal::ask(&question));
+        let asking = self.stop.run_until_cancelled(self.progress.silently(asking)).await;
+        Ok(asking.ok_or_else(Error::interrupted)?.ok().flatten())
+    }
+
     /// Says what the run waits for, and how it goes on.
-    pub(super) fn explain_wait(&self) -> Result<()> {
-        let pending = self.plan.scope().pending()?;
+    pub(super) fn explain_wait(&self, wait: &Error) -> Result<()> {
+        let pending = match self.flags.temporal() {
+            Some(_) => wait.pending().to_vec(),
+            None => self.plan.scope().pending()?,
+        };
         if !self.flags.keeps_answers() {
             let error = Error::new(ErrorKind::Interrupted, "the questions were not answered");
             return Err(error.with_hint("with --journal FILE, they can be answered later"));
@@ -84,10 +97,11 @@ impl Program<'_> {
             let cut = if text.chars().nth(200).is_some() { "…" } else { "" };
             lines.push(format!("  {}  {text:.200}{cut}", question.id));
         }
-        lines.push(
-            "--pending prints each in full; to go on, run this again with --answer ID=JSON"
-                .to_owned(),
-        );
+        let is_unnamed = self.flags.journal().is_none() && self.flags.run_id().is_none();
+        let id = if is_unnamed { format!("--run-id {} ", self.id) } else { String::new() };
+        lines.push(format!(
+            "--pending prints each in full; to go on, run this again with {id}--answer ID=JSON"
+        ));
         self.progress.say(&lines.join("\n"));
         Ok(())
     }

@@ -21,8 +21,21 @@ const POLL_RETRIES: u32 = 20;
 struct Courier<'a> {
     scope: &'a Scope,
     journal: &'a Journal,
-    tell: &'a dyn Fn(&str),
-    warn: &'a dyn Fn(&str),
+    tell: Teller<'a>,
+    warn: Teller<'a>,
+}
+
+type Teller<'a> = &'a (dyn Fn(&str) + Sync);
+
+/// What an exchange with the providers has come to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exchange {
+    /// The last pass has put nothing off.
+    Nothing,
+    /// There are results for the next pass.
+    Delivered,
+    /// No batch has ended yet.
+    Outstanding,
 }
 
 /// A batch that the provider has.
@@ -34,18 +47,20 @@ struct Awaited {
 }
 
 impl Scope {
-    /// False if the last pass has put nothing off. `tell` hears what is sent and what has ended.
+    /// Unless it `waits` for them, it asks after each batch once. `tell` hears what is sent and
+    /// what has ended.
     pub(crate) async fn exchange_batches(
         &self,
-        tell: &dyn Fn(&str),
-        warn: &dyn Fn(&str),
-    ) -> Result<bool> {
+        waits: bool,
+        tell: Teller<'_>,
+        warn: Teller<'_>,
+    ) -> Result<Exchange> {
         let unsent = self.client.take_outbox();
         match self.responder.journal() {
             Some(journal) if !unsent.is_empty() => {
-                Courier { scope: self, journal, tell, warn }.exchange(unsent).await.map(|()| true)
+                Courier { scope: self, journal, tell, warn }.exchange(unsent, waits).await
             }
-            _ => Ok(false),
+            _ => Ok(Exchange::Nothing),
         }
     }
 
@@ -57,14 +72,14 @@ impl Scope {
 }
 
 impl Courier<'_> {
-    async fn exchange(&self, mut unsent: Vec<Unsent>) -> Result<()> {
+    async fn exchange(&self, mut unsent: Vec<Unsent>, waits: bool) -> Result<Exchange> {
         let mut awaited = Vec::new();
         for batch in self.journal.batches_with(unsent.iter().map(|it| it.id.as_str())) {
             awaited.extend(self.take_up(batch).await?);
         }
         // What follows from those that have ended can join the next batch.
         if self.collect(&mut awaited).await? {
-            return Ok(());
+            return Ok(Exchange::Delivered);
         }
         unsent.retain(|it| !self.journal.is_batched(&it.id));
         match self.scope.client.check_budget_for(&unsent) {
@@ -76,12 +91,15 @@ impl Courier<'_> {
             Err(error) if awaited.is_empty() => return Err(error.into()),
             Err(_) => {}
         }
+        if !waits {
+            return Ok(Exchange::Outstanding);
+        }
         let mut pause = FIRST_PAUSE;
         while !awaited.is_empty() {
             self.pause(&mut pause).await?;
             self.collect(&mut awaited).await?;
         }
-        Ok(())
+        Ok(Exchange::Delivered)
     }
 
     async fn send(&self, api: BatchApi, requests: Vec<Unsent>) -> Result<Awaited> {
@@ -108,6 +126,7 @@ impl Courier<'_> {
             }
             self.journal.note(&Entry::BatchIntent(intent.clone()))?;
             self.journal.sync()?;
+            self.journal.confirm().await?;
             let error = match api.create(&intent.name, prepared).await {
                 Ok(id) => return self.settle(intent, Some(&id)).map(|()| id),
                 Err(error) => error,
@@ -129,8 +148,11 @@ impl Courier<'_> {
         }
     }
 
-    /// A batch of an earlier process, unless it was never created.
-    async fn take_up(&self, SentBatch { intent, id }: SentBatch) -> Result<Option<Awaited>> {
+    /// A batch of an earlier pass or process, unless it was never created.
+    async fn take_up(
+        &self,
+        SentBatch { intent, position, id }: SentBatch,
+    ) -> Result<Option<Awaited>> {
         let api = self.scope.client.batch_api(intent.requests().next().unwrap_or_default().0)?;
         let id = if id.is_some() { id } else { self.recover(&api, &intent).await? };
         match &id {
@@ -140,7 +162,8 @@ impl Courier<'_> {
                 describe(&intent)
             )),
         }
-        Ok(id.map(|id| Awaited { api, intent, id, is_earlier: true }))
+        let is_earlier = !self.journal.is_recent(position);
+        Ok(id.map(|id| Awaited { api, intent, id, is_earlier }))
     }
 
     /// Finds out whether the provider has a batch that it has not said it created.

@@ -22,7 +22,7 @@ impl Listener {
     }
 
     /// One that is not told of prompts, replies, partial answers or calls.
-    #[cfg(feature = "serve")]
+    #[cfg(any(feature = "serve", feature = "temporal"))]
     pub(crate) fn progress(hear: impl Fn(&Event<'_>) + Send + Sync + 'static) -> Self {
         Self { hear: Arc::new(hear), hears_content: false, hears_partials: false }
     }

@@ -9,7 +9,7 @@ use crate::record::Digest;
 use crate::value::EXACT_FLOATS;
 
 /// A parameter that has its default counts as absent, so that the command line and `Params` agree.
-pub(super) fn of_params(schema: &Value, params: &Value) -> Digest {
+pub(crate) fn of_params(schema: &Value, params: &Value) -> Digest {
     let mut params = canonical(params);
     if let Value::Object(params) = &mut params {
         params.retain(|name, value| *value != canonical(&schema["properties"][name]["default"]));

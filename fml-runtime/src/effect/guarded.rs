@@ -8,9 +8,9 @@ use super::question::{Asker, ask};
 use super::sequence::{Deadline, before};
 use super::{Receipt, Site, fingerprint, journaled};
 use crate::error::{Error, ErrorKind, Result, Severity};
-use crate::journal::{Ledger, Sharers, hash, timestamp};
+use crate::journal::{Journal, Ledger, Sharers, hash, timestamp};
 use crate::record::payload::CallRequest;
-use crate::record::{self, EffectKind, Pending, PendingKind};
+use crate::record::{self, EffectKind, Entry, Pending, PendingKind};
 use crate::tool::{Output, ReadyCall, Shown};
 
 const DECLINED: &str = "A person declined this call, so it was not made.";
@@ -35,7 +35,14 @@ pub(super) struct GuardedCall<'a> {
     pub deadline: Option<Deadline>,
 }
 
-/// What the journal knows of a `once` key.
+/// A `once` key, which covers the tool too.
+struct Key {
+    hash: String,
+    /// In a store, where every run of the plan notes its use.
+    shared: Option<Journal>,
+}
+
+/// What is known of a `once` key.
 enum History {
     Done(Output),
     /// It may be sent, after this many times before.
@@ -55,24 +62,44 @@ impl Guard {
 
 impl GuardedCall<'_> {
     pub(super) async fn make(self, receipt: &mut Receipt) -> Result<Output> {
-        let (tools, ReadyCall { tool, arguments }) = (self.site.tools(), &self.call);
-        let key = self.guard.key().map(|key| hash(&(tool.to_string(), key)));
-        let history = key.as_deref().map_or(Ok(History::Sendable(0)), |key| self.history(key))?;
-        let output = match history {
-            History::Done(output) => output,
-            History::Sendable(_) if !self.is_approved(key.as_deref(), receipt)? => {
-                let shown = Some(Shown { text: DECLINED.to_owned(), images: Vec::new() });
-                return Ok(Output { value: Value::Null, shown });
-            }
-            History::Sendable(sent) => {
-                let sending = before(self.deadline, tools.send(tool, self.name, arguments.clone()));
-                match &key {
-                    Some(key) => self.send_once(key, sent, sending).await?,
-                    None => sending.await?,
-                }
-            }
+        let key = self.key().await?;
+        let output = self.send(key.as_ref(), receipt).await;
+        if let Some(shared) = key.and_then(|key| key.shared) {
+            shared.close().await;
+        }
+        let Some(output) = output? else {
+            let shown = Some(Shown { text: DECLINED.to_owned(), images: Vec::new() });
+            return Ok(Output { value: Value::Null, shown });
         };
-        before(self.deadline, tools.finish(tool, self.name, output)).await
+        before(self.deadline, self.site.tools().finish(&self.call.tool, self.name, output)).await
+    }
+
+    /// In a store, this waits for any other run that is making the call.
+    async fn key(&self) -> Result<Option<Key>> {
+        let Some(key) = self.guard.key() else { return Ok(None) };
+        let (run, hash) = (self.site.run, hash(&(self.call.tool.to_string(), key)));
+        let plan = run.outer.plan.unwrap_or(run.outline.name);
+        let opening = before(self.deadline, self.ledger.journal.of_key(plan, &hash));
+        let shared =
+            run.stop.run_until_cancelled(opening).await.ok_or_else(Error::interrupted)??;
+        Ok(Some(Key { hash, shared }))
+    }
+
+    /// `None` if it is declined.
+    async fn send(&self, key: Option<&Key>, receipt: &mut Receipt) -> Result<Option<Output>> {
+        let sent = match key.map_or(Ok(History::Sendable(0)), |key| self.history(key))? {
+            History::Done(output) => return Ok(Some(output)),
+            History::Sendable(sent) => sent,
+        };
+        if !self.is_approved(key.map(|key| key.hash.as_str()), receipt)? {
+            return Ok(None);
+        }
+        let (tools, ReadyCall { tool, arguments }) = (self.site.tools(), &self.call);
+        let sending = before(self.deadline, tools.send(tool, self.name, arguments.clone()));
+        match key {
+            Some(key) => self.send_once(key, sent, sending).await.map(Some),
+            None => sending.await.map(Some),
+        }
     }
 
     fn is_approved(&self, key: Option<&str>, receipt: &mut Receipt) -> Result<bool> {
@@ -85,8 +112,9 @@ impl GuardedCall<'_> {
         Ok(answer == true)
     }
 
-    fn history(&self, key: &str) -> Result<History> {
-        let Some((sent, latest)) = self.ledger.journal.once(key)? else {
+    fn history(&self, key: &Key) -> Result<History> {
+        let journal = key.shared.as_ref().unwrap_or(&self.ledger.journal);
+        let Some((sent, latest)) = journal.once(&key.hash)? else {
             return Ok(History::Sendable(0));
         };
         if !latest.hash.is_empty() && latest.hash != self.arguments_hash() {
@@ -102,12 +130,17 @@ impl GuardedCall<'_> {
 
     async fn send_once(
         &self,
-        key: &str,
+        key: &Key,
         sent: u32,
         sending: impl Future<Output = Result<Output>>,
     ) -> Result<Output> {
+        // A writer that has been replaced must not leave an intent that another run would ask about.
+        self.ledger.journal.confirm().await?;
         self.note(key, None)?;
         self.ledger.journal.sync()?;
+        for journal in key.shared.iter().chain([&*self.ledger.journal]) {
+            journal.confirm().await?;
+        }
         match sending.await {
             Ok(output) => self.note(key, Some(&output)).map(|()| output),
             // The run ends as the tool asks, and the next one asks what came of the call.
@@ -117,11 +150,11 @@ impl GuardedCall<'_> {
         }
     }
 
-    fn ask_outcome(&self, key: &str, sent: u32, error: Option<&Error>) -> Result<History> {
+    fn ask_outcome(&self, key: &Key, sent: u32, error: Option<&Error>) -> Result<History> {
         let expected = self.expected.filter(|_| !self.site.tools().reshapes(&self.call.tool));
         let question = self.question(PendingKind::Outcome, outcome_schema(expected));
         let question = Pending { error: error.map(|it| it.message().to_owned()), ..question };
-        let (_, mut answer) = ask(self.ledger, self.site, question, Asker::Key(key, sent))?;
+        let (_, mut answer) = ask(self.ledger, self.site, question, Asker::Key(&key.hash, sent))?;
         let Some(result) = answer.get_mut("result") else { return Ok(History::Sendable(sent)) };
         let output = Output::from(result.take());
         self.note(key, Some(&output)).map(|()| History::Done(output))
@@ -133,25 +166,26 @@ impl GuardedCall<'_> {
     }
 
     /// Writes the outcome, or with none the intent.
-    fn note(&self, key: &str, output: Option<&Output>) -> Result<()> {
+    fn note(&self, key: &Key, output: Option<&Output>) -> Result<()> {
         let (site, secrets) = (self.site, &self.site.run.secrets);
         let (name, arguments) = (self.call.tool.to_string().into(), self.masked_arguments());
         let request =
             CallRequest { name, arguments: std::borrow::Cow::Owned(arguments), ..<_>::default() };
         let (result, unmasked) = output.map(|it| journaled::store(it, secrets)).unwrap_or_default();
-        let entry = record::Effect {
+        let entry = || record::Effect {
             kind: if output.is_some() { EffectKind::Outcome } else { EffectKind::Intent },
             line: site.run.line(),
             at: site.address(),
             hash: self.arguments_hash(),
             started: Some(timestamp(SystemTime::now())),
-            once: Some(key.to_owned()),
+            once: Some(key.hash.clone()),
             request: journaled::raw(&request),
-            result,
-            unmasked,
+            result: result.clone(),
+            unmasked: unmasked.clone(),
             ..record::Effect::default()
         };
-        self.ledger.record(entry).map(drop)
+        key.shared.iter().try_for_each(|shared| shared.note(&Entry::Effect(entry())))?;
+        self.ledger.record(entry()).map(drop)
     }
 
     fn conflict(&self, earlier: &record::Effect) -> Error {

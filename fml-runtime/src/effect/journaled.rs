@@ -49,6 +49,7 @@ pub(super) async fn perform<E: Effect>(
         None => None,
     };
 
+    ledger.journal.confirm().await?;
     entry.request = raw(&masked_request(site, &effect));
     let (secrets, started) = (&site.run.secrets, SystemTime::now());
     let outcome = effect.happen(site, receipt).await;
@@ -68,7 +69,7 @@ pub(super) async fn perform<E: Effect>(
     entry.repeatable = receipt.repeatable;
     entry.ticket = receipt.ticket.take();
     receipt.position = ledger.record(entry)?;
-    outcome
+    ledger.journal.commit().await.and(outcome)
 }
 
 /// The outcome if the journal has it. Nothing happens if not.
@@ -176,7 +177,7 @@ fn is_refusal_to_start(error: &Error) -> bool {
 }
 
 /// A value without its secrets, and its hash with them if it had any.
-pub(super) fn store(
+pub(crate) fn store(
     value: &impl Serialize,
     secrets: &Secrets,
 ) -> (Option<Box<RawValue>>, Option<String>) {

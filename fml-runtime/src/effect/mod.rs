@@ -15,13 +15,13 @@ mod difference;
 mod event;
 mod feed;
 mod file;
-mod fingerprint;
+pub(crate) mod fingerprint;
 mod guarded;
-mod journaled;
+pub(crate) mod journaled;
 mod model;
 mod notes;
 mod partial;
-mod question;
+pub(crate) mod question;
 mod run;
 mod scope;
 mod script;
@@ -38,6 +38,8 @@ use std::time::SystemTime;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::batches::Exchange;
 pub(crate) use self::event::Listener;
 pub use self::event::{Event, EventKind};
 #[cfg(feature = "cli")]

@@ -111,7 +111,7 @@ pub(super) fn check_journal(
     let asking = sessions.map(|(session, _)| session).find(|session| session.can_wait());
     let refuse = |why: &str| {
         Error::configuration(format!("{why}, which takes a journal"))
-            .with_hint("name a file with --journal")
+            .with_hint("name a file with --journal, or a store with --store")
     };
     match calls.iter().find(|call| call.once && !is_durable || call.approve && !has_journal) {
         Some(call) if call.once => {
@@ -134,26 +134,42 @@ impl Scope {
         self.responder.journal().map_or(Ok(Vec::new()), |journal| journal.pending())
     }
 
-    /// Journals all of these answers, or if one is wrong, none.
-    pub(crate) fn answer(&self, mut answers: Vec<(String, Value)>) -> Result<()> {
+    pub(crate) fn answer(&self, answers: Vec<(String, Value)>) -> Result<()> {
         let journal = self.responder.journal().filter(|journal| journal.mode == Mode::Record);
         let journal = journal
             .ok_or_else(|| Error::configuration("an answer needs a journal that is recorded"))?;
-        answers.iter_mut().try_for_each(|(id, value)| check(journal, id, value))?;
-        journal.add_answers(|known| {
-            let mut new = indexmap::IndexMap::new();
-            for (id, value) in answers {
-                let earlier = known(&id)
-                    .unwrap_or_else(|| new.entry(id.clone()).or_insert(value.clone()).clone());
-                if earlier != value {
-                    let message =
-                        format!("`{id}` has the answer {earlier} already, which cannot be changed");
-                    return Err(Error::new(ErrorKind::Parameters, message));
-                }
-            }
-            Ok(new.into_iter().collect())
-        })
+        add_answers(journal, answers)
     }
+}
+
+/// Journals all of these answers, or if one is wrong, none.
+pub(crate) fn add_answers(journal: &Journal, mut answers: Vec<(String, Value)>) -> Result<()> {
+    answers.iter_mut().try_for_each(|(id, value)| check(journal, id, value))?;
+    journal.add_answers(|known| new_answers(answers, known))
+}
+
+/// Fails as [`add_answers`] would, and writes nothing.
+#[cfg(feature = "temporal")]
+pub(crate) fn check_answers(journal: &Journal, mut answers: Vec<(String, Value)>) -> Result<()> {
+    answers.iter_mut().try_for_each(|(id, value)| check(journal, id, value))?;
+    new_answers(answers, &|id| journal.answer_to(id)).map(drop)
+}
+
+fn new_answers(
+    answers: Vec<(String, Value)>,
+    known: &dyn Fn(&str) -> Option<Value>,
+) -> Result<Vec<(String, Value)>> {
+    let mut new = indexmap::IndexMap::new();
+    for (id, value) in answers {
+        let earlier =
+            known(&id).unwrap_or_else(|| new.entry(id.clone()).or_insert(value.clone()).clone());
+        if earlier != value {
+            let message =
+                format!("`{id}` has the answer {earlier} already, which cannot be changed");
+            return Err(Error::new(ErrorKind::Parameters, message));
+        }
+    }
+    Ok(new.into_iter().collect())
 }
 
 fn check(journal: &Journal, id: &str, answer: &mut Value) -> Result<()> {

@@ -70,7 +70,7 @@ impl Responder {
         self.journal().is_some_and(|journal| journal.mode == Mode::Replay)
     }
 
-    pub(super) fn journal(&self) -> Option<&Arc<Journal>> {
+    pub(crate) fn journal(&self) -> Option<&Arc<Journal>> {
         if let Self::Journal { journal, .. } = self { Some(journal) } else { None }
     }
 }

@@ -10,6 +10,13 @@ use std::sync::Arc;
 
 /// Holds the bearer token that callers of `--serve` must send.
 pub(crate) const SERVE_TOKEN_VARIABLE: &str = "FML_SERVE_TOKEN";
+/// Holds the bearer token that alone may answer a served run's questions.
+pub(crate) const ANSWER_TOKEN_VARIABLE: &str = "FML_ANSWER_TOKEN";
+/// Holds the key under which a run's `@secret` parameters are kept while it waits.
+pub(crate) const SEAL_KEY_VARIABLE: &str = "FML_SEAL_KEY";
+/// libpq's defaults for TLS, which count though no address names them.
+pub(crate) const POSTGRES_TLS_VARIABLES: [&str; 4] =
+    ["PGSSLMODE", "PGSSLROOTCERT", "PGSSLCERT", "PGSSLKEY"];
 
 /// Where settings and keys are looked up. The process's environment is read and never changed.
 #[derive(Clone, Default)]
@@ -71,7 +78,7 @@ impl Env {
     }
 
     /// The name of every variable that is set.
-    #[cfg(feature = "serve")]
+    #[cfg(any(feature = "serve", feature = "temporal"))]
     pub(crate) fn names(&self) -> impl Iterator<Item = String> {
         let process = std::env::vars_os().filter(|_| self.reads_process);
         let own = self.overrides.keys().chain(self.file.keys()).cloned();

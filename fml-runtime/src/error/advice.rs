@@ -18,6 +18,7 @@ const COUNTERPARTS: &[(&str, &str)] = &[
     ("--refresh", "`Builder::refresh`"),
     ("--replay", "`Builder::replay`"),
     ("--retries", "`Builder::retries`"),
+    ("--store", "`Builder::open`"),
     ("--timeout", "`Builder::timeout`"),
     ("--token-budget", "`Builder::token_budget`"),
 ];

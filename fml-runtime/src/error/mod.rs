@@ -3,6 +3,7 @@
 mod advice;
 pub(crate) mod tool;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -34,7 +35,7 @@ pub struct Error(Box<Details>);
 
 struct Details {
     failure: Failure,
-    file: Option<&'static str>,
+    file: Option<Cow<'static, str>>,
     line: Option<u32>,
     is_published: bool,
     outputs: Map<String, Value>,
@@ -48,6 +49,7 @@ impl Clone for Details {
         let source = self.source.as_ref().map(|source| AssertUnwindSafe(Arc::clone(source)));
         Self {
             failure: self.failure.clone(),
+            file: self.file.clone(),
             outputs: self.outputs.clone(),
             pending: self.pending.clone(),
             source,
@@ -179,6 +181,18 @@ impl Error {
         self
     }
 
+    /// The file and line that it cites.
+    #[cfg(feature = "durable")]
+    pub(crate) fn citation(&self) -> Option<(String, u32)> {
+        self.0.file.as_deref().map(str::to_owned).zip(self.0.line)
+    }
+
+    #[cfg(feature = "durable")]
+    pub(crate) fn citing(mut self, (file, line): (String, u32)) -> Self {
+        self.0.file = Some(file.into());
+        self.at_line(line)
+    }
+
     pub(crate) fn with_severity(mut self, severity: Severity) -> Self {
         self.0.failure.severity = Some(severity);
         self
@@ -218,7 +232,7 @@ impl Error {
 
     /// For an error in setting up the plan of `file`, which runs under the name `outer`.
     pub(crate) fn inside(mut self, outer: &'static str, file: &'static str) -> Self {
-        self.0.file.get_or_insert(file);
+        self.0.file.get_or_insert(file.into());
         self.0.failure.session = None;
         let path = Address::of(outer, None).0.into_iter().chain(self.0.failure.path.0.drain(..));
         let path = Address(path.collect());
@@ -235,7 +249,7 @@ impl Error {
         if std::mem::replace(&mut self.0.is_published, true) {
             return self;
         }
-        self.0.file.get_or_insert(file);
+        self.0.file.get_or_insert(file.into());
         // Programs print the whole chain, and another's error cannot be masked.
         let mut chain = std::iter::successors(std::error::Error::source(&self), |it| it.source());
         if chain.any(|cause| secrets.occur_in(&format!("{cause} {cause:?}"))) {
@@ -281,7 +295,7 @@ impl Error {
             if !details.failure.path.is_top() {
                 write!(f, "{:#}: ", details.failure.path)?;
             }
-            if let (Some(file), Some(line)) = (details.file, details.line) {
+            if let (Some(file), Some(line)) = (&details.file, details.line) {
                 write!(f, "{file}:{line}: ")?;
             }
             f.write_str(&details.failure.message)

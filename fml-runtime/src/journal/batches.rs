@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::Journal;
+use super::{Journal, Position};
 use crate::lock;
 use crate::record::{BatchIntent, BatchOutcome, Entry};
 
@@ -18,17 +18,20 @@ pub(super) struct Batches {
 #[derive(Clone)]
 pub(crate) struct SentBatch {
     pub intent: Arc<BatchIntent>,
+    /// That of the intent.
+    pub position: Position,
     /// The provider's; `None` while it is unknown whether the provider has it.
     pub id: Option<String>,
 }
 
 impl Batches {
-    pub(super) fn add(&mut self, entry: &Entry) {
+    pub(super) fn add(&mut self, entry: &Entry, position: Position) {
         match entry {
             Entry::BatchIntent(intent) => {
                 let number = self.all.len();
                 self.of_request.extend(intent.requests().map(|(_, id)| (id.to_owned(), number)));
-                self.all.push(Some(SentBatch { intent: Arc::new(intent.clone()), id: None }));
+                let intent = Arc::new(intent.clone());
+                self.all.push(Some(SentBatch { intent, position, id: None }));
             }
             Entry::BatchOutcome(BatchOutcome { name, id }) => {
                 let is_it = |it: &&mut Option<SentBatch>| {

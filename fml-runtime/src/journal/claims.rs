@@ -6,8 +6,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::backing::Position;
 use super::index::{Index, Row, Slot, short_place};
-use super::store::Position;
 use crate::error::Result;
 use crate::record::{Digest, Effect};
 

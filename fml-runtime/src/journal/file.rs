@@ -1,4 +1,4 @@
-//! A store that is one file of JSON lines, each with a checksum.
+//! A journal that is one file.
 //!
 //! A line is written with one blocking call: that takes microseconds, and the line then outlives
 //! the process however it ends.
@@ -8,21 +8,17 @@ use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::Mode;
-use super::hash::checksum;
-use super::store::{Position, Store};
+use super::backing::{Backing, Position};
+use super::line::{decode, encode, unreadable};
+use super::{Indexed, Mode};
 use crate::error::{Error, ErrorKind, Result};
 use crate::lock;
-use crate::record::{Entry, Extent, HEADER, ReadError, VERSION, read_lines};
-
-/// What comes before the checksum that ends a line.
-const SUM: &[u8] = br#","sum":""#;
-const SUM_DIGITS: usize = 8;
+use crate::record::{Entry, Extent, HEADER, VERSION, read_lines};
 
 /// The files that this process has locked, so that a refusal can say who holds one.
 static LOCKED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-pub(super) struct FileStore {
+pub(super) struct FileBacking {
     file: File,
     path: PathBuf,
     /// As it is in [`LOCKED`].
@@ -31,7 +27,7 @@ pub(super) struct FileStore {
     length: u64,
 }
 
-impl FileStore {
+impl FileBacking {
     /// Opens and locks the file. Replays share their lock.
     pub(super) fn open(path: &Path, mode: Mode) -> Result<Self> {
         if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
@@ -90,31 +86,13 @@ impl FileStore {
         self.length += bytes.len() as u64;
         Ok(Position(start))
     }
-
-    fn unreadable(&self, error: ReadError) -> Error {
-        let (why, hint) = match error {
-            ReadError::Io(error) => return unusable(&self.path, &error),
-            ReadError::Foreign => {
-                ("is not a journal".to_owned(), "name a journal, or a file that does not exist yet")
-            }
-            ReadError::Newer(newer) => (
-                format!("is a version {newer} journal; this program reads up to version {VERSION}"),
-                "rebuild the plan with a newer fmlc",
-            ),
-            ReadError::Damaged { line, why } => (
-                format!("is damaged at line {line}: {why}"),
-                "delete that line to have its work done again, or use a new journal",
-            ),
-        };
-        refusal(&self.path, &why).with_hint(hint)
-    }
 }
 
-impl Store for FileStore {
+impl Backing for FileBacking {
     fn load(&mut self, visit: &mut dyn FnMut(Entry, Position)) -> Result<()> {
         let each = |line: &[u8], offset| decode(line).map(|entry| visit(entry, Position(offset)));
         let extent = read_lines(BufReader::new(&self.file), each);
-        let extent = extent.map_err(|error| self.unreadable(error))?;
+        let extent = extent.map_err(|error| unreadable(self.path.display(), error))?;
         self.length = extent.length;
         match self.mode {
             Mode::Record => self.prepare_to_append(&extent).map_err(|it| unusable(&self.path, &it)),
@@ -129,12 +107,8 @@ impl Store for FileStore {
         decode(line.trim_ascii()).map_err(io::Error::other)
     }
 
-    fn append(&mut self, entry: &Entry) -> io::Result<Position> {
-        let mut line = serde_json::to_vec(entry)?;
-        line.pop();
-        let sum = checksum(&line);
-        line.extend([SUM, sum.as_bytes(), b"\"}\n"].concat());
-        self.write(&line)
+    fn append(&mut self, entry: &Entry, _: Indexed) -> io::Result<Position> {
+        self.write(&encode(entry)?)
     }
 
     fn sync(&mut self) -> io::Result<()> {
@@ -142,7 +116,7 @@ impl Store for FileStore {
     }
 }
 
-impl Drop for FileStore {
+impl Drop for FileBacking {
     /// Closing is not enough: a child that another thread is starting shares the lock for a moment.
     fn drop(&mut self) {
         let mut locked = lock(&LOCKED);
@@ -151,16 +125,6 @@ impl Drop for FileStore {
             locked.swap_remove(index);
         }
     }
-}
-
-/// The entry, or what is wrong with the line. One that has no checksum is taken on trust.
-fn decode(line: &[u8]) -> Result<Entry, String> {
-    let (body, end) = line.split_at(line.len().saturating_sub(SUM.len() + SUM_DIGITS + 2));
-    let sum = end.strip_prefix(SUM).and_then(|rest| rest.strip_suffix(b"\"}"));
-    if sum.is_some_and(|sum| sum != checksum(body).as_bytes()) {
-        return Err("it does not match its checksum".to_owned());
-    }
-    Entry::parse(line).map_err(|error| format!("it is not an entry ({error})"))
 }
 
 fn refusal(path: &Path, why: &str) -> Error {

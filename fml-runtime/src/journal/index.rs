@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash, RandomState};
 
 use super::Mode;
+use super::backing::Position;
 use super::batches::Batches;
 use super::questions::Questions;
 use super::runs::Runs;
-use super::store::Position;
 use crate::record::{Address, Digest, Effect, EffectKind, Entry, Owner, Reuse};
 
 pub(super) struct Index {
@@ -21,6 +21,11 @@ pub(super) struct Index {
     pub(super) runs: Runs,
     pub(super) questions: Questions,
     pub(super) batches: Batches,
+    /// In a store: the latest request, the end if it is still the last word, and the latest opening
+    /// that did not continue a wait.
+    pub(super) request: Option<Position>,
+    pub(super) end: Option<Position>,
+    pub(super) last_start: Option<Position>,
     texts: HashMap<u64, Position>,
     offers: HashMap<u64, Position>,
     /// The latest effect at each place. Only a replay has it, to show how a request differs.
@@ -89,6 +94,9 @@ impl Index {
             runs,
             questions,
             batches,
+            request: None,
+            end: None,
+            last_start: None,
             texts,
             offers,
             places,
@@ -98,11 +106,17 @@ impl Index {
 
     pub(super) fn add(&mut self, entry: &Entry, position: Position) {
         self.questions.add(entry, position);
-        self.batches.add(entry);
+        self.batches.add(entry, position);
         match entry {
             Entry::Effect(Effect { kind: EffectKind::Intent | EffectKind::Outcome, .. }) => {}
             Entry::Effect(effect) => self.add_effect(effect, position),
             Entry::Reuse(reuse) => self.add_reuse(reuse),
+            Entry::Request(_) => self.request = Some(position),
+            Entry::End(_) => self.end = Some(position),
+            Entry::Open(opening) => {
+                self.end = None;
+                self.last_start = Some(position).filter(|_| !opening.continues).or(self.last_start);
+            }
             Entry::Run(note) => self.runs.add(note),
             Entry::Text(text) => drop(self.texts.insert(self.digest(&text.id), position)),
             Entry::Offer(offer) => {

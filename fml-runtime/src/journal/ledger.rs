@@ -164,14 +164,14 @@ impl Ledger {
     ) -> Result<Option<T>> {
         let (journal, owner) = (&*self.journal, wanted.owner.clone().unwrap_or_default());
         let state = &mut *lock(&journal.state);
-        let State { store, index, .. } = state;
+        let State { backing, index, .. } = state;
         let (own, request) =
             (lock(&self.own), index.request(wanted.kind, &wanted.at, &wanted.hash));
         let runs = (sharers == Sharers::SameRun).then_some(self.lineage.as_slice());
         let claimant =
             Claimant { wanted, slot: Slot::of(&owner), request, runs, elements: &own.elements };
         let read = &mut |position| {
-            let found = journal.effect(&mut **store, index, position)?;
+            let found = journal.effect(&mut **backing, index, position)?;
             // An approval or a batch's result that is used up serves no other.
             let is_spent = |found: &Effect| {
                 let ticket = found

@@ -1,8 +1,9 @@
 //! The append-only record of effects, for resuming and replay. Only an index is kept in memory.
 //!
-//! A [`Journal`] is a [`Store`] and its index. Whoever reads and writes effects does so through a
+//! A [`Journal`] is a [`Backing`] and its index. Whoever reads and writes effects does so through a
 //! [`Ledger`], which knows whose they are.
 
+mod backing;
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
 mod batches;
 mod claims;
@@ -10,12 +11,12 @@ mod file;
 mod hash;
 mod index;
 mod ledger;
-#[cfg(feature = "cli")]
+mod line;
 mod memory;
 mod questions;
 mod runs;
 mod sharing;
-mod store;
+mod stored;
 
 use std::io;
 use std::path::Path;
@@ -24,17 +25,20 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::value::RawValue;
 
+use self::backing::Backing;
+pub(crate) use self::backing::Position;
 #[cfg(feature = "cli")]
 pub(crate) use self::batches::{SentBatch, attempt_id};
-use self::file::FileStore;
+use self::file::FileBacking;
 pub(crate) use self::hash::{digest, hash};
 use self::index::Index;
 #[cfg(feature = "cli")]
 pub(crate) use self::ledger::Batch;
 pub(crate) use self::ledger::{Ledger, Origin, Sharers};
 use self::sharing::{LONG_PAYLOAD, Sharing};
-pub(crate) use self::store::Position;
-use self::store::Store;
+pub(crate) use self::stored::Place;
+#[cfg(feature = "cli")]
+pub(crate) use self::stored::check_run_id;
 use crate::error::{Error, ErrorKind, Result};
 use crate::lock;
 use crate::record::{Address, Effect, Entry, Piece, Text};
@@ -56,10 +60,11 @@ pub(crate) struct Journal {
     /// That of the last entry that an earlier process wrote.
     loaded: Option<Position>,
     state: Mutex<State>,
+    link: Option<stored::Link>,
 }
 
 struct State {
-    store: Box<dyn Store>,
+    backing: Box<dyn Backing>,
     index: Index,
     sharing: Sharing,
     /// Whether a run has begun since it was opened.
@@ -76,27 +81,28 @@ enum Indexed {
 
 impl Journal {
     pub(crate) fn open(path: &Path, mode: Mode) -> Result<Self> {
-        Self::load(path.display().to_string(), Box::new(FileStore::open(path, mode)?), mode)
+        Self::load(path.display().to_string(), Box::new(FileBacking::open(path, mode)?), mode)
     }
 
     #[cfg(feature = "cli")]
     pub(crate) fn in_memory() -> Result<Self> {
         let journal = Self::load(
             "in memory".to_owned(),
-            Box::<memory::MemoryStore>::default(),
+            Box::<memory::MemoryBacking>::default(),
             Mode::Record,
         )?;
         Ok(Self { is_durable: false, ..journal })
     }
 
-    fn load(name: String, mut store: Box<dyn Store>, mode: Mode) -> Result<Self> {
+    fn load(name: String, mut backing: Box<dyn Backing>, mode: Mode) -> Result<Self> {
         let (mut index, mut loaded) = (Index::new(mode), None);
-        store.load(&mut |entry, position| {
+        backing.load(&mut |entry, position| {
             index.add(&entry, position);
             loaded = Some(position);
         })?;
-        let state = Mutex::new(State { store, index, sharing: Sharing::default(), has_run: false });
-        Ok(Self { name, mode, is_durable: true, loaded, state })
+        let state =
+            Mutex::new(State { backing, index, sharing: Sharing::default(), has_run: false });
+        Ok(Self { name, mode, is_durable: true, loaded, state, link: None })
     }
 
     /// Whether the entry was written since the journal was opened.
@@ -104,16 +110,14 @@ impl Journal {
         Some(position) > self.loaded
     }
 
-    /// Adds an entry that is no effect, unless this is a replay.
+    /// Adds an entry that has no owner, unless this is a replay.
     pub(crate) fn note(&self, entry: &Entry) -> Result<()> {
         self.writing(&mut lock(&self.state), |state| state.append(entry, Indexed::Yes)).map(drop)
     }
 
     /// The tools that were last offered at this address, for the `use` lines with this hash.
     pub(crate) fn offer(&self, at: &Address, hash: &str) -> Result<Option<Box<RawValue>>> {
-        let mut state = lock(&self.state);
-        let entry = state.index.offer(at, hash).map(|position| state.store.read(position));
-        match entry.transpose().map_err(|error| self.unreadable(&error))? {
+        match self.entry(|index| index.offer(at, hash))? {
             Some(Entry::Offer(offer)) => Ok(Some(offer.result)),
             _ => Ok(None),
         }
@@ -132,12 +136,18 @@ impl Journal {
         self.look_up(|index| index.at_place(wanted))
     }
 
+    fn entry(&self, find: impl FnOnce(&Index) -> Option<Position>) -> Result<Option<Entry>> {
+        let State { backing, index, .. } = &mut *lock(&self.state);
+        let entry = find(index).map(|position| backing.read(position));
+        entry.transpose().map_err(|error| self.unreadable(&error))
+    }
+
     fn look_up(&self, find: impl FnOnce(&Index) -> Option<Position>) -> Result<Option<Effect>> {
-        let State { store, index, .. } = &mut *lock(&self.state);
+        let State { backing, index, .. } = &mut *lock(&self.state);
         let Some(position) = find(index) else { return Ok(None) };
-        let mut effect = self.effect(&mut **store, index, position)?;
+        let mut effect = self.effect(&mut **backing, index, position)?;
         if let Some(effect) = &mut effect {
-            effect.join_request(|id| text(&mut **store, index, id).ok()?);
+            effect.join_request(|id| text(&mut **backing, index, id).ok()?);
         }
         Ok(effect)
     }
@@ -145,15 +155,15 @@ impl Journal {
     /// An effect with its result; `None` if the line of one of its texts has been deleted.
     fn effect(
         &self,
-        store: &mut dyn Store,
+        backing: &mut dyn Backing,
         index: &Index,
         position: Position,
     ) -> Result<Option<Effect>> {
-        let entry = store.read(position).map_err(|error| self.unreadable(&error))?;
+        let entry = backing.read(position).map_err(|error| self.unreadable(&error))?;
         let Entry::Effect(mut effect) = entry else { return Ok(None) };
         let mut failure = None;
         let joined = effect
-            .join_result(|id| text(store, index, id).map_err(|it| failure = Some(it)).ok()?);
+            .join_result(|id| text(backing, index, id).map_err(|it| failure = Some(it)).ok()?);
         failure.map_or(Ok(joined.map(|()| effect)), |error| Err(self.unreadable(&error)))
     }
 
@@ -171,7 +181,7 @@ impl Journal {
 
     /// Waits until the disk has every entry.
     pub(crate) fn sync(&self) -> Result<()> {
-        lock(&self.state).store.sync().map_err(|error| self.failure("write", &error))
+        lock(&self.state).backing.sync().map_err(|error| self.failure("write", &error))
     }
 
     pub(crate) fn unreadable(&self, error: &dyn std::error::Error) -> Error {
@@ -185,7 +195,7 @@ impl Journal {
 
 impl State {
     fn append(&mut self, entry: &Entry, indexed: Indexed) -> io::Result<Position> {
-        let position = self.store.append(entry)?;
+        let position = self.backing.append(entry, indexed)?;
         if indexed == Indexed::Yes {
             self.index.add(entry, position);
         }
@@ -221,8 +231,8 @@ impl State {
     }
 }
 
-fn text(store: &mut dyn Store, index: &Index, id: &str) -> io::Result<Option<String>> {
-    match index.text(id).map(|position| store.read(position)).transpose()? {
+fn text(backing: &mut dyn Backing, index: &Index, id: &str) -> io::Result<Option<String>> {
+    match index.text(id).map(|position| backing.read(position)).transpose()? {
         Some(Entry::Text(text)) if text.id == id => Ok(Some(text.text)),
         _ => Ok(None),
     }

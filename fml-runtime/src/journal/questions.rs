@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use super::store::Position;
+use super::backing::Position;
 use super::{Indexed, Journal, digest, timestamp};
 use crate::error::Result;
 use crate::lock;
@@ -117,7 +117,7 @@ impl Journal {
             for (id, value) in answers {
                 state.append(&Entry::Answer(Answer { id, ended, value }), Indexed::Yes)?;
             }
-            state.store.sync()
+            state.backing.sync()
         });
         written.map(drop)
     }

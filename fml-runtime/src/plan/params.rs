@@ -81,11 +81,11 @@ pub(crate) fn is_required(schema: &Value, parameter: &Parameter) -> bool {
 
 /// What comes of a required parameter that is not there.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Missing {
+pub(crate) enum Missing<'a> {
     Refused,
     Allowed,
     /// These will be given later, so their variables do not count either.
-    AllowedFor(&'static [&'static str]),
+    AllowedFor(&'a [&'static str]),
 }
 
 /// Fills in `@env` parameters, checks them all, and gives them with their secrets.
@@ -93,7 +93,7 @@ pub(crate) fn settle(
     plan: &Signature,
     env: &Env,
     params: Value,
-    missing: Missing,
+    missing: Missing<'_>,
 ) -> Result<(Value, Secrets)> {
     let Value::Object(mut given) = params else {
         return Err(Error::new(ErrorKind::Parameters, "the parameters must be a JSON object"));

@@ -22,7 +22,7 @@ pub(crate) struct Prepared {
     /// Whether it, or any plan inside it, does.
     pub(super) reads_clock: bool,
     /// Those that inner plans take from variables and defaults. Only the outermost has any.
-    pub(super) secrets: Secrets,
+    pub(crate) secrets: Secrets,
 }
 
 /// Prepares each plan once, however many paths lead to it, unless they choose other models.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::stored::{Opening, RunEnd, RunRequest};
 use super::{
     Address, Answer, BatchIntent, BatchOutcome, Digest, Effect, EffectKind, Failure, Owner, Usage,
     Wait,
@@ -26,6 +27,9 @@ pub(crate) enum Entry {
     Answer(Answer),
     BatchIntent(BatchIntent),
     BatchOutcome(BatchOutcome),
+    Open(Opening),
+    Request(RunRequest),
+    End(RunEnd),
     /// Written by a later release, and of no use to this one.
     Unknown,
     #[serde(untagged)]
@@ -159,6 +163,9 @@ impl Entry {
             "answer" => Self::Answer(read(line)?),
             "batch_intent" => Self::BatchIntent(read(line)?),
             "batch_outcome" => Self::BatchOutcome(read(line)?),
+            "open" => Self::Open(read(line)?),
+            "request" => Self::Request(read(line)?),
+            "end" => Self::End(read(line)?),
             other if serde_json::from_value::<EffectKind>(other.into()).is_ok() => {
                 Self::Effect(read(line)?)
             }

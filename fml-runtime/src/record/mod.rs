@@ -12,6 +12,8 @@ mod failure;
 mod generation;
 mod lines;
 pub(crate) mod payload;
+#[allow(dead_code)]
+pub(crate) mod stored;
 mod usage;
 mod waiting;
 

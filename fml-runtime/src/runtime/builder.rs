@@ -16,8 +16,9 @@ use serde_json::Value;
 use super::{Runtime, wiring};
 use crate::effect::{Event, Listener, Settings};
 use crate::error::{Audience, Result};
-use crate::journal::Mode;
+use crate::journal::{Journal, Mode, Place};
 use crate::model::{Budgets, Generation, Model, ModelNames, OwnModel, OwnPrice, Reasoning};
+use crate::store::Storage;
 use crate::tool::{Function, Tool, ToolContext};
 
 /// What the model given to [`Builder::model`] is called in messages and journals.
@@ -56,6 +57,8 @@ pub(super) struct Own {
     pub variables: HashMap<String, String>,
     pub is_isolated: bool,
     pub journal: Option<(PathBuf, Mode)>,
+    /// One that is open already, as one in a store is.
+    pub opened: Option<Arc<Journal>>,
     pub refresh: bool,
     /// Whether a journal in memory stands in for a missing one.
     #[cfg(feature = "cli")]
@@ -342,6 +345,20 @@ impl Builder {
     /// If a setting is out of range, or `.env` or the journal cannot be used.
     pub fn build(self) -> Result<Runtime> {
         wiring::build(self)
+    }
+
+    /// Builds it with the journal of the run `id` in a store, which is made if there is none. It is
+    /// that run's one writer until [`Runtime::shutdown`], or until it is dropped.
+    ///
+    /// # Errors
+    /// As for [`build`](Self::build), and if another writer has the run.
+    pub async fn open(self, storage: &Storage, id: &str) -> Result<Runtime> {
+        self.build_on(Arc::new(Place::of_run(storage, id)?.open_or_refuse().await?))
+    }
+
+    pub(crate) fn build_on(mut self, journal: Arc<Journal>) -> Result<Runtime> {
+        self.own.opened = Some(journal);
+        self.build()
     }
 
     pub(super) fn within(parent: &Runtime) -> Self {

@@ -25,6 +25,41 @@ impl JsonPlan {
         Self { plan, runtime }
     }
 
+    /// The same plan on another runtime.
+    pub(crate) fn on(&self, runtime: Runtime) -> Self {
+        Self { plan: self.plan, runtime }
+    }
+
+    /// The same plan, checked as for runs that each have a journal in a store. It runs nothing itself.
+    #[cfg(feature = "durable")]
+    pub(crate) async fn prepared_for_store(&self) -> Result<Self> {
+        let mut stand_in = crate::journal::Journal::in_memory()?;
+        stand_in.is_durable = true;
+        let plan = self.on(self.runtime.scope().build_on(stand_in.into())?);
+        plan.prepare().await.map(|()| plan)
+    }
+
+    /// What a run with these parameters masks. Inner plans' count once it has been prepared.
+    #[cfg(feature = "durable")]
+    pub(crate) fn secrets(&self, params: &Value) -> crate::secret::Secrets {
+        let names = self.outline().parameters.iter().filter(|it| it.secret).map(|it| it.name);
+        let given = names.filter_map(|name| Some((name.to_owned(), params.get(name)?.clone())));
+        let given = given.collect::<Map<_, _>>().into();
+        let settled = settle(self.plan.signature(), self.env(), given, Missing::Allowed);
+        let mut secrets = settled.map(|(_, secrets)| secrets).unwrap_or_default();
+        for prepared in crate::lock(&self.runtime.0.plans).values().filter_map(|cell| cell.get()) {
+            secrets.extend(&prepared.secrets);
+        }
+        secrets.extend(&self.scope().keys);
+        secrets
+    }
+
+    /// Checks parameters for a run elsewhere, where the variables of `later` may be set.
+    #[cfg(feature = "temporal")]
+    pub(crate) fn check_but_for(&self, params: Value, later: &[&'static str]) -> Result<()> {
+        settle(self.plan.signature(), self.env(), params, Missing::AllowedFor(later)).map(drop)
+    }
+
     /// Finds its models and tools now, so that a fault in them is not met by every run.
     pub(crate) async fn prepare(&self) -> Result<()> {
         self.runtime.prepare(self.plan.signature(), &Default::default()).await.map(drop)

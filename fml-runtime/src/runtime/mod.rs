@@ -11,6 +11,7 @@ mod wiring;
 
 use std::collections::HashMap;
 use std::fmt;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::OnceCell;
@@ -20,12 +21,13 @@ use self::builder::Inherited;
 #[cfg(feature = "cli")]
 pub(crate) use self::json::JsonPlan;
 pub use self::partials::Partials;
-use crate::effect::Scope;
+use crate::effect::{Event, EventKind, Scope};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{ProviderModel, Spending};
 use crate::plan::Prepared;
-use crate::record::Pending;
+use crate::record::{Address, Pending};
 use crate::secret::Secrets;
+use crate::store::Storage;
 
 /// What plans run on. It is cheap to clone, and the runs that share one also share its
 /// connections, concurrency limit and token budget. To keep callers apart, give each a
@@ -122,10 +124,36 @@ impl Runtime {
         self.0.scope.client.provider(name).map_err(|error| self.publish(error.into()))
     }
 
+    /// Connects to a store, and makes it if there is none: a folder, or with the feature `postgres`
+    /// a `postgres://` URL. [`Builder::open`] then opens a run in it.
+    ///
+    /// # Errors
+    /// If it cannot be reached or written, or is of a newer version.
+    pub async fn storage(&self, location: impl AsRef<Path>) -> Result<Storage> {
+        self.connect(location.as_ref(), true).await
+    }
+
+    pub(crate) async fn connect(&self, location: &Path, creates: bool) -> Result<Storage> {
+        let (scope, address) = (&self.0.scope, Address::default());
+        let listeners = scope.settings.listeners.clone();
+        let warn = move |message: &str| {
+            let (address, kind) = (&address, EventKind::Warning { message });
+            let event =
+                Event { plan: "", run: None, line: None, address, session: None, item: None, kind };
+            listeners.iter().for_each(|listener| (listener.hear)(&event));
+        };
+        Ok(Storage::connect(location, &scope.env, creates).await?.with_warnings(warn))
+    }
+
+    /// Writes what is left of a run in a store, and lets another writer in.
+    ///
     /// Closes its connections to tools, and gives their servers a moment to finish. Dropping the
     /// last clone and scope ends them too, without that moment. A scope leaves open those that it
     /// shares.
     pub async fn shutdown(&self) {
+        if let Some(journal) = self.0.scope.responder.journal() {
+            journal.close().await;
+        }
         self.0.scope.toolbox.shutdown().await;
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::builder::Own;
 use super::{Builder, Runtime, Shared};
 use crate::effect::{Responder, Scope};
-use crate::env::{Env, SERVE_TOKEN_VARIABLE};
+use crate::env::{ANSWER_TOKEN_VARIABLE, Env, SEAL_KEY_VARIABLE, SERVE_TOKEN_VARIABLE};
 use crate::error::{Error, Result};
 use crate::journal::{Journal, Mode};
 use crate::model::{self, Client, credential_variables};
@@ -57,6 +57,8 @@ pub(super) fn build(Builder { inherited, mut own, parent }: Builder) -> Result<R
         env,
         responder,
     });
+    // Requests that wait for a place have passed the journal's own check already.
+    scope.responder.journal().inspect(|journal| journal.cancel_when_lost(scope.stop.clone()));
     Ok(Runtime(Arc::new(Shared { scope, inherited, plans: Default::default() })))
 }
 
@@ -82,7 +84,8 @@ fn keys(env: &Env) -> Secrets {
     let is_real =
         |key: &String| key.len() >= 20 || key.len() >= 8 && key.contains(char::is_numeric);
     let (mut keys, mut seen) = (Secrets::default(), HashSet::new());
-    for name in credential_variables().map(|(_, key)| key).chain([SERVE_TOKEN_VARIABLE]) {
+    let own = [SERVE_TOKEN_VARIABLE, ANSWER_TOKEN_VARIABLE, SEAL_KEY_VARIABLE, "TEMPORAL_API_KEY"];
+    for name in credential_variables().map(|(_, key)| key).chain(own) {
         if let Some(key) = env.get(name).filter(|key| is_real(key) && seen.insert(key.clone())) {
             let key = key.trim();
             keys.add(name, &model::bearer_token(key).unwrap_or(key).into());
@@ -91,8 +94,13 @@ fn keys(env: &Env) -> Secrets {
     keys
 }
 
-#[cfg_attr(not(feature = "cli"), allow(unused_variables))]
 fn responder(dry_run: bool, own @ Own { journal, refresh, .. }: &Own) -> Result<Responder> {
+    if let Some(opened) = &own.opened {
+        return match dry_run || journal.is_some() {
+            true => Err(Error::configuration("a run in a store cannot be dry, or have a file too")),
+            false => Ok(Responder::Journal { journal: Arc::clone(opened), refresh: *refresh }),
+        };
+    }
     match (dry_run, journal) {
         (true, Some(_)) => Err(Error::configuration("a dry run cannot have a journal")),
         (_, None | Some((_, Mode::Replay))) if *refresh => {

@@ -32,9 +32,8 @@ struct Handler {
 }
 
 /// Serves until stdin ends, or until `drain` is set and the calls in progress are answered.
-pub(crate) async fn serve(plan: JsonPlan, drain: CancellationToken) -> Result<()> {
-    let tool = describe(&plan);
-    let service = Service::new(plan)?;
+pub(crate) async fn serve(service: Service, drain: CancellationToken) -> Result<()> {
+    let tool = describe(&service.plan);
     let (input, output) = stdio_pipes();
     let transport = AsyncRwTransport::new(input, output).with_max_line_length(MAX_REQUEST_BYTES);
     let greeting = Handler { service: service.clone(), tool }.serve(transport);

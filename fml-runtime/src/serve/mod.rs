@@ -2,6 +2,7 @@
 
 mod http;
 mod mcp;
+mod runs;
 
 use std::io::Write;
 use std::sync::Arc;
@@ -12,9 +13,11 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub(crate) use self::http::serve as http;
 pub(crate) use self::mcp::serve as mcp;
+use self::runs::Runs;
 use crate::effect::{Listener, RunOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::JsonPlan;
+use crate::store::Storage;
 
 const MAX_RUNS_VARIABLE: &str = "FML_SERVE_MAX_RUNS";
 const DEFAULT_MAX_RUNS: u16 = 128;
@@ -23,21 +26,33 @@ const MAX_REQUEST_BYTES: usize = 16 << 20;
 
 /// A plan, and places for a limited number of its runs.
 #[derive(Clone)]
-struct Service {
+pub(crate) struct Service {
     plan: JsonPlan,
+    /// If they are kept in a store.
+    runs: Option<Arc<Runs>>,
     places: Arc<Semaphore>,
     max_runs: u16,
 }
 
 impl Service {
-    fn new(plan: JsonPlan) -> Result<Self> {
+    /// Finds the plan's models and tools now, so that a fault in them is not met by every run.
+    pub(crate) async fn start(plan: &JsonPlan, storage: Option<&Storage>) -> Result<Self> {
+        let runs = match storage {
+            Some(storage) => Some(Arc::new(Runs::new(plan, storage).await?)),
+            None => plan.prepare().await.map(|()| None)?,
+        };
         let max_runs = match plan.env().get(MAX_RUNS_VARIABLE).filter(|text| !text.is_empty()) {
             None => DEFAULT_MAX_RUNS,
             Some(text) => text.trim().parse().ok().filter(|runs| *runs > 0).ok_or_else(|| {
                 Error::configuration(format!("{MAX_RUNS_VARIABLE} must be from 1 to {}", u16::MAX))
             })?,
         };
-        Ok(Self { plan, places: Arc::new(Semaphore::new(max_runs.into())), max_runs })
+        Ok(Self {
+            plan: plan.clone(),
+            runs,
+            places: Arc::new(Semaphore::new(max_runs.into())),
+            max_runs,
+        })
     }
 
     /// Dropping the future cancels the run and frees its place.
@@ -48,16 +63,19 @@ impl Service {
         listener: Option<Listener>,
     ) -> Result<Box<RawValue>> {
         let result = self.plan.run(params, RunOptions { listener, ..RunOptions::default() }).await;
-        if let Some(error) = result.as_ref().err().filter(|it| it.kind() != ErrorKind::Parameters) {
-            note(format_args!("a run failed: {}", error.headline()));
-        }
-        result
+        result.inspect_err(note_failure)
     }
 
     /// Waits for the runs that have begun or are waiting to, and lets no other begin.
     async fn finish_runs(&self) {
         let _all = self.places.acquire_many(self.max_runs.into()).await;
         self.places.close();
+    }
+}
+
+fn note_failure(error: &Error) {
+    if !matches!(error.kind(), ErrorKind::Parameters | ErrorKind::Waiting) {
+        note(format_args!("a run failed: {}", error.headline()));
     }
 }
 

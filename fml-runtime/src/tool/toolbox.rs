@@ -129,7 +129,7 @@ impl Toolbox {
         while let Some(parent) = &owner.0.parent
             && variables.iter().all(|name| value(self, name) == value(parent, name))
             && net::variables()
-                .chain(collection::VARIABLES)
+                .chain(crate::env::POSTGRES_TLS_VARIABLES)
                 .all(|name| value(self, name).is_none_or(|own| Some(own) == value(parent, name)))
         {
             owner = parent;

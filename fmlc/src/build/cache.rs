@@ -58,9 +58,18 @@ impl Cache {
         self.place(&plan.name(), (plan.path.file_name(), &plan.bytes, others, options))
     }
 
-    /// Where the program behind `fmlc lock` is, if this compiler has built it.
-    pub fn lister(&self) -> Result<PathBuf> {
-        self.place("fmlc-lister", ())
+    /// A program that works for the command, which does not link the runtime. It is built once.
+    pub fn helper(&self, project: &Project) -> Result<PathBuf> {
+        let program = self.place("fmlc-helper", &project.main)?;
+        if !program.exists() {
+            let lock = self.lock()?;
+            // Another process may have built it while this one waited.
+            if !program.exists() {
+                lock.keep(&lock.build(project, &Settings::default())?, &program)?;
+            }
+        }
+        Self::mark_used(&program);
+        Ok(program)
     }
 
     fn place(&self, name: &str, source: impl Hash) -> Result<PathBuf> {

@@ -29,6 +29,10 @@ pub enum Feature {
     Serve,
     /// Export of traces over OTLP
     Otel,
+    /// PostgreSQL as a `--store`
+    Postgres,
+    /// `--temporal` and `--worker`
+    Temporal,
 }
 
 /// A plan's `main.rs`, and the features of the runtime that it links.
@@ -43,6 +47,8 @@ impl Project {
         let extras = extras.iter().map(|feature| match feature {
             Feature::Serve => "serve",
             Feature::Otel => "otel",
+            Feature::Postgres => "postgres",
+            Feature::Temporal => "temporal",
         });
         let features = program.features.iter().copied().chain(extras).chain(["cli"]).collect();
         let is_wide = program.max_fields > MAX_OPTIMISED_FIELDS;
@@ -55,6 +61,13 @@ impl Project {
         let main =
             "fn main() -> std::process::ExitCode { fml_runtime::generated::list_tools() }".into();
         Self { main, features: ["cli", "tools"].into(), is_wide: false }
+    }
+
+    /// The program that reads a run from PostgreSQL for `fmlc report`, with the same features.
+    pub fn exporter() -> Self {
+        let main =
+            "fn main() -> std::process::ExitCode { fml_runtime::generated::export_run() }".into();
+        Self { main, ..Self::lister() }
     }
 
     /// Writes a project for the user to keep. It replaces nothing but an earlier export.

@@ -12,8 +12,15 @@ use crate::{files, report};
 /// Turn a journal into one HTML page: timeline, usage, failures and conversations
 #[derive(Args)]
 pub struct Report {
-    /// A file that a plan wrote with `--journal`
-    journal: PathBuf,
+    /// A file that a plan wrote with `--journal`; or with `--store`, the id of a run
+    #[arg(required_unless_present = "run_id", conflicts_with = "run_id")]
+    journal: Option<PathBuf>,
+    /// Read a run from this store
+    #[arg(long, value_name = "DIR|postgres://…")]
+    store: Option<PathBuf>,
+    /// Its id
+    #[arg(long, value_name = "ID", requires = "store")]
+    run_id: Option<String>,
     /// Write the page to this file, in place of stdout
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -21,13 +28,23 @@ pub struct Report {
 
 impl Report {
     pub fn execute(self) -> Result<ExitCode> {
-        let Some(file) = &self.output else {
-            output::print(report::page(&self.journal)?)?;
-            return Ok(ExitCode::SUCCESS);
+        let journal = self.journal.unwrap_or_default();
+        let page = match &self.store {
+            Some(store) => {
+                report::page_of_run(store, &self.run_id.unwrap_or(journal.display().to_string()))?
+            }
+            None => {
+                self.output.iter().try_for_each(|file| files::check_destination(&journal, file))?;
+                report::page(&journal)?
+            }
         };
-        files::check_destination(&self.journal, file)?;
-        files::write_private(file, report::page(&self.journal)?)?;
-        output::note(format_args!("Wrote `{}`", file.display()));
+        match &self.output {
+            None => output::print(page)?,
+            Some(file) => {
+                files::write_private(file, page)?;
+                output::note(format_args!("Wrote `{}`", file.display()));
+            }
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -12,6 +12,7 @@ use fmlc::plan_file::PlanFile;
 use super::compile::compile;
 use crate::build::{Cache, Feature, Project, Settings};
 use crate::files::folder_of;
+use crate::report::is_postgres;
 
 /// Build a plan for quick turnaround, and run it
 #[derive(Args)]
@@ -36,6 +37,12 @@ impl Run {
         }
         if has_flag(&arguments, "--serve") || has_flag(&arguments, "--mcp") {
             self.features.push(Feature::Serve);
+        }
+        if value_of(&arguments, "temporal").is_some_and(|address| address.contains(':')) {
+            self.features.push(Feature::Temporal);
+        }
+        if value_of(&arguments, "store").is_some_and(|store| is_postgres(&store)) {
+            self.features.push(Feature::Postgres);
         }
         if !has_flag(&arguments, "--resources") {
             let mut resources = OsString::from("--resources=");
@@ -67,6 +74,17 @@ impl Run {
 
 fn has_flag(arguments: &[OsString], flag: &str) -> bool {
     arguments.iter().any(|argument| argument.to_string_lossy().split('=').next() == Some(flag))
+}
+
+/// That of the last `--NAME` or `--fml-NAME`. It may be a parameter's, so the name alone says little.
+fn value_of(arguments: &[OsString], name: &str) -> Option<String> {
+    let words: Vec<_> = arguments.iter().map(|argument| argument.to_string_lossy()).collect();
+    [format!("--fml-{name}"), format!("--{name}")].iter().find_map(|flag| {
+        words.iter().enumerate().rev().find_map(|(at, word)| match word.strip_prefix(flag)? {
+            "" => Some(words.get(at + 1)?.to_string()),
+            rest => rest.strip_prefix('=').map(str::to_owned),
+        })
+    })
 }
 
 /// Runs a binary of the cache. On Unix it takes this process's place, and so its signals.

@@ -1,17 +1,14 @@
 //! Reading a journal. It takes no lock, so a run that is still going can be reported on.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::BufReader;
-use std::path::Path;
+use std::io::BufRead;
 
 use anyhow::{Context, Result, bail};
 
 use super::record::{Entry, ReadError, read_lines};
 
 /// Gives each entry to `found`, in order, with its long texts put back.
-pub fn read(path: &Path, mut found: impl FnMut(Entry)) -> Result<()> {
-    let name = path.display();
+pub fn read(name: &str, lines: &mut dyn BufRead, mut found: impl FnMut(Entry)) -> Result<()> {
     let unreadable = || format!("cannot read `{name}`");
     let mut texts: HashMap<String, String> = HashMap::new();
     let visit = |line: &[u8], _| {
@@ -27,7 +24,7 @@ pub fn read(path: &Path, mut found: impl FnMut(Entry)) -> Result<()> {
         }
         Ok(())
     };
-    match read_lines(BufReader::new(File::open(path).with_context(unreadable)?), visit) {
+    match read_lines(lines, visit) {
         Ok(extent) if extent.version.is_some() => Ok(()),
         Ok(_) | Err(ReadError::Foreign) => {
             bail!("`{name}` is not a journal; run a plan with `--journal FILE` to make one")

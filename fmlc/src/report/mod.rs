@@ -11,21 +11,35 @@ mod questions;
 mod record;
 mod run;
 mod step;
+mod store;
 mod timeline;
 mod units;
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use self::questions::Questions;
 use self::record::Entry;
 use self::run::Run;
+pub use self::store::is_postgres;
 
 pub fn page(journal: &Path) -> Result<String> {
+    let name = journal.display().to_string();
+    let file = File::open(journal).with_context(|| format!("cannot read `{name}`"))?;
+    render(&name, &mut BufReader::new(file))
+}
+
+pub fn page_of_run(store: &Path, id: &str) -> Result<String> {
+    render(id, &mut &store::journal(store, id)?[..])
+}
+
+fn render(name: &str, lines: &mut dyn BufRead) -> Result<String> {
     let mut runs: Vec<Run> = Vec::new();
     let mut questions = Questions::default();
-    journal::read(journal, |entry| {
+    journal::read(name, lines, |entry| {
         questions.add(&entry);
         // What is not shown, such as the tools on offer, may come ahead of its run's `plan`.
         let is_shown = matches!(entry, Entry::Effect(_) | Entry::Session(_) | Entry::Item(_));

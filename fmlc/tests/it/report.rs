@@ -83,3 +83,46 @@ fn shows_what_waited_and_what_was_answered() {
         assert!(words.contains(expected), "no {expected:?} in {words}");
     }
 }
+
+const STORE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/journals/store.v1");
+
+#[test]
+fn reads_a_run_from_a_folder() {
+    let folder = Folder::new();
+    let page = fmlc(&folder, &["report", "--store", STORE, "--run-id", "done"]);
+    assert!(page.exits(0).stdout.contains("Signed with [secret:token]"));
+    assert_eq!(fmlc(&folder, &["report", "--store", STORE, "done"]).stdout, page.stdout);
+    fmlc(&folder, &["report", "--store", STORE, "absent"]).fails(1).says("has no run `absent`");
+    fmlc(&folder, &["report", "--store", ".", "done"]).fails(1).says("is not a store");
+}
+
+/// The tables are filled as version 1 has them, which must open in every later release.
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn reads_a_run_from_postgres() {
+    let (folder, url) = (Folder::new(), std::env::var("FML_TEST_POSTGRES").unwrap());
+    let mut sql = "CREATE TABLE fml_store AS SELECT 1 AS version;
+        CREATE TABLE fml_parts (log text COLLATE \"C\", number bigint, written timestamptz, data bytea);"
+        .to_owned();
+    for log in std::fs::read_dir(format!("{STORE}/logs")).unwrap().map(Result::unwrap) {
+        for part in std::fs::read_dir(log.path()).unwrap().map(|part| part.unwrap().path()) {
+            let hex: String =
+                std::fs::read(&part).unwrap().iter().map(|it| format!("{it:02x}")).collect();
+            let (log, number) = (log.file_name(), part.file_stem().unwrap().display());
+            sql += &format!(
+                "INSERT INTO fml_parts VALUES ('{}', {number}, now(), '\\x{hex}');",
+                log.display()
+            );
+        }
+    }
+    assert!(
+        std::process::Command::new("psql")
+            .args(["-q", &url, "-c", &sql])
+            .status()
+            .unwrap()
+            .success()
+    );
+    let page = |store| fmlc(&folder, &["report", "--store", store, "done"]).exits(0).stdout.clone();
+    assert_eq!(page(&url), page(STORE));
+    fmlc(&folder, &["report", "--store", &url, "absent"]).fails(1).says("has no run `absent`");
+}

@@ -76,10 +76,7 @@ impl Service {
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
         let line = lines.next_line().await.unwrap().unwrap();
         let url = line.strip_prefix("listening on ").expect(&line).to_owned();
-        #[allow(deprecated)]
-        drop(rustls::crypto::ring::default_provider().install_default());
-        let client = Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Self { model, child, url, client, _folder: folder }
+        Self { model, child, url, client: client(), _folder: folder }
     }
 
     fn get(&self, path: &str) -> RequestBuilder {
@@ -92,8 +89,14 @@ impl Service {
     }
 }
 
+pub fn client() -> Client {
+    #[allow(deprecated)]
+    drop(rustls::crypto::ring::default_provider().install_default());
+    Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}
+
 /// The status, and the body, which is always JSON.
-async fn answer(request: RequestBuilder) -> (u16, Value) {
+pub async fn answer(request: RequestBuilder) -> (u16, Value) {
     let response: Response = request.send().await.unwrap();
     assert_eq!(response.headers()["content-type"], "application/json");
     (response.status().as_u16(), serde_json::from_slice(&response.bytes().await.unwrap()).unwrap())

@@ -4,6 +4,8 @@ mod layout;
 mod lines;
 mod results;
 mod source;
+#[cfg(feature = "temporal")]
+mod workers;
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -19,6 +21,8 @@ use self::lines::Lines;
 use self::results::Results;
 use self::source::Line;
 pub(super) use self::source::Source;
+#[cfg(feature = "temporal")]
+pub(super) use self::workers::run_on_workers;
 use super::output::Output;
 use super::{Program, sheet};
 use crate::effect::RunOptions;

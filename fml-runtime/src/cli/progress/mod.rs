@@ -33,6 +33,7 @@ pub(super) struct Verbosity {
     pub advises_refresh: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Progress(Arc<Mutex<State>>);
 
 struct State {
@@ -46,6 +47,7 @@ struct State {
     is_silent: bool,
     /// The warnings so far, if a later pass may come to them again.
     warned: Option<HashSet<String>>,
+    set_up_warnings: HashSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,9 +60,9 @@ enum Runs {
 impl Progress {
     pub(super) fn new(outline: &Outline, verbosity: Verbosity, action: Action<'_>) -> Self {
         let runs = match action {
-            Action::Run | Action::Schema | Action::Pending(_) => Runs::One,
             Action::Batch(_) => Runs::Batch,
-            Action::Serve(_) | Action::Mcp => Runs::Served,
+            Action::Serve(_) | Action::Mcp | Action::Worker => Runs::Served,
+            _ => Runs::One,
         };
         let screen = Screen::new(!verbosity.quiet && !verbosity.dry_run && runs != Runs::Served);
         let is_table = matches!(action, Action::Batch(file) if crate::table::is_table(file));
@@ -74,6 +76,7 @@ impl Progress {
             screen,
             is_silent: false,
             warned: None,
+            set_up_warnings: HashSet::new(),
         })))
     }
 
@@ -104,8 +107,12 @@ impl Progress {
     }
 
     /// Even `--quiet` shows it.
+    pub(super) fn tell(&self, text: &str) {
+        lock(&self.0).screen.print(text);
+    }
+
     pub(super) fn warn(&self, text: &str) {
-        lock(&self.0).screen.print(&format!("warning: {text}"));
+        self.tell(&format!("warning: {text}"));
     }
 
     pub(super) fn line_ended(&self, number: u64, error: Option<&Error>, is_news: bool) {
@@ -240,6 +247,16 @@ impl State {
             },
             EventKind::ItemEnded { error: Some(error), skipped: true } => {
                 return self.warn(event, &format!("skipped after a failure: {}", error.message()));
+            }
+            // A warning of the store's, which concerns no plan.
+            EventKind::Warning { message } if event.plan.is_empty() => {
+                return self.screen.print(&format!("warning: {message}"));
+            }
+            // Each run in a store sets the plan up again.
+            EventKind::Warning { message }
+                if event.run.is_none() && !self.set_up_warnings.insert(message.to_owned()) =>
+            {
+                return;
             }
             EventKind::Warning { message } => return self.warn(event, message),
             // The status counts these, and a wide fan-out can have hundreds.

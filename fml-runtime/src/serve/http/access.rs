@@ -12,14 +12,23 @@ use axum::response::Response;
 use subtle::ConstantTimeEq;
 
 use super::problem::Problem;
-use crate::env::Env;
-use crate::env::SERVE_TOKEN_VARIABLE;
+use crate::env::{ANSWER_TOKEN_VARIABLE, Env, SEAL_KEY_VARIABLE, SERVE_TOKEN_VARIABLE};
 use crate::error::{Error, Result};
 use crate::serve::MAX_RUNS_VARIABLE;
 use crate::suggest::nearest;
 
 pub(super) struct Access {
     token: Option<String>,
+    answer_token: Option<String>,
+}
+
+/// What a route does.
+#[derive(Clone, Copy)]
+pub(super) enum Right {
+    Start,
+    /// Whoever answers must be able to see the question.
+    Read,
+    Answer,
 }
 
 impl Access {
@@ -30,6 +39,13 @@ impl Access {
             return Err(Error::configuration(format!("{SERVE_TOKEN_VARIABLE} is empty"))
                 .with_hint("set it to a secret, or unset it to serve on loopback without one"));
         }
+        let answer_token = env.get(ANSWER_TOKEN_VARIABLE).map(|token| token.trim().to_owned());
+        if answer_token.as_ref().is_some_and(|it| it.is_empty() || Some(it) == token.as_ref()) {
+            let message =
+                format!("{ANSWER_TOKEN_VARIABLE} is empty, or the same as {SERVE_TOKEN_VARIABLE}");
+            return Err(Error::configuration(message)
+                .with_hint("give it a secret of its own, or unset it to let any caller answer"));
+        }
         refuse_misspellings(env)?;
         match addresses.iter().find(|address| !address.ip().to_canonical().is_loopback()) {
             Some(address) if token.is_none() => Err(Error::configuration(format!(
@@ -38,7 +54,7 @@ impl Access {
             .with_hint(
                 "set it to a secret that callers send as a bearer token, or listen on 127.0.0.1",
             )),
-            _ => Ok(Self { token }),
+            _ => Ok(Self { token, answer_token }),
         }
     }
 
@@ -46,33 +62,55 @@ impl Access {
         self.token.is_some()
     }
 
-    fn check(&self, headers: &HeaderMap) -> Result<(), Problem> {
+    pub(super) fn needs_answer_token(&self) -> bool {
+        self.answer_token.is_some()
+    }
+
+    fn check(&self, headers: &HeaderMap, right: Right) -> Result<(), Problem> {
         let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let forbidden = |message: &str| Problem::new(StatusCode::FORBIDDEN, "forbidden", message);
         let host = text(HOST);
         if text(ORIGIN).is_some_and(|origin| !is_same_origin(origin, host)) {
             return Err(forbidden("web pages from other origins may not use this service"));
         }
-        match &self.token {
-            // A page can have its own name resolve to 127.0.0.1, and so share our origin.
-            None if host.is_some_and(|host| !is_loopback(host)) => Err(forbidden(&format!(
+        // A page can have its own name resolve to 127.0.0.1, and so share our origin.
+        if self.token.is_none() && host.is_some_and(|host| !is_loopback(host)) {
+            return Err(forbidden(&format!(
                 "without {SERVE_TOKEN_VARIABLE}, the host must be localhost or a loopback address"
-            ))),
-            Some(token) if !text(AUTHORIZATION).is_some_and(|header| bears(header, token)) => {
-                let message =
-                    format!("send `Authorization: Bearer` and the value of {SERVE_TOKEN_VARIABLE}");
-                Err(Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", message))
+            )));
+        }
+        let has = |token: &Option<String>| {
+            text(AUTHORIZATION)
+                .zip(token.as_ref())
+                .is_some_and(|(header, token)| bears(header, token))
+        };
+        let is_caller = self.token.is_none() || has(&self.token);
+        let (is_allowed, variable) = match right {
+            Right::Answer if self.needs_answer_token() => {
+                (has(&self.answer_token), ANSWER_TOKEN_VARIABLE)
             }
-            _ => Ok(()),
+            Right::Read => (is_caller || has(&self.answer_token), SERVE_TOKEN_VARIABLE),
+            Right::Start | Right::Answer => (is_caller, SERVE_TOKEN_VARIABLE),
+        };
+        let message = || format!("send `Authorization: Bearer` and the value of {variable}");
+        match is_allowed {
+            true => Ok(()),
+            false if has(&self.token) || has(&self.answer_token) => Err(forbidden(&message())),
+            false => Err(Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", message())),
         }
     }
 }
 
 /// A service whose token or limit has a wrong name would run without it.
 fn refuse_misspellings(env: &Env) -> Result<()> {
-    let unset =
-        [SERVE_TOKEN_VARIABLE, MAX_RUNS_VARIABLE].into_iter().filter(|it| env.get(it).is_none());
-    for name in env.names().filter(|name| name.to_ascii_uppercase().starts_with("FML")) {
+    let known = [SERVE_TOKEN_VARIABLE, MAX_RUNS_VARIABLE, ANSWER_TOKEN_VARIABLE, SEAL_KEY_VARIABLE];
+    let unset = known.into_iter().filter(|it| env.get(it).is_none());
+    let is_suspect = |name: &String| {
+        name.to_ascii_uppercase().starts_with("FML")
+            && !known.contains(&name.as_str())
+            && name != "FML_API_KEY"
+    };
+    for name in env.names().filter(is_suspect) {
         if let Some(meant) = nearest(&name, unset.clone()) {
             return Err(Error::configuration(format!("the variable {name} is not a setting"))
                 .with_hint(format!("did you mean {meant}?")));
@@ -82,11 +120,11 @@ fn refuse_misspellings(env: &Env) -> Result<()> {
 }
 
 pub(super) async fn guard(
-    State(access): State<Arc<Access>>,
+    State((access, right)): State<(Arc<Access>, Right)>,
     request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    access.check(request.headers())?;
+    access.check(request.headers(), right)?;
     Ok(next.run(request).await)
 }
 

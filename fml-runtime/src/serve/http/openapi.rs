@@ -4,17 +4,19 @@ use schemars::Schema;
 use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::{Map, Value, json};
 
+use super::access::Access;
 use crate::runtime::JsonPlan;
 
 /// The service in OpenAPI 3.1, whose schemas are plain JSON Schema.
-pub(super) fn document(plan: &JsonPlan, needs_token: bool) -> Value {
+pub(super) fn document(plan: &JsonPlan, access: &Access, has_store: bool) -> Value {
     let mut schemas = Map::new();
     add(&mut schemas, "Params", plan.params_schema().clone());
     add(&mut schemas, "Output", plan.output_schema());
     let problem_name = add_own(&mut schemas, "Problem", problem());
     let partial_name = add_own(&mut schemas, "Partial", partial());
 
-    let body = |name: &str| json!({ "schema": { "$ref": format!("#/components/schemas/{name}") } });
+    let open_name = has_store.then(|| add_own(&mut schemas, "OpenRun", open_run()));
+
     let run = json!({
         "operationId": "run",
         "summary": "Runs the plan once.",
@@ -47,12 +49,89 @@ pub(super) fn document(plan: &JsonPlan, needs_token: bool) -> Value {
         "paths": { "/run": { "post": run }, "/health": { "get": health } },
         "components": { "schemas": schemas },
     });
-    if needs_token {
-        document["components"]["securitySchemes"] =
-            json!({ "token": { "type": "http", "scheme": "bearer" } });
+    let bearer = json!({ "type": "http", "scheme": "bearer" });
+    if access.needs_token() {
+        document["components"]["securitySchemes"]["token"] = bearer.clone();
         document["security"] = json!([{ "token": [] }]);
     }
+    if let Some(open_name) = open_name {
+        add_stored_runs(&mut document["paths"], &open_name);
+        if access.needs_answer_token() {
+            document["components"]["securitySchemes"]["answerToken"] = bearer;
+            document["paths"]["/runs/{id}/answers"]["post"]["security"] =
+                json!([{ "answerToken": [] }]);
+        }
+        if access.needs_answer_token() && access.needs_token() {
+            document["paths"]["/runs/{id}"]["get"]["security"] =
+                json!([{ "token": [] }, { "answerToken": [] }]);
+        }
+    }
     document
+}
+
+fn body(name: &str) -> Value {
+    json!({ "schema": { "$ref": format!("#/components/schemas/{name}") } })
+}
+
+/// What a store adds.
+fn add_stored_runs(paths: &mut Value, open_name: &str) {
+    let run = &mut paths["/run"]["post"];
+    run["parameters"] = json!([{
+        "name": "Idempotency-Key",
+        "in": "header",
+        "description": "The run's id. The same key gives the same output, at no cost.",
+        "schema": { "type": "string", "minLength": 1, "maxLength": 255 },
+    }]);
+    run["responses"]["202"] = json!({
+        "description": "The run waits for the answers in `pending`; with none, it is running.",
+        "content": { "application/json": body(open_name) },
+    });
+    let problem = run["responses"]["default"].clone();
+    let refusal = |why: &str| json!({ "description": why, "content": problem["content"] });
+    run["responses"]["409"] = refusal("The key has been used with other parameters.");
+    let responses = json!({
+        "200": { "description": "The output.", "content": { "application/json": body("Output") } },
+        "202": run["responses"]["202"],
+        "404": refusal("There is no such run."),
+        "default": problem,
+    });
+    let id =
+        json!([{ "name": "id", "in": "path", "required": true, "schema": { "type": "string" } }]);
+    paths["/runs/{id}"] = json!({ "get": {
+        "operationId": "getRun",
+        "summary": "Says where a run stands.",
+        "parameters": id,
+        "responses": responses,
+    } });
+    let answers = json!({ "schema": { "type": "object", "additionalProperties": true } });
+    paths["/runs/{id}/answers"] = json!({ "post": {
+        "operationId": "answerRun",
+        "summary": "Answers questions, by their ids, and goes on with the run.",
+        "parameters": id,
+        "requestBody": { "required": true, "content": { "application/json": answers } },
+        "responses": responses,
+    } });
+}
+
+fn open_run() -> Value {
+    let text = json!({ "type": "string" });
+    let question = json!({
+        "type": "object",
+        "properties": {
+            "id": text,
+            "kind": { "type": "string", "enum": ["approval", "person", "outcome"] },
+            "session": { "type": ["string", "null"] },
+            "item": { "type": "integer" },
+            "schema": { "description": "The JSON Schema that the answer must fit." },
+            "prompt": text, "tool": text, "arguments": {}, "error": text,
+        },
+        "required": ["id", "kind", "session", "schema"],
+    });
+    json!({
+        "type": "object",
+        "properties": { "id": text, "pending": { "type": "array", "items": question } },
+        "required": ["id", "pending"],
+    })
 }
 
 /// Adds a schema and, beside it, its definitions.

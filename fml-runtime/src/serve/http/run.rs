@@ -29,17 +29,21 @@ pub(super) async fn run(
     State(service): State<Service>,
     request: Request,
 ) -> Result<Response, Problem> {
-    let wants_events = has_media_type(request.headers(), ACCEPT, "text/event-stream");
+    let wants_events = wants_events(request.headers());
     // Ahead of the body, so that the limit on runs is one on memory too.
     let place = take_place(&service)?;
-    let params = read_params(request).await?;
+    let params = read_json_body(request).await?;
     if wants_events {
         return run_with_events(service, place, params).await;
     }
     Ok(Json(service.run(place, params, None).await?).into_response())
 }
 
-fn take_place(service: &Service) -> Result<OwnedSemaphorePermit, Problem> {
+pub(super) fn wants_events(headers: &HeaderMap) -> bool {
+    has_media_type(headers, ACCEPT, "text/event-stream")
+}
+
+pub(super) fn take_place(service: &Service) -> Result<OwnedSemaphorePermit, Problem> {
     Arc::clone(&service.places).try_acquire_owned().map_err(|refusal| match refusal {
         TryAcquireError::NoPermits => {
             let message = format!("the limit on runs at once, {}, is reached", service.max_runs);
@@ -58,7 +62,7 @@ fn has_media_type(headers: &HeaderMap, name: HeaderName, wanted: &str) -> bool {
         .any(|it| it.trim().eq_ignore_ascii_case(wanted))
 }
 
-async fn read_params(request: Request) -> Result<Value, Problem> {
+pub(super) async fn read_json_body(request: Request) -> Result<Value, Problem> {
     let refuse = |status, message: String| Problem::new(status, "request", message);
     let is_json = has_media_type(request.headers(), CONTENT_TYPE, "application/json");
     let body = tokio::time::timeout(MAX_UPLOAD, Bytes::from_request(request, &())).await;
@@ -76,7 +80,7 @@ async fn read_params(request: Request) -> Result<Value, Problem> {
     match body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body).trim_ascii_end() {
         [] => Ok(json!({})),
         _ if !is_json => {
-            let message = "send the parameters with `Content-Type: application/json`";
+            let message = "send the body with `Content-Type: application/json`";
             Err(refuse(StatusCode::UNSUPPORTED_MEDIA_TYPE, message.to_owned()))
         }
         json => read_json(json).map_err(|error| {
@@ -104,15 +108,23 @@ async fn run_with_events(
         Some(result) => running = ready(result).boxed(),
         None => {}
     }
+    Ok(stream_events(feed, async move {
+        match running.await {
+            Ok(output) => ("output", output.get().to_owned()),
+            Err(error) => ("error", Problem::from(error).body.to_string()),
+        }
+    }))
+}
+
+/// The events of `feed`, and then the one that `run` gives.
+pub(super) fn stream_events(
+    feed: Feed,
+    run: impl Future<Output = (&'static str, String)> + Send + 'static,
+) -> Response {
     // A task of its own, so that a slow reader does not hold the run up. Dropping the set ends it.
     let mut task = JoinSet::new();
     let written = feed.clone();
-    task.spawn(async move {
-        match running.await {
-            Ok(output) => written.push("output", output.get().to_owned()),
-            Err(error) => written.push("error", Problem::from(error).body.to_string()),
-        }
-    });
+    task.spawn(run.map(move |(name, data)| written.push(name, data)));
     let events = stream::poll_fn(move |context| {
         if task.poll_join_next(context).is_ready() {
             feed.close();
@@ -120,5 +132,5 @@ async fn run_with_events(
         let event = |Entry { name, data }| sse::Event::default().event(name).data(data);
         feed.poll_next(context).map(|entry| entry.map(event).map(Ok::<_, Infallible>))
     });
-    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
+    Sse::new(events).keep_alive(KeepAlive::default()).into_response()
 }

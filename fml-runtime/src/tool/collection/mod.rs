@@ -18,8 +18,6 @@ use super::config::{Config, Entry};
 use super::source::{Connection, Fit, Kind, SourceId};
 use crate::suggest::nearest;
 
-/// What a collection reads though its entry does not name it: libpq's defaults for TLS.
-pub(super) const VARIABLES: [&str; 4] = ["PGSSLMODE", "PGSSLROOTCERT", "PGSSLCERT", "PGSSLKEY"];
 const SETTINGS: [&str; 3] = ["tool_type", "params", "disabled"];
 
 /// Each type, its one parameter and its functions, known without connecting and whichever features

@@ -14,7 +14,7 @@ use tokio::net::TcpStream;
 use tokio_postgres::Client;
 use tokio_postgres::tls::{ChannelBinding, MakeTlsConnect, TlsConnect, TlsStream};
 
-use super::address::Address;
+use crate::postgres::Address;
 use crate::tool::function::Failure;
 
 pub(super) async fn cancel(client: &Client, address: &Address) -> Result<(), Failure> {

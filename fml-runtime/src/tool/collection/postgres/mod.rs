@@ -1,12 +1,10 @@
 //! The `postgres` collection.
 
-mod address;
 mod cancel;
 mod describe;
 mod parameter;
 mod pool;
 mod rows;
-mod trust;
 
 use std::error::Error as _;
 use std::io;
@@ -21,9 +19,8 @@ use tokio_postgres::Error;
 use tokio_postgres::error::Severity;
 use tokio_postgres::types::ToSql;
 
-use self::address::Address;
 use self::pool::{Pool, Session};
-use crate::error::tool::with_causes;
+use crate::postgres::{Address, Complaint, explain};
 use crate::tool::config::Entry;
 use crate::tool::function::Failure;
 use crate::tool::outage::Outage;
@@ -71,7 +68,7 @@ pub(super) async fn connect(
     params: &Entry<'_>,
     patience: Duration,
 ) -> Result<Connection, ToolError> {
-    let pool = Pool::open(Address::read(params)?, patience).await.map_err(|cause| {
+    let pool = Pool::open(address(params)?, patience).await.map_err(|cause| {
         ToolError::unreachable(params.secrets.hide(&format!("cannot reach {id}: {cause}")))
             .with_hint("check its `postgres_url`, and that the server is running")
     })?;
@@ -83,6 +80,16 @@ pub(super) async fn connect(
             .repeatable(|_| true),
     ];
     Ok(Connection { functions, link: Some(pool) })
+}
+
+fn address(params: &Entry<'_>) -> Result<Address, ToolError> {
+    const KEY: &str = "postgres_url";
+    let written = params.text(KEY)?.ok_or_else(|| Complaint::of_form("must be given"));
+    let address = written.and_then(|it| Address::parse(&it, params.env)).map_err(|complaint| {
+        complaint.hint.into_iter().fold(params.fault(KEY, &complaint.text), ToolError::with_hint)
+    })?;
+    address.password().inspect(|password| params.secrets.add(password));
+    Ok(address)
 }
 
 /// The arguments of a function, and what it does with them.
@@ -144,15 +151,4 @@ fn failure(error: &Error) -> Failure {
         None => error.is_closed() || error.source().is_some_and(|cause| cause.is::<io::Error>()),
     };
     if is_outage { Outage(explain(error)).into() } else { explain(error).into() }
-}
-
-/// The server's own words, which include its detail and hint.
-fn explain(error: &Error) -> String {
-    let words = error.as_db_error().map_or_else(|| with_causes(error), ToString::to_string);
-    match words.contains("UnsupportedCertVersion") {
-        true => "its certificate is of X.509 version 1, which cannot be verified; issue one that \
-                 has a subjectAltName, or use sslmode=require without sslrootcert"
-            .to_owned(),
-        false => words,
-    }
 }

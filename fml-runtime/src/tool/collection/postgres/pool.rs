@@ -12,11 +12,11 @@ use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, timeout};
 use tokio_postgres::{Client, Error, SimpleQueryMessage};
 
-use super::address::Address;
+use super::Work;
 use super::cancel::cancel;
 use super::describe::{Describer, Description};
-use super::{Work, explain};
 use crate::lock;
+use crate::postgres::{Address, explain};
 use crate::tool::function::Failure;
 use crate::tool::outage::{Backoff, MAX_WAIT, Outage};
 use crate::tool::source::Link;

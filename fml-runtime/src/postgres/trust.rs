@@ -16,7 +16,6 @@ use rustls::{
 use x509_cert::der::{Decode, Encode};
 
 use crate::net::{Network, cryptography};
-use crate::tool::function::Failure;
 
 /// What is checked of the server's certificate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,7 +31,7 @@ pub(super) fn client_config(
     roots: Option<&str>,
     identity: Option<(&str, &str)>,
     network: &Network,
-) -> Result<ClientConfig, Failure> {
+) -> Result<ClientConfig, Box<dyn std::error::Error + Send + Sync>> {
     let provider = Arc::new(cryptography());
     let algorithms = provider.signature_verification_algorithms;
     let verifier: Arc<dyn ServerCertVerifier> = match (check, roots) {

@@ -1,4 +1,4 @@
-//! `postgres_url`: a URL, or libpq's `key=value` form.
+//! Where a database is: a URL, or libpq's `key=value` form.
 
 use std::collections::HashMap;
 
@@ -11,50 +11,50 @@ use tokio_postgres::{Client, Config, Error};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::trust::{self, Check};
+use crate::env::{Env, POSTGRES_TLS_VARIABLES};
 use crate::error::tool::with_causes;
 use crate::net::Network;
-use crate::tool::ToolError;
-use crate::tool::collection::VARIABLES;
-use crate::tool::config::Entry;
 
-const KEY: &str = "postgres_url";
 const DEFAULT_PORT: u16 = 5432;
 /// The options that tokio-postgres does not know, or not all the values of. They are in the
-/// order of their [`VARIABLES`].
+/// order of their [`POSTGRES_TLS_VARIABLES`].
 const TLS_OPTIONS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
 
 #[derive(Clone)]
-pub(super) struct Address {
+pub(crate) struct Address {
     config: Config,
-    pub(super) tls: MakeRustlsConnect,
+    pub(crate) tls: MakeRustlsConnect,
+}
+
+/// What is wrong with an address, to follow the name of its setting. It quotes no password.
+pub(crate) struct Complaint {
+    pub text: String,
+    pub hint: Option<&'static str>,
+}
+
+impl Complaint {
+    pub(crate) fn of_form(text: impl Into<String>) -> Self {
+        let hint = "write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, \
+                    with %40 for an @ in the password and %2F for a /";
+        Self { text: text.into(), hint: Some(hint) }
+    }
 }
 
 impl Address {
-    pub(super) fn read(params: &Entry) -> Result<Self, ToolError> {
-        let refuse = |complaint: &str| {
-            params.fault(KEY, complaint).with_hint(
-                "write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, \
-                 with %40 for an @ in the password and %2F for a /",
-            )
-        };
-        let written = params.text(KEY)?.ok_or_else(|| refuse("must be given"))?;
+    pub(crate) fn parse(written: &str, env: &Env) -> Result<Self, Complaint> {
         let (rest, mut options) = take_tls_options(written.trim());
-        for (name, variable) in TLS_OPTIONS.into_iter().zip(VARIABLES) {
-            let variable = params.env.get(variable);
-            if let Some(value) = variable.filter(|value| !value.is_empty()) {
+        for (name, variable) in TLS_OPTIONS.into_iter().zip(POSTGRES_TLS_VARIABLES) {
+            if let Some(value) = env.get(variable).filter(|value| !value.is_empty()) {
                 options.entry(name).or_insert(value);
             }
         }
         let mut config: Config = rest.parse().map_err(|error| match with_causes(&error) {
             // Any other cause may quote a piece of the password.
             cause if cause.contains("unknown option") && rest.contains('?') => {
-                refuse(&format!("is an {cause}"))
+                Complaint::of_form(format!("is an {cause}"))
             }
-            _ => refuse("is not a PostgreSQL connection string"),
+            _ => Complaint::of_form("is not a PostgreSQL connection string"),
         })?;
-        if let Some(password) = config.get_password() {
-            params.secrets.add(&String::from_utf8_lossy(password));
-        }
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
             config.host("localhost");
         }
@@ -77,27 +77,35 @@ impl Address {
             "require" | "verify-ca" => (SslMode::Require, Check::Issuer),
             "verify-full" => (SslMode::Require, Check::IssuerAndName),
             _ => {
-                let error = params.fault(KEY, "has an unknown `sslmode`");
-                return Err(
-                    error.with_hint("use disable, prefer, require, verify-ca or verify-full")
-                );
+                let hint = Some("use disable, prefer, require, verify-ca or verify-full");
+                return Err(Complaint { text: "has an unknown `sslmode`".into(), hint });
             }
         };
         config.ssl_mode(mode);
         let identity = match (option("sslcert"), option("sslkey")) {
             (Some(_), None) => {
-                return Err(params.fault(KEY, "has `sslcert`, and needs `sslkey` too"));
+                let text = "has `sslcert`, and needs `sslkey` too".into();
+                return Err(Complaint { text, hint: None });
             }
             (certificate, key) => certificate.zip(key),
         };
-        let (roots, network) = (roots.filter(|it| *it != "system"), Network::new(params.env, true));
-        let tls = trust::client_config(check, roots, identity, &network)
-            .map_err(|cause| params.fault(KEY, &format!("has unusable TLS settings: {cause}")))?;
+        let (roots, network) = (roots.filter(|it| *it != "system"), Network::new(env, true));
+        let tls = trust::client_config(check, roots, identity, &network).map_err(|cause| {
+            Complaint { text: format!("has unusable TLS settings: {cause}"), hint: None }
+        })?;
         Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
     }
 
+    pub(crate) fn password(&self) -> Option<String> {
+        self.config.get_password().map(|password| String::from_utf8_lossy(password).into_owned())
+    }
+
+    pub(crate) fn set_password(&mut self, password: &str) {
+        self.config.password(password);
+    }
+
     /// The host and port, if there is just one and it is reached by its name.
-    pub(super) fn only_host(&self) -> Option<(&str, u16)> {
+    pub(crate) fn only_host(&self) -> Option<(&str, u16)> {
         let port = self.config.get_ports().first().copied().unwrap_or(DEFAULT_PORT);
         match (self.config.get_hosts(), self.config.get_hostaddrs()) {
             ([Host::Tcp(host)], []) => Some((host, port)),
@@ -107,7 +115,7 @@ impl Address {
 
     /// A client, and the future that drives its connection. As with libpq, `prefer` goes without
     /// TLS if that cannot be agreed, or if the server admits this user only without it.
-    pub(super) async fn connect(&self) -> Result<(Client, BoxFuture<'static, ()>), Error> {
+    pub(crate) async fn connect(&self) -> Result<(Client, BoxFuture<'static, ()>), Error> {
         let blames_tls = |error: &Error| {
             error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
                 || error.to_string().contains("TLS handshake")

@@ -1,0 +1,16 @@
+//! Runs that are kept in a store, for the command line, the service and the workers alike.
+
+pub(crate) mod catalog;
+#[cfg(feature = "postgres")]
+pub(crate) mod exporter;
+#[cfg(feature = "durable")]
+mod result;
+#[cfg(feature = "durable")]
+mod seal;
+mod stored_run;
+
+#[cfg(feature = "durable")]
+pub(crate) use self::seal::Seal;
+#[cfg(feature = "durable")]
+pub(crate) use self::stored_run::check_request;
+pub(crate) use self::stored_run::{StoredRun, check_plan, request_for};

@@ -1,0 +1,212 @@
+//! `--worker`: polling a task queue, heartbeats, and what Temporal is told of a setback.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::{Either, select};
+use serde_json::json;
+use temporalio_common::worker::WorkerDeploymentOptions;
+use temporalio_sdk::activities::{ActivityContext, ActivityError, activities};
+use temporalio_sdk::runtime::PollerBehavior;
+use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
+use temporalio_sdk::{ApplicationFailure, Runtime, Worker, WorkerOptions};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::desk::{self, Call, Desk, Reply};
+use super::messages::{Fault, Outcome, Pass, types_of};
+use super::pass::{Attempt, Runner, Setback, Tune};
+use super::server::Server;
+use super::workflow::Run;
+use super::{data, registration};
+use crate::durable::Seal;
+use crate::error::tool::with_causes;
+use crate::error::{Error, ErrorKind, Result};
+use crate::journal::Place;
+use crate::lock;
+use crate::record::Failure;
+use crate::runtime::JsonPlan;
+use crate::store::Storage;
+
+/// A cancellation comes as the answer to a heartbeat, so this is also how late it can be.
+const HEARTBEAT: Duration = Duration::from_secs(2);
+/// How long after SIGTERM runs may go on. Then they finish only what is in flight, and move on.
+const GRACE: Duration = Duration::from_secs(10);
+/// That of the attempt at which a transient failure is final. The pauses before it double from 2 s.
+const LAST_ATTEMPT: u32 = 8;
+/// How long a workflow's task waits for the worker that had the last one.
+const STICKY_TIMEOUT: Duration = Duration::from_secs(2);
+/// For workflow tasks, and for errands.
+const OTHER_SLOTS: usize = 64;
+/// In characters. The store has the whole message.
+const MAX_MESSAGE: usize = 4000;
+
+/// Works until `drain` is cancelled and its runs have ended or been handed back.
+pub(crate) async fn work(
+    server: Server,
+    plan: &JsonPlan,
+    storage: &Storage,
+    tune: Tune,
+    drain: &CancellationToken,
+) -> Result<()> {
+    let (name, slots) = (plan.outline().name, plan.scope().client.concurrency());
+    let plan = drain
+        .run_until_cancelled(plan.prepared_for_store())
+        .await
+        .ok_or_else(Error::interrupted)??;
+    let seal = Arc::new(Seal::load(&plan, storage).await?);
+    let runner = Runner {
+        types: types_of(&plan),
+        plan,
+        storage: storage.clone(),
+        seal: Arc::clone(&seal),
+        tune,
+        notes: Arc::clone(&server.notes),
+        places: Semaphore::new(slots),
+    };
+    registration::NAME.get_or_init(|| name);
+    let tuner = TunerHolder::builder()
+        .activity_task_slot_supplier(FixedSizeSlotSupplier::new(slots))
+        .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(OTHER_SLOTS))
+        .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(OTHER_SLOTS))
+        .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1))
+        .build();
+    let options = WorkerOptions::new(&server.queue)
+        .register_activities(Activities { runner })
+        .register_workflow::<Run>()
+        .and_then(|it| {
+            it.register_workflow_with_factory(move || Desk { seal: Some(Arc::clone(&seal)) })
+        })
+        .map_err(cannot_start)?
+        .tuner(tuner)
+        // Each poll that a paused worker has open can hold a task for a heartbeat's time-out.
+        .activity_task_poller_behavior(PollerBehavior::SimpleMaximum(1))
+        .workflow_task_poller_behavior(PollerBehavior::SimpleMaximum(4))
+        .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
+        .max_heartbeat_throttle_interval(HEARTBEAT)
+        .graceful_shutdown_period(GRACE)
+        .deployment_options(WorkerDeploymentOptions::from_build_id(format!(
+            "fml-{}",
+            env!("CARGO_PKG_VERSION")
+        )))
+        .build();
+    let threads = Runtime::from_current_tokio(Default::default()).map_err(cannot_start)?;
+    let mut worker = Worker::new(&threads, server.client, options).map_err(cannot_start)?;
+    (server.notes)(&format!("working on the task queue `{}`", server.queue), false);
+    let shut_down = worker.shutdown_handle();
+    let mut working = pin!(worker.run());
+    let ended = match drain.run_until_cancelled(&mut working).await {
+        Some(ended) => ended,
+        None => {
+            shut_down();
+            working.await
+        }
+    };
+    ended.map_err(|error| {
+        Error::new(ErrorKind::Io, format!("the worker failed: {}", with_causes(&error)))
+    })
+}
+
+fn cannot_start(error: impl std::error::Error + 'static) -> Error {
+    Error::configuration(format!("the worker cannot start: {}", with_causes(&error)))
+}
+
+pub struct Activities {
+    runner: Runner,
+}
+
+#[activities]
+impl Activities {
+    #[activity(name = "fml-pass")]
+    pub async fn pass(
+        self: Arc<Self>,
+        context: ActivityContext,
+        mut pass: Pass,
+    ) -> Result<Outcome, ActivityError> {
+        let (id, number) =
+            (context.info().workflow_id.clone().unwrap_or_default(), context.info().attempt);
+        // What failed in an attempt is tried again by the next.
+        pass.continues &= number == 1;
+        let (stop, progress) = Default::default();
+        let attempt = Attempt { id, pass, is_last: number >= LAST_ATTEMPT, stop, progress };
+        let setback =
+            match select(Box::pin(self.runner.run(&attempt)), pin!(beat(&context, &attempt))).await
+            {
+                Either::Left((Ok(outcome), _)) => return Ok(outcome),
+                Either::Left((Err(setback), _)) => setback,
+                Either::Right((never, _)) => never,
+            };
+        let (error, failure) = match &setback {
+            Setback::CutOff(error) => (error, retry(error, Duration::from_millis(10))),
+            // Only a provider or a tool needs time to recover.
+            Setback::Transient(error) if !attempt.is_last => match error.kind() {
+                ErrorKind::Configuration | ErrorKind::Journal => {
+                    (error, retry(error, Duration::from_secs(1)))
+                }
+                _ => (error, retry(error, Duration::from_secs(1 << number))),
+            },
+            Setback::Transient(error) | Setback::Refused(error) => (error, failure(error, false)),
+            Setback::Recorded(error) => (error, failure(error, true)),
+        };
+        let fate = if failure.is_non_retryable() { "failed" } else { "is handed back" };
+        (self.runner.notes)(
+            &format!("the run `{}` {fate}: {}", attempt.id, error.headline()),
+            false,
+        );
+        Err(ActivityError::application(failure))
+    }
+
+    #[activity(name = "fml-errand")]
+    pub async fn desk(
+        self: Arc<Self>,
+        context: ActivityContext,
+        call: Call,
+    ) -> Result<Reply, ActivityError> {
+        let attending = async {
+            let run = Place::of_run(&self.runner.storage, &call.id)?;
+            data::fit(&run, desk::attend(&run, call.errand).await?).await
+        };
+        match select(Box::pin(attending), pin!(context.cancelled())).await {
+            Either::Left((reply, _)) => Ok(Reply(reply.map_err(|error| error.failure().clone()))),
+            Either::Right(_) => {
+                Err(ActivityError::application(retry(&Error::interrupted(), HEARTBEAT)))
+            }
+        }
+    }
+}
+
+/// Sends heartbeats for good, and passes a cancellation on.
+async fn beat(context: &ActivityContext, attempt: &Attempt) -> Setback {
+    loop {
+        if context.is_cancelled() {
+            attempt.stop.cancel();
+            tokio::time::sleep(HEARTBEAT).await;
+        } else if tokio::time::timeout(HEARTBEAT, context.cancelled()).await.is_ok() {
+            continue;
+        }
+        let progress = *lock(&attempt.progress);
+        drop(context.record_heartbeat(progress).await);
+    }
+}
+
+/// One that Temporal does not retry.
+pub(super) fn failure(error: &Error, is_recorded: bool) -> ApplicationFailure {
+    describe(error, is_recorded, None)
+}
+
+fn retry(error: &Error, pause: Duration) -> ApplicationFailure {
+    describe(error, false, Some(pause))
+}
+
+fn describe(error: &Error, is_recorded: bool, pause: Option<Duration>) -> ApplicationFailure {
+    let message = format!("{:.MAX_MESSAGE$}", error.message());
+    let fault =
+        Fault { error: Failure { message, reply: None, ..error.failure().clone() }, is_recorded };
+    ApplicationFailure::builder(format!("{:.MAX_MESSAGE$}", error.headline().to_string()))
+        .type_name(json!(error.kind()).as_str().unwrap_or_default().to_owned())
+        .non_retryable(pause.is_none())
+        .maybe_next_retry_delay(pause)
+        .details(fault)
+        .build()
+}
