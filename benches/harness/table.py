@@ -21,11 +21,17 @@ class Table:
         self.holds = True
 
     def add(
-        self, work: str, unit: Callable[[float], str], figures: Sequence[float], goal: float
+        self,
+        work: str,
+        unit: Callable[[float], str],
+        figures: Sequence[float],
+        goal: float,
+        at_least: bool = False,
     ) -> None:
         ratio = figures[1] / figures[0]
-        self.holds &= ratio <= goal
-        verdict = f"{goal:g}x" if ratio <= goal else f"{goal:g}x MISSED"
+        holds = ratio >= goal if at_least else ratio <= goal
+        self.holds &= holds
+        verdict = f"{goal:g}x" if holds else f"{goal:g}x MISSED"
         cells = [unit(figure) for figure in figures]
         row = [work, *cells[:2], f"{ratio:.2f}x", verdict, *cells[2:]]
         self.rows.append(row + [""] * (len(self.rows[0]) - len(row)))

@@ -148,7 +148,11 @@ impl Error {
         self
     }
 
-    pub(crate) fn from_failure(failure: Failure) -> Self {
+    pub(crate) fn from_failure(mut failure: Failure) -> Self {
+        // A path that says no more than these two is not stored.
+        if let Some(session) = failure.session.clone().filter(|_| failure.path.is_top()) {
+            failure.path = Address::of(session, failure.item);
+        }
         Self(Box::new(Details {
             failure,
             file: None,

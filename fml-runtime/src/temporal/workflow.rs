@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures_util::future::select;
 use serde_json::{Value, json};
+use temporalio_common::Priority;
 use temporalio_sdk::workflows::join_all;
 use temporalio_sdk::{
     ActivityExecutionError, ActivityOptions, ApplicationFailure, CancellableFuture,
@@ -30,6 +31,8 @@ const FIRST_POLL: Duration = Duration::from_secs(1);
 const LONGEST_POLL: Duration = Duration::from_secs(300);
 /// A batch that continues as new replays every slice, so it waits longer than Temporal suggests.
 const BATCH_HISTORY: u32 = 10_000;
+/// One step behind Temporal's default, so that a single run does not queue behind a long batch.
+const BATCH_PRIORITY: u32 = 4;
 
 type Context = WorkflowContext<Run>;
 
@@ -145,10 +148,11 @@ impl Run {
     }
 
     pub(super) fn pending(&self) -> Vec<&Pending> {
-        let of = |outcome| {
-            if let &Outcome::Waiting { ref pending, .. } = outcome { &pending[..] } else { &[] }
-        };
-        self.outcomes.values().flat_map(of).collect()
+        let lists = self.outcomes.values().filter_map(|outcome| match outcome {
+            Outcome::Waiting { pending, .. } => Some(pending),
+            _ => None,
+        });
+        lists.flatten().collect()
     }
 
     fn any_waits(&self) -> bool {
@@ -186,7 +190,7 @@ async fn run_due(context: &Context, work: &Work, continues: bool) -> WorkflowRes
         while let Some(slice) = context.state_mut(|run| run.due.pop_first()) {
             context.state_mut(|run| run.outcomes.remove(&slice));
             match context
-                .execute_activity(Activities::pass, work.pass(slice, continues), options())
+                .execute_activity(Activities::pass, work.pass(slice, continues), options(work))
                 .await
             {
                 Ok(outcome) => drop(context.state_mut(|run| run.outcomes.insert(slice, outcome))),
@@ -236,11 +240,14 @@ impl Work {
 }
 
 /// It is tried for as long as workers are lost. The activity itself ends other retries.
-fn options() -> ActivityOptions {
+fn options(work: &Work) -> ActivityOptions {
     let retries = RetryPolicy::builder().maximum_interval(Duration::from_secs(2)).build();
     ActivityOptions::with_start_to_close_timeout(PASS_TIMEOUT)
         .heartbeat_timeout(HEARTBEAT_TIMEOUT)
         .retry_policy(retries)
+        .maybe_priority(
+            work.slices.map(|_| Priority::builder().priority_key(BATCH_PRIORITY).build()),
+        )
         // Or the worker that runs the workflow would be served first.
         .do_not_eagerly_execute(true)
         .build()

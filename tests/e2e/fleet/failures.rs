@@ -7,7 +7,7 @@ use fml_tests::model_server::{ModelServer, Reply};
 use serde_json::json;
 
 use super::{Fleet, ended, free_port};
-use crate::stores::{eventually, new_store, signal};
+use crate::stores::{Stored, eventually, new_store, signal};
 use crate::support::Finish;
 
 #[tokio::test]
@@ -30,7 +30,7 @@ async fn a_transient_failure_is_tried_again_and_the_plans_own_is_not() {
     }
     assert!(model.requests().iter().all(|seen| seen.model == "other"));
     run("fleet/label", &["--text=b", "--run-id=good"]).await.fails(2).says("other parameters");
-    run("fleet/label", &["--text=b"]).await.fails(1).says("label: ").says("never").says("run id: ");
+    run("fleet/label", &["--text=b"]).await.fails(1).says("session `label`").says("never").says("run id: ");
     run("fleet/label", &[]).await.fails(2).says("`text` is missing");
     run("fleet/changed/label", &["--text=c"])
         .await
@@ -103,4 +103,28 @@ async fn a_worker_that_drains_finishes_its_request_and_hands_the_run_on() {
     ended(draining).await.exits(0);
     assert_eq!(ended(client).await.json(), json!({ "label": "a", "check": "b" }));
     assert_eq!((slow.count(), quick.count()), (1, 1));
+}
+
+#[tokio::test]
+#[ignore = "needs Temporal"]
+async fn the_run_of_a_paused_worker_goes_on_elsewhere_and_that_worker_calls_nothing() {
+    let stored = Stored::new().await;
+    let fleet = Fleet::start(&stored.world.folder, &stored.store).await;
+    let model = ModelServer::start(|seen| match seen.number {
+        0 => Reply::text("stale").until(|all| all.len() >= 3),
+        _ => Reply::text("fresh"),
+    })
+    .await;
+    let paused = fleet.worker("fleet/bill", &model, &[]);
+    let client = fleet.client("fleet/bill").args(["--url", &stored.world.url]).spawn().unwrap();
+    model.wait_for(|all| all.len() == 1).await;
+    signal(&paused, "STOP").await;
+    let _other = fleet.worker("fleet/bill", &model, &[]);
+    assert_eq!(ended(client).await.json()["draft"], "fresh");
+    signal(&paused, "CONT").await;
+    signal(&paused, "TERM").await;
+    ended(paused).await.exits(0);
+    assert_eq!((stored.world.since(0), model.count()), (vec!["POST fresh".to_owned()], 3));
+    let requests = model.requests();
+    println!("it went on after {:.1?}", requests[1].arrived - requests[0].arrived);
 }
