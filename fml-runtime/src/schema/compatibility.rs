@@ -11,9 +11,10 @@ use super::{Rules, conform_part, list, referent, types};
 use crate::suggest::nearest;
 
 /// Keywords that give an object fields besides its `properties`.
-const MORE_FIELDS: [&str; 10] = [
+const MORE_FIELDS: [&str; 11] = [
     "additionalProperties",
     "$ref",
+    "$dynamicRef",
     "allOf",
     "anyOf",
     "oneOf",

@@ -91,6 +91,8 @@ fn start_server(folder: &Folder, port: u16) -> Child {
         "--sqlite-pragma=synchronous=OFF",
         &format!("--port={port}"),
     ]);
+    // So that every run that waits also continues as new.
+    command.arg("--dynamic-config-value=limit.historyCount.suggestContinueAsNew=16");
     command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
 

@@ -50,6 +50,7 @@ async fn temporals_own_command_starts_a_run_and_approves_its_calls() {
     assert_eq!((&output["receipts"][1], stored.payments()), (&Value::Null, 2));
     assert_eq!(fleet.workflow("result", "r", &[]).await["result"], output);
     assert_eq!(client.finish().await.json(), output);
+    assert!(text_of(&fleet.temporal(&["workflow", "list"]).await.json()).contains("CONTINUED_AS_NEW"));
 }
 
 #[tokio::test]
