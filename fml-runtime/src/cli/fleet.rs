@@ -141,10 +141,12 @@ impl Program<'_> {
                 let Some(answer) = self.ask(question.clone()).await? else { break };
                 answers.push((question.id.clone(), answer));
             }
-            if answers.is_empty() && !pending.is_empty() {
-                return Err(Error::waiting().with_pending(pending));
+            match answers.is_empty() {
+                // The store has the answers, and the workflow has not been told.
+                true if pending.is_empty() => client.wake(Map::new()).await?,
+                true => return Err(Error::waiting().with_pending(pending)),
+                false => client.answer(answers).await?,
             }
-            client.answer(answers).await?;
         }
         Ok(())
     }

@@ -209,13 +209,14 @@ impl Program<'_> {
             }
             Action::Batch(file) => {
                 self.plan.check_some(&params).map_err(explain)?;
+                let request = self.stored_request(&Value::Null)?;
                 let mut source = batch::Source::check(file, self, &params)?;
                 if self.may_resume {
                     source.keep()?;
                 }
                 self.take_answers()?;
                 self.plan.prepare().await?;
-                self.begin_stored(&Value::Null).await?;
+                self.begin_stored(request).await?;
                 let result = batch::run(self, &params, &source, output).await;
                 self.progress.summarize();
                 self.end_stored(self.plan.scope().sync().and(result)).await
@@ -224,10 +225,12 @@ impl Program<'_> {
                 return self.serve().await.map(|()| 0);
             }
             Action::Run | Action::Schema => {
-                let params = self.plan.check(params.into()).map_err(explain)?;
+                let params = params.into();
+                let request = self.stored_request(&params);
+                let (params, request) = (self.plan.check(params).map_err(explain)?, request?);
                 self.take_answers()?;
                 self.plan.prepare().await?;
-                self.begin_stored(&params).await?;
+                self.begin_stored(request).await?;
                 self.end_stored(self.run_once(params, output).await).await
             }
         };

@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use super::Program;
 use super::flags::{Action, Flags};
 use super::output::Output;
-use crate::durable::{StoredRun, catalog, check_plan, request_for};
+use crate::durable::{StoredRun, catalog, check_plan, check_request, request_for};
 use crate::error::{Error, Result};
 use crate::journal::Place;
+use crate::record::stored::RunRequest;
 use crate::runtime::JsonPlan;
 use crate::store::Storage;
 
@@ -35,9 +36,20 @@ pub(super) async fn open(
 }
 
 impl Program<'_> {
-    pub(super) async fn begin_stored(&self, params: &Value) -> Result<()> {
-        let Some(run) = &self.stored else { return Ok(()) };
-        Box::pin(run.begin(request_for(&self.plan, params))).await.map(|()| self.tell_id())
+    /// `None` outside a store. A run may go on with other parameters, as with a file, unless a
+    /// service or a worker answers for it.
+    pub(super) fn stored_request(&self, params: &Value) -> Result<Option<RunRequest>> {
+        let Some(run) = &self.stored else { return Ok(None) };
+        let request = request_for(&self.plan, params);
+        if run.journal.request()?.is_some_and(|it| it.params.is_some() || it.types.is_some()) {
+            check_request(&run.journal, &request)?;
+        }
+        Ok(Some(request))
+    }
+
+    pub(super) async fn begin_stored(&self, request: Option<RunRequest>) -> Result<()> {
+        let Some((run, request)) = self.stored.as_ref().zip(request) else { return Ok(()) };
+        Box::pin(run.begin(request)).await.map(|()| self.tell_id())
     }
 
     pub(super) async fn end_stored(&self, result: Result<()>) -> Result<()> {
@@ -63,7 +75,8 @@ impl Program<'_> {
         let runs = match self.flags.action() {
             Action::Pending => {
                 let journal = Place::of_run(storage, &self.id)?.read().await?;
-                let journal = journal.ok_or_else(|| catalog::unknown(&self.id))?;
+                let hint = "--runs lists the runs; for a batch on workers, give --temporal too";
+                let journal = journal.ok_or_else(|| catalog::unknown(&self.id).with_hint(hint))?;
                 return super::waiting::print_questions(&journal.pending()?, output);
             }
             Action::RemoveRuns(None) if id.is_none() => {

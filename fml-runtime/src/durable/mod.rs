@@ -11,6 +11,4 @@ mod stored_run;
 
 #[cfg(feature = "durable")]
 pub(crate) use self::seal::Seal;
-#[cfg(feature = "durable")]
-pub(crate) use self::stored_run::check_request;
-pub(crate) use self::stored_run::{StoredRun, check_plan, request_for};
+pub(crate) use self::stored_run::{StoredRun, check_plan, check_request, request_for};

@@ -82,7 +82,6 @@ pub(crate) fn check_plan(journal: &Journal, plan: &str) -> Result<()> {
 }
 
 /// Refuses a run that was asked for something else.
-#[cfg(feature = "durable")]
 pub(crate) fn check_request(journal: &Journal, request: &RunRequest) -> Result<()> {
     check_plan(journal, &request.plan)?;
     match journal.request()?.is_some_and(|known| known.digest != request.digest) {

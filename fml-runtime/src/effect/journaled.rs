@@ -117,7 +117,10 @@ fn find(
             && position.is_some_and(|it| ledger.journal.is_recent(it));
         // A failure that a model has read is part of the conversation; the next run tries others again.
         let stands = |error: &Error| {
-            is_replay || is_own || entry.kind == EffectKind::Tool && error.is_for_model()
+            let is_retried = site.run.options.retries_transient && error.is_transient();
+            is_replay
+                || is_own && !is_retried
+                || entry.kind == EffectKind::Tool && error.is_for_model()
         };
         outcome.as_ref().err().is_none_or(stands).then_some(Found {
             entry,

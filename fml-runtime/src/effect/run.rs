@@ -63,6 +63,8 @@ pub(crate) struct RunOptions {
     pub origin: Origin,
     /// Whether it takes up a run of this process that waited. What failed then is not tried again.
     pub is_later_pass: bool,
+    /// Whether transient failures are tried again all the same.
+    pub retries_transient: bool,
     /// Whether the outputs that an error holds are for showing.
     pub masks_outputs: bool,
 }

@@ -116,6 +116,7 @@ impl Error {
             hint: None,
             reply: None,
             severity: None,
+            transient: false,
         })
     }
 
@@ -200,6 +201,17 @@ impl Error {
     pub(crate) fn with_severity(mut self, severity: Severity) -> Self {
         self.0.failure.severity = Some(severity);
         self
+    }
+
+    pub(crate) fn transient(mut self, transient: bool) -> Self {
+        self.0.failure.transient = transient;
+        self
+    }
+
+    /// Whether a provider or a tool's server is to blame, and not the plan.
+    pub(crate) fn is_transient(&self) -> bool {
+        let Failure { transient, kind, severity, .. } = self.0.failure;
+        transient || kind == ErrorKind::Tool && severity == Some(Severity::Item)
     }
 
     pub(crate) fn shared_source(&self) -> Option<Source> {
@@ -346,6 +358,6 @@ impl std::error::Error for Error {
 /// An object of `kind`, `message` and, where known, `session`, `item`, `model`, `hint` and `reply`.
 impl Serialize for Error {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Failure { severity: None, ..self.0.failure.clone() }.serialize(serializer)
+        Failure { severity: None, transient: false, ..self.0.failure.clone() }.serialize(serializer)
     }
 }

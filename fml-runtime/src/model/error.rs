@@ -163,7 +163,7 @@ impl ModelError {
             ModelErrorKind::Timeout => ErrorKind::Timeout,
             _ => ErrorKind::Model,
         };
-        let error = Error::new(kind, self.to_string());
+        let error = Error::new(kind, self.to_string()).transient(self.is_transient());
         let Details { message, model, hint, reply, .. } = &mut *self.0;
         let error = error.with_reply(model.clone(), reply.clone());
         let error = hint.iter().fold(error, Error::with_hint);

@@ -24,6 +24,9 @@ pub(crate) struct Failure {
     /// Overrides what the kind says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub severity: Option<Severity>,
+    /// Whether a provider was to blame, and may do better later.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub transient: bool,
 }
 
 /// What a failure ends, where no model may be told of it.

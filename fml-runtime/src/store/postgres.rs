@@ -13,9 +13,9 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Error, Row};
 
-use super::Store;
 use super::erased::{Call, Catalog, Listed};
 use super::storage::check_version;
+use super::{Store, unique_name};
 use crate::lock;
 use crate::postgres::{Address, explain};
 
@@ -78,7 +78,11 @@ impl Postgres {
     pub(super) async fn open(address: Address, creates: bool) -> io::Result<Self> {
         let store =
             Self { address, vacancies: Semaphore::new(MAX_CONNECTIONS), idle: Mutex::default() };
-        let connection = store.connect().await?;
+        timeout(2 * CONNECT_TIMEOUT, store.check(creates)).await?.map(|()| store)
+    }
+
+    async fn check(&self, creates: bool) -> io::Result<()> {
+        let connection = self.connect().await?;
         let rows = match connection.client.query_typed(VERSION, &[]).await {
             Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => {
                 if !creates {
@@ -90,8 +94,15 @@ impl Postgres {
             rows => rows,
         };
         check_version(rows.map_err(failure)?.first().and_then(|row| row.try_get(0).ok()))?;
-        lock(&store.idle).push(connection);
-        Ok(store)
+        lock(&self.idle).push(connection);
+        if creates {
+            // These change nothing, and fail where writing would: on a standby, or without the right.
+            let probe = unique_name();
+            self.append(&probe, 1, &[]).await?;
+            self.lease(&probe, &probe, CONNECT_TIMEOUT).await?;
+            self.lease(&probe, &probe, Duration::ZERO).await?;
+        }
+        Ok(())
     }
 
     async fn connect(&self) -> io::Result<Connection> {

@@ -40,8 +40,9 @@ pub(super) async fn fit(run: &Place, value: Value) -> Result<Value> {
 }
 
 pub(super) fn missing(run: &Place) -> Error {
-    Error::configuration(format!("the store lacks data of the run `{}`", run.id))
-        .with_hint("the run may have been removed; and all must be given the same --store")
+    Error::configuration(format!("the store lacks data of the run `{}`", run.id)).with_hint(
+        "if the run was removed, give the new one a new id; else give all the same --store",
+    )
 }
 
 pub(super) fn garbled(error: impl std::fmt::Display) -> Error {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -14,10 +14,9 @@ use super::server::Notes;
 use super::{data, desk};
 use crate::durable::{Seal, StoredRun, check_plan, check_request, request_for};
 use crate::effect::{Event, EventKind, Exchange, Listener, RunOptions};
-use crate::error::{Error, ErrorKind, Result, Severity};
+use crate::error::{Error, ErrorKind, Result};
 use crate::journal::{Batch, Origin, Place, digest};
 use crate::lock;
-use crate::model::ModelError;
 use crate::outline::Outline;
 use crate::record::Digest;
 use crate::record::stored::{RunRequest, RunResult, RunState};
@@ -42,7 +41,10 @@ pub(super) struct Runner {
 /// One attempt at a pass.
 pub(super) struct Attempt {
     pub id: String,
+    pub workflow_type: String,
     pub pass: Pass,
+    /// Whether an earlier attempt has been made.
+    pub is_retry: bool,
     /// Whether a transient failure is final.
     pub is_last: bool,
     pub stop: CancellationToken,
@@ -50,13 +52,16 @@ pub(super) struct Attempt {
 }
 
 /// What a heartbeat carries.
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Progress {
-    lines: usize,
-    lines_done: usize,
-    sessions_done: usize,
-    items_done: usize,
-    requests: usize,
+    /// Transient failures so far. Temporal's count of attempts has lost workers in it too.
+    pub setbacks: u32,
+    pub lines: usize,
+    pub lines_done: usize,
+    pub sessions_done: usize,
+    pub items_done: usize,
+    pub requests: usize,
 }
 
 /// Why a pass has no outcome.
@@ -68,6 +73,13 @@ pub(super) enum Setback {
     /// The plan has failed, and the store has how.
     Recorded(Error),
     Refused(Error),
+}
+
+impl Attempt {
+    /// Whether what has failed so far stands, unless it is transient and this is a retry.
+    fn continues(&self) -> bool {
+        self.pass.continues || self.is_retry
+    }
 }
 
 type Line = (Option<u64>, Value);
@@ -85,6 +97,10 @@ impl From<Error> for Setback {
 impl Runner {
     pub(super) async fn run(&self, attempt: &Attempt) -> Result<Outcome, Setback> {
         let Attempt { id, pass, stop, .. } = attempt;
+        if attempt.workflow_type != self.plan.outline().name {
+            let error = Error::configuration("a worker of another plan is on the run's task queue");
+            return Err(Setback::Transient(error.with_hint("give each plan its own --task-queue")));
+        }
         self.check_types(pass.terms.types)?;
         let own = Place::of_run(&self.storage, id)?;
         let scope = self.plan.runtime.scope();
@@ -98,7 +114,7 @@ impl Runner {
             let lines = self.lines(&own, pass).await?;
             Ok::<_, Error>((
                 lines,
-                desk::place(&own, pass.slice).open_in_turn(pass.continues).await?,
+                desk::place(&own, pass.slice).open_in_turn(attempt.continues()).await?,
             ))
         };
         let (lines, journal) =
@@ -151,15 +167,20 @@ impl Runner {
     ) -> Result<Outcome, Setback> {
         self.begin(run, lines).await?;
         let (tell, warn) = (|it: &str| (self.notes)(it, false), |it: &str| (self.notes)(it, true));
-        let mut is_later_pass = attempt.pass.continues;
+        let mut options = RunOptions {
+            listener: Some(listener(Arc::clone(&attempt.progress))),
+            is_later_pass: attempt.continues(),
+            retries_transient: attempt.is_retry,
+            ..RunOptions::default()
+        };
         loop {
-            let results = self.run_lines(run, lines, attempt, is_later_pass).await;
+            let results = self.run_lines(run, lines, &attempt.progress, &options).await;
             let mut state = RunState::Finished;
             for result in &results {
                 state = state.max(run.state_after(result).await?);
             }
             let mut errors = results.iter().filter_map(|result| result.as_ref().err());
-            if let Some(error) = errors.clone().find(|it| !attempt.is_last && is_transient(it)) {
+            if let Some(error) = errors.clone().find(|it| !attempt.is_last && it.is_transient()) {
                 return Err(Setback::Transient(error.clone()));
             }
             if let Some(error) = errors.find(|it| attempt.pass.slice.is_some() && ends_a_batch(it))
@@ -171,9 +192,11 @@ impl Runner {
             }
             let exchange = run.plan.scope().exchange_batches(false, &tell, &warn).await;
             match exchange
-                .map_err(|it| if is_transient(&it) { Setback::Transient(it) } else { it.into() })?
+                .map_err(|it| if it.is_transient() { Setback::Transient(it) } else { it.into() })?
             {
-                Exchange::Delivered => is_later_pass = true,
+                Exchange::Delivered => {
+                    (options.is_later_pass, options.retries_transient) = (true, false)
+                }
                 exchange => {
                     return Ok(wait(run, &attempt.pass, exchange == Exchange::Outstanding).await?);
                 }
@@ -200,25 +223,19 @@ impl Runner {
         &self,
         run: &StoredRun,
         lines: &[Line],
-        attempt: &Attempt,
-        is_later_pass: bool,
+        progress: &Mutex<Progress>,
+        options: &RunOptions,
     ) -> Vec<Result<Box<RawValue>>> {
-        let (batch, progress) = (&Batch::new(true), &attempt.progress);
-        *lock(progress) = Progress { lines: lines.len(), ..Progress::default() };
+        let (batch, setbacks) = (&Batch::new(true), lock(progress).setbacks);
+        *lock(progress) = Progress { lines: lines.len(), setbacks, ..Progress::default() };
         if run.plan.scope().expects_lines() {
             let numbered = lines.iter().filter(|(line, _)| line.is_some());
             numbered.for_each(|(_, params)| run.plan.expect_line(batch, params.clone()));
         }
-        let listener = &listener(Arc::clone(progress));
         let run_line = |(line, params): &Line| {
             let origin =
                 line.map_or(Origin::Independent, |number| Origin::Line(number, batch.clone()));
-            let options = RunOptions {
-                listener: Some(listener.clone()),
-                origin,
-                is_later_pass,
-                ..<_>::default()
-            };
+            let options = RunOptions { origin, ..options.clone() };
             let params = params.clone();
             async move {
                 let place = run.plan.scope().stop.run_until_cancelled(self.places.acquire()).await;
@@ -273,13 +290,6 @@ fn listener(progress: Arc<Mutex<Progress>>) -> Listener {
         EventKind::Spent { .. } => lock(&progress).requests += 1,
         _ => {}
     })
-}
-
-/// Whether a provider or a tool's server is to blame, and not the plan.
-fn is_transient(error: &Error) -> bool {
-    let cause = std::error::Error::source(error).and_then(|it| it.downcast_ref::<ModelError>());
-    cause.is_some_and(ModelError::is_transient)
-        || error.kind() == ErrorKind::Tool && error.failure().severity == Some(Severity::Item)
 }
 
 /// Whether every other line would meet it too.

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::desk::{self, Call, Desk, Reply};
 use super::messages::{Fault, Outcome, Pass, types_of};
-use super::pass::{Attempt, Runner, Setback, Tune};
+use super::pass::{Attempt, Progress, Runner, Setback, Tune};
 use super::server::Server;
 use super::workflow::Run;
 use super::{data, registration};
@@ -33,8 +33,8 @@ use crate::store::Storage;
 const HEARTBEAT: Duration = Duration::from_secs(2);
 /// How long after SIGTERM runs may go on. Then they finish only what is in flight, and move on.
 const GRACE: Duration = Duration::from_secs(10);
-/// That of the attempt at which a transient failure is final. The pauses before it double from 2 s.
-const LAST_ATTEMPT: u32 = 8;
+/// After so many transient failures the next is final. The pauses between them double from 2 s.
+const MAX_SETBACKS: u32 = 7;
 /// How long a workflow's task waits for the worker that had the last one.
 const STICKY_TIMEOUT: Duration = Duration::from_secs(2);
 /// For workflow tasks, and for errands.
@@ -122,14 +122,20 @@ impl Activities {
     pub async fn pass(
         self: Arc<Self>,
         context: ActivityContext,
-        mut pass: Pass,
+        pass: Pass,
     ) -> Result<Outcome, ActivityError> {
-        let (id, number) =
-            (context.info().workflow_id.clone().unwrap_or_default(), context.info().attempt);
-        // What failed in an attempt is tried again by the next.
-        pass.continues &= number == 1;
-        let (stop, progress) = Default::default();
-        let attempt = Attempt { id, pass, is_last: number >= LAST_ATTEMPT, stop, progress };
+        let info = context.info();
+        let progress: Progress =
+            context.heartbeat_details().deserialize().ok().flatten().unwrap_or_default();
+        let attempt = Attempt {
+            id: info.workflow_id.clone().unwrap_or_default(),
+            workflow_type: info.workflow_type.clone().unwrap_or_default(),
+            pass,
+            is_retry: info.attempt > 1,
+            is_last: progress.setbacks >= MAX_SETBACKS,
+            stop: CancellationToken::new(),
+            progress: Arc::new(progress.into()),
+        };
         let setback =
             match select(Box::pin(self.runner.run(&attempt)), pin!(beat(&context, &attempt))).await
             {
@@ -137,6 +143,9 @@ impl Activities {
                 Either::Left((Err(setback), _)) => setback,
                 Either::Right((never, _)) => never,
             };
+        let setbacks =
+            progress.setbacks.saturating_add(matches!(setback, Setback::Transient(_)).into());
+        drop(context.record_heartbeat(Progress { setbacks, ..progress }).await);
         let (error, failure) = match &setback {
             Setback::CutOff(error) => (error, retry(error, Duration::from_millis(10))),
             // Only a provider or a tool needs time to recover.
@@ -144,7 +153,7 @@ impl Activities {
                 ErrorKind::Configuration | ErrorKind::Journal => {
                     (error, retry(error, Duration::from_secs(1)))
                 }
-                _ => (error, retry(error, Duration::from_secs(1 << number))),
+                _ => (error, retry(error, Duration::from_secs(1 << setbacks))),
             },
             Setback::Transient(error) | Setback::Refused(error) => (error, failure(error, false)),
             Setback::Recorded(error) => (error, failure(error, true)),

@@ -93,7 +93,8 @@ impl Run {
         }
     }
 
-    /// Journals answers, or gives why not. One that comes early waits for its question.
+    /// Journals answers, or gives why not. One that comes early waits for its question. With no
+    /// answers, everything that waits is run again.
     pub(super) async fn answer(
         context: &Context,
         answers: Result<Value, String>,
@@ -104,7 +105,7 @@ impl Run {
             );
         };
         context.state_mut(|run| run.answering += 1);
-        let slices: Vec<_> = answers.keys().map(|id| split_id(id).0.unwrap_or(0)).collect();
+        let slices: BTreeSet<_> = answers.keys().map(|id| split_id(id).0.unwrap_or(0)).collect();
         let taken = async {
             context.wait_condition(|run| run.is_idle).await.map_err(|error| error.to_string())?;
             let call = desk::Call {
@@ -118,11 +119,12 @@ impl Run {
         let taken = taken.await;
         context.state_mut(|run| {
             run.answering -= 1;
-            let waits =
-                |slice: &usize| matches!(run.outcomes.get(slice), Some(Outcome::Waiting { .. }));
-            let due: Vec<_> =
-                slices.into_iter().filter(|slice| taken.is_ok() && waits(slice)).collect();
-            run.due.extend(due);
+            let is_meant = |slice: &usize| slices.is_empty() || slices.contains(slice);
+            let waiting =
+                run.outcomes.iter().filter(|(_, it)| matches!(it, Outcome::Waiting { .. }));
+            run.due.extend(
+                waiting.map(|(slice, _)| *slice).filter(|it| taken.is_ok() && is_meant(it)),
+            );
         });
         taken
     }

@@ -1,5 +1,6 @@
 //! Batches on workers.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use fml_tests::Folder;
@@ -110,9 +111,37 @@ async fn a_table_comes_out_as_it_would_here_and_only_what_failed_or_changed_is_r
     assert!(folder.read("usage.json").contains(r#""requests":4"#));
     folder.write("in.csv", "id,text\n1,a\n2,good\n3,a\n");
     assert_eq!((lines(&run(&["--store", &store]).await).len(), model.count()), (3, 12));
+    folder.write("in.csv", "id,text\n0,new\n1,a\n2,good\n3,a\n");
+    run(&[]).await.fails(2).says("another number of lines");
     run(&["--max-cost=1"]).await.fails(2).says("give each worker its own");
 
     let mut manage = plan(&folder, "fleet/label");
     manage.args(["--store", &store, "--remove-runs=1ms"]);
     assert_eq!(lines(&manage.finish().await)[0]["state"], "finished");
+}
+
+#[tokio::test]
+#[ignore = "needs Temporal"]
+async fn a_line_that_fails_or_is_corrected_makes_no_other_pay_again() {
+    let (folder, is_down) = (Folder::new(), AtomicBool::new(true));
+    let model = ModelServer::start(move |seen| match seen.prompt.as_str() {
+        "Label ticket 2" => Reply::error(400, "never"),
+        "Label ticket 3" if is_down.swap(false, Ordering::SeqCst) => Reply::error(503, "later"),
+        _ => Reply::json(json!({ "label": "a" })),
+    })
+    .await;
+    let store = new_store(&folder).await;
+    let fleet = Fleet::start(&folder, &store).await;
+    let _worker = fleet.worker("fleet/changed/label", &model, &["--retries=0"]);
+    let mut client = fleet.client("fleet/changed/label");
+    client.args(["--batch=-", "--run-id=b"]);
+    // Two lines to a slice.
+    client
+        .finish_with(input(258).replacen("text", "txet", 1))
+        .await
+        .exits(1)
+        .says("2 of 258 lines failed");
+    assert_eq!(model.count(), 258);
+    client.finish_with(input(258)).await.exits(1).says("1 of 258 lines failed");
+    assert_eq!(model.count(), 260);
 }

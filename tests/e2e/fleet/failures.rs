@@ -30,7 +30,12 @@ async fn a_transient_failure_is_tried_again_and_the_plans_own_is_not() {
     }
     assert!(model.requests().iter().all(|seen| seen.model == "other"));
     run("fleet/label", &["--text=b", "--run-id=good"]).await.fails(2).says("other parameters");
-    run("fleet/label", &["--text=b"]).await.fails(1).says("session `label`").says("never").says("run id: ");
+    run("fleet/label", &["--text=b"])
+        .await
+        .fails(1)
+        .says("session `label`")
+        .says("never")
+        .says("run id: ");
     run("fleet/label", &[]).await.fails(2).says("`text` is missing");
     run("fleet/changed/label", &["--text=c"])
         .await

@@ -50,7 +50,9 @@ async fn temporals_own_command_starts_a_run_and_approves_its_calls() {
     assert_eq!((&output["receipts"][1], stored.payments()), (&Value::Null, 2));
     assert_eq!(fleet.workflow("result", "r", &[]).await["result"], output);
     assert_eq!(client.finish().await.json(), output);
-    assert!(text_of(&fleet.temporal(&["workflow", "list"]).await.json()).contains("CONTINUED_AS_NEW"));
+    assert!(
+        text_of(&fleet.temporal(&["workflow", "list"]).await.json()).contains("CONTINUED_AS_NEW")
+    );
 }
 
 #[tokio::test]
@@ -144,4 +146,21 @@ async fn a_deferred_batch_is_polled_by_a_timer() {
     model.set_batch_faults(BatchFaults::default());
     assert_eq!(lines(&ended(client.unwrap()).await).len(), 2);
     assert_eq!(model.batches().iter().map(|batch| batch.prompts.len()).collect::<Vec<_>>(), [2, 2]);
+}
+
+#[tokio::test]
+#[ignore = "needs Temporal"]
+async fn an_answer_that_only_the_store_has_is_found() {
+    let stored = Stored::new().await;
+    let fleet = Fleet::start(&stored.world.folder, &stored.store).await;
+    let _worker = fleet.worker("waiting/pay", &stored.world.model, &[]);
+    stored.world.folder.write("params.json", stored.invoices(&[("A", 2000)]).to_string());
+    let mut client = fleet.client("waiting/pay");
+    client.args(["--run-id=r", "--params=params.json"]).finish().await.fails(3);
+    let pending =
+        lines(&fleet.client("waiting/pay").args(["--run-id=r", "--pending"]).finish().await);
+    let answer = format!("--answer={}=true", pending[0]["id"].as_str().unwrap());
+    stored.pay("r", &[("A", 1)], &[&answer]).await.fails(2).says("other parameters");
+    let output = stored.pay("r", &[("A", 2000)], &[&answer]).await.json();
+    assert_eq!((client.finish().await.json(), stored.payments()), (output, 1));
 }

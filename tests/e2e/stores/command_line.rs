@@ -214,3 +214,24 @@ async fn a_parameter_keeps_its_flag() {
         command.args(["--store=corner", "--fml-store", &stored.store, "--run-id=r"]).finish().await;
     assert_eq!((outcome.json(), stored.world.folder.has("corner")), (json!("corner"), false));
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_database_that_takes_no_writes_is_refused_at_the_start() {
+    let (stored, direct) = (Stored::new().await, std::env::var("FML_TEST_POSTGRES").unwrap());
+    stored.program("fleet/label").arg("--text=a").finish().await.exits(0);
+    let (server, database) =
+        (direct.rsplit_once('/').unwrap().0, stored.store.rsplit_once('/').unwrap().1);
+    let store = format!("--store={server}/{database}?options=-cdefault_transaction_read_only%3Don");
+    stored
+        .program("fleet/label")
+        .args(["--text=a", &store])
+        .finish()
+        .await
+        .fails(2)
+        .says("read-only");
+    assert_eq!(
+        lines(&stored.program("fleet/label").args(["--runs", &store]).finish().await).len(),
+        1
+    );
+}

@@ -38,7 +38,7 @@ impl Stored {
         command
     }
 
-    async fn pay(&self, id: &str, invoices: &[(&str, i64)], flags: &[&str]) -> Outcome {
+    pub async fn pay(&self, id: &str, invoices: &[(&str, i64)], flags: &[&str]) -> Outcome {
         self.paying(id, invoices).args(flags).finish().await
     }
 

@@ -57,7 +57,9 @@ async fn a_key_gives_one_output_on_every_replica_and_is_paid_for_once() {
     assert_eq!(answer(other.run("\"a/b c\"", &params)).await, replies[0]);
     assert_eq!(answer(other.get("/runs/a%2Fb%20c")).await, replies[0]);
     assert_eq!(answer(other.run("a/b c", &json!({ "text": "b" }))).await.0, 409);
-    assert_eq!(stored.world.count(), 2);
+    let mut local = stored.program("fleet/label");
+    local.args(["--run-id=a/b c", "--text=b"]).finish().await.fails(2).says("other parameters");
+    assert_eq!((answer(one.get("/runs/a%2Fb%20c")).await.0, stored.world.count()), (200, 2));
 
     assert_eq!(answer(one.run("wrong", &json!({}))).await.0, 400);
     assert_eq!(answer(one.run(&"x".repeat(256), &params)).await.0, 400);

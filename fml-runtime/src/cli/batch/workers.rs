@@ -31,14 +31,11 @@ pub(in crate::cli) async fn run_on_workers(
         let (number, (own, cells)) = (line.number(), line.split());
         let echo = layout.echo(own.as_ref().ok(), cells);
         let params = own.and_then(|own| program.sendable(program.merged(shared, own)?));
-        let secrets = params.map(|params| {
-            let secrets = plan.secrets(&params);
-            sent.push((number, params));
-            secrets
-        });
+        let secrets = params.as_ref().map(|params| plan.secrets(params)).map_err(Clone::clone);
+        sent.push(params.ok().map(|params| (number, params)));
         places.push((Place { position: places.len() as u64, number, echo }, secrets));
     }
-    if !sent.is_empty() {
+    if sent.iter().any(Option::is_some) {
         program.follow(client, Job::Batch(sent)).await?;
     }
 

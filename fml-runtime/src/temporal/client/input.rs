@@ -36,12 +36,14 @@ impl Client {
                 None
             }
             Job::Batch(mut lines) => {
-                self.seal(&mut lines.iter_mut().map(|(_, params)| params).collect::<Vec<_>>())
-                    .await?;
+                self.seal(
+                    &mut lines.iter_mut().flatten().map(|(_, params)| params).collect::<Vec<_>>(),
+                )
+                .await?;
                 let size =
                     lines.len().div_ceil(MAX_SLICES).max(if defers { DEFERRED_SLICE } else { 1 });
                 for slice in lines.chunks(size) {
-                    text += &json!(slice).to_string();
+                    text += &json!(Vec::from_iter(slice.iter().flatten())).to_string();
                     ends.push(text.len() as u64);
                 }
                 Some(lines.len() as u64)

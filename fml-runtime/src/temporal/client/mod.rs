@@ -40,8 +40,9 @@ const REPORT: Duration = Duration::from_secs(10);
 
 pub(crate) enum Job {
     One(Value),
-    /// The number and the parameters of each line.
-    Batch(Vec<(u64, Value)>),
+    /// The number and the parameters of each line. One that is not valid keeps its place, so that
+    /// correcting it moves no other to another slice.
+    Batch(Vec<Option<(u64, Value)>>),
     /// The run that has this id, whatever its parameters.
     AsStarted,
 }
@@ -162,6 +163,11 @@ impl Client {
             return Ok(());
         }
         self.errand::<()>(Errand::Answer(by_id.clone())).await?;
+        self.wake(by_id).await
+    }
+
+    /// With no answers, it has all that waits look at the store again.
+    pub(crate) async fn wake(&self, by_id: Map<String, Value>) -> Result<()> {
         let (run, input) = (self.handle(&self.id), || payload(by_id.clone().into()));
         let signal =
             async || run.signal(UntypedSignal::new(ANSWER), input(), Default::default()).await;
@@ -195,7 +201,12 @@ impl Client {
             Err(error.with_hint("give a new run a new id"))
         };
         let has_same_terms = known_terms.map_or(terms.flags.is_empty(), |known| known == terms);
+        let cuts = |input| Reference::of(input).and_then(|it| it.lines.zip(it.slices()));
         match known.status {
+            // Its lines would meet the journals of others, and be paid for again.
+            _ if cuts(&known.input) != cuts(input) => {
+                refuse("another number of lines, or differed in --batch or --deferred")
+            }
             _ if known_terms.is_some_and(|known| known.types != terms.types)
                 && is_open(known.status) =>
             {
