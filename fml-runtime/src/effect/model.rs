@@ -19,8 +19,8 @@ use crate::error::{Error, Result};
 use crate::journal::{Origin, Position, hash};
 use crate::lock;
 use crate::model::{
-    File, Generation, Message, Native, Notice, Part, Peers, Request, Response, Route, TextSink,
-    ToolCall, ToolResult, Turn, Usage,
+    Asker, File, Generation, Message, Native, Notice, Part, Peers, Request, Response, Route,
+    TextSink, ToolCall, ToolResult, Turn, Usage,
 };
 use crate::outline;
 use crate::record::EffectKind;
@@ -118,6 +118,7 @@ impl Ask<'_> {
             let sending = pin!(site.run.scope.client.send(
                 route,
                 self.request,
+                site.run.line().map_or(Asker::Run(site.run.id), Asker::Line),
                 sink.as_deref(),
                 &site.run.stop,
                 hear

@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::{Semaphore, SemaphorePermit};
-
+use super::queue::{Claim, FairSemaphore, Permit};
 use super::{ModelError, ModelErrorKind, Spending, Usage};
 use crate::lock;
 use crate::record::Cost;
@@ -18,7 +17,7 @@ pub(crate) struct Budgets {
 pub(super) struct Account {
     parent: Option<Arc<Self>>,
     /// Requests in flight, if it has a limit of its own.
-    places: Option<Semaphore>,
+    places: Option<FairSemaphore>,
     budgets: Budgets,
     totals: Mutex<Totals>,
 }
@@ -36,7 +35,7 @@ impl Account {
         concurrency: Option<usize>,
         budgets: Budgets,
     ) -> Self {
-        let places = concurrency.map(Semaphore::new);
+        let places = concurrency.map(FairSemaphore::new);
         Self { parent, places, budgets, totals: Mutex::default() }
     }
 
@@ -105,12 +104,11 @@ impl Account {
 
     /// Waits for a place under each limit, innermost first, so that a scope which is full holds no
     /// place that others could use.
-    pub(super) async fn enter(&self) -> Vec<SemaphorePermit<'_>> {
+    pub(super) async fn enter(&self, claim: Claim) -> Vec<Permit<'_>> {
         let (mut permits, mut next) = (Vec::new(), Some(self));
         while let Some(account) = next {
             if let Some(places) = &account.places {
-                // It is never closed.
-                permits.extend(places.acquire().await.ok());
+                permits.push(places.acquire(claim).await);
             }
             next = account.parent.as_deref();
         }

@@ -29,7 +29,7 @@ struct Details {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ModelErrorKind {
-    /// Too many requests. Every request under that key slows down.
+    /// Too many requests. Every request to that model under that key slows down.
     RateLimited,
     /// The server is down, overloaded or out of reach.
     Unavailable,

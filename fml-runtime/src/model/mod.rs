@@ -10,6 +10,7 @@ mod pace;
 mod pool;
 mod price;
 mod provider;
+mod queue;
 mod read;
 mod request;
 mod route;
@@ -29,7 +30,7 @@ pub(crate) use self::cache::{Openings, Peers};
 pub(crate) use self::client::deferred::{Delivery, Unsent};
 #[cfg(feature = "cli")]
 pub(crate) use self::client::wait_before_retry;
-pub(crate) use self::client::{Client, DEFAULT_TIMEOUT, Notice, Settings};
+pub(crate) use self::client::{Asker, Client, DEFAULT_TIMEOUT, Notice, Settings};
 pub use self::error::{ModelError, ModelErrorKind};
 pub(crate) use self::message::Native;
 pub use self::message::{File, Message, Part, ToolCall, ToolResult, Turn};

@@ -1,14 +1,13 @@
 //! What the scopes of a process share: connections, the limit on requests in flight, and the pace
-//! of each credential.
+//! of each model under each credential.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::Semaphore;
-
 use super::ModelError;
 use super::pace::Pace;
 use super::provider::{self, Connections, Credential, Endpoint, Remote};
+use super::queue::FairSemaphore;
 use crate::env::Env;
 use crate::lock;
 
@@ -16,8 +15,7 @@ use crate::lock;
 const FEW_CREDENTIALS: usize = 64;
 
 pub(super) struct Pool {
-    pub(super) concurrency: usize,
-    pub(super) in_flight: Semaphore,
+    pub(super) in_flight: FairSemaphore,
     connections: Connections,
     credentials: Mutex<HashMap<Credential, Connected>>,
 }
@@ -25,14 +23,13 @@ pub(super) struct Pool {
 /// The models that have been named under one credential.
 struct Connected {
     endpoint: Arc<Endpoint>,
-    pace: Arc<Pace>,
-    models: HashMap<String, Arc<Remote>>,
+    models: HashMap<String, (Arc<Remote>, Arc<Pace>)>,
 }
 
 impl Pool {
     pub(super) fn new(concurrency: usize) -> Self {
         let (connections, credentials) = Default::default();
-        Self { concurrency, in_flight: Semaphore::new(concurrency), connections, credentials }
+        Self { in_flight: FairSemaphore::new(concurrency), connections, credentials }
     }
 
     /// The model `provider/name`, at the address and under the key that `env` gives.
@@ -50,13 +47,14 @@ impl Pool {
                 let endpoint = Endpoint::new(provider, &credential, &self.connections);
                 let endpoint = Arc::new(endpoint.map_err(|error| error.with_model(name))?);
                 forget_idle(&mut credentials);
-                let pace = Arc::new(Pace::new(self.concurrency));
-                Connected { endpoint, pace, models: HashMap::new() }
+                Connected { endpoint, models: HashMap::new() }
             }
         };
-        let remote = (connected.models.entry(model.to_owned()))
-            .or_insert_with(|| Arc::new(Remote::new(Arc::clone(&connected.endpoint), model)));
-        let found = (Arc::clone(remote), Arc::clone(&connected.pace));
+        let connect = || {
+            let remote = Remote::new(Arc::clone(&connected.endpoint), model);
+            (Arc::new(remote), Arc::new(Pace::new(true)))
+        };
+        let found = connected.models.entry(model.to_owned()).or_insert_with(connect).clone();
         credentials.insert(credential, connected);
         Ok(found)
     }
@@ -65,6 +63,7 @@ impl Pool {
 /// A service may see any number of keys. Those that no scope holds go when the table would grow.
 fn forget_idle(credentials: &mut HashMap<Credential, Connected>) {
     if credentials.len() >= credentials.capacity().max(FEW_CREDENTIALS) {
-        credentials.retain(|_, it| Arc::strong_count(&it.pace) > 1 || it.pace.is_paused());
+        let is_busy = |(_, pace): &(_, Arc<Pace>)| Arc::strong_count(pace) > 1 || pace.is_paused();
+        credentials.retain(|_, connected| connected.models.values().any(is_busy));
     }
 }

@@ -5,6 +5,7 @@ mod failures;
 mod images;
 mod limits;
 mod openapi;
+mod pacing;
 mod protocols;
 mod quirks;
 mod real;

@@ -101,13 +101,12 @@ async fn retries_come_to_an_end() {
 }
 
 #[tokio::test]
-async fn a_rate_limit_holds_back_every_request_to_the_provider() {
+async fn a_rate_limit_holds_back_every_request_to_the_model() {
     let pause = Duration::from_millis(600);
     let server = ModelServer::start(move |seen| match seen.number {
         0..8 => Reply::error(429, "slow down")
             .header("retry-after-ms", pause.as_millis())
             .until(|all| all.len() >= 8),
-        8..12 => doubled(seen).after(Duration::from_millis(200)),
         _ => doubled(seen),
     })
     .await;
@@ -116,8 +115,8 @@ async fn a_rate_limit_holds_back_every_request_to_the_provider() {
     let requests = server.requests();
     assert_eq!(requests.len(), 48);
     assert!(requests[8].arrived - requests[7].arrived >= pause);
-    // After the pause, half as many go at once.
-    assert!(requests[8..12].iter().any(|earlier| earlier.precedes(&requests[12])));
+    // After the pause, they go one by one.
+    assert!(requests[15].arrived - requests[7].arrived >= pause + Duration::from_millis(150));
 }
 
 #[tokio::test]

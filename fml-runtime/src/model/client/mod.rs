@@ -7,17 +7,17 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
 use super::ModelErrorKind::{
     Budget, Configuration, RateLimited, Refused, Stopped, Timeout, Truncated,
 };
 use super::account::{Account, Budgets};
-use super::pace::{Pace, Slot};
+use super::pace::{Pace, Ticket};
 use super::pool::Pool;
 use super::price::{OwnPrice, Prices};
 use super::provider::{Progress, Setting};
+use super::queue::{Claim, Permit};
 use super::route::{Backend, Target};
 use super::{
     ModelError, ModelNames, OwnModel, ProviderModel, Request, Response, Route, Spending, TextSink,
@@ -70,6 +70,15 @@ pub(crate) enum Notice<'a> {
     Warning(&'a str),
 }
 
+/// Who sends a request, for sharing the limits.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Asker {
+    /// Runs take turns.
+    Run(u64),
+    /// The lines of a batch count as one run, in which the earliest goes first.
+    Line(u64),
+}
+
 type Listener<'a> = &'a (dyn Fn(Notice<'_>) + Sync);
 
 /// Sends the requests of one scope.
@@ -98,7 +107,7 @@ impl Client {
         prices: Vec<OwnPrice>,
         parent: Option<&Self>,
     ) -> Self {
-        let limit = settings.concurrency.map(|limit| limit.clamp(1, Semaphore::MAX_PERMITS));
+        let limit = settings.concurrency.map(|limit| limit.max(1));
         let (pool, limit, ceiling) = match parent {
             Some(parent) => (Arc::clone(&parent.pool), limit, parent.concurrency),
             None => {
@@ -110,7 +119,7 @@ impl Client {
         let account = Arc::new(Account::new(outer, limit, settings.budgets));
         let target = |(name, model)| Target {
             name,
-            pace: Arc::new(Pace::new(pool.concurrency)),
+            pace: Arc::new(Pace::new(false)),
             backend: Backend::Own(model),
         };
         let inherited = parent.into_iter().flat_map(|parent| parent.own.iter().cloned());
@@ -188,6 +197,7 @@ impl Client {
         &self,
         route: &Route,
         request: &Request,
+        asker: Asker,
         sink: Option<&TextSink>,
         stop: &CancellationToken,
         listener: Listener<'_>,
@@ -203,7 +213,7 @@ impl Client {
                 (is_remote && self.settings.timeout.is_none()).then_some(DEFAULT_TIMEOUT);
             let progress = Progress::new(sink, patience);
             let mut attempts = Attempts { client: self, target, request, listener, progress };
-            let answer = self.send_with_retries(&mut attempts, &mut usage, stop).await;
+            let answer = self.send_with_retries(&mut attempts, asker, &mut usage, stop).await;
             let error = match answer {
                 Ok(response) => {
                     self.warn_of_dropped(&target.name, request, &response.dropped, listener);
@@ -260,6 +270,7 @@ impl Client {
     async fn send_with_retries(
         &self,
         attempts: &mut Attempts<'_>,
+        asker: Asker,
         total: &mut Usage,
         stop: &CancellationToken,
     ) -> Result<Response, ModelError> {
@@ -267,14 +278,17 @@ impl Client {
         let mut retries = 0;
         loop {
             self.check_budget()?;
-            let (slot, permits) = unless_stopped(stop, self.admit(target)).await?;
+            let admission = self.admit(&target.pace, self.claim(asker, retries), request.size());
+            let (ticket, permits) = unless_stopped(stop, admission).await?;
             self.check_budget()?;
             listener(Notice::Sent);
             let answer = self.attempt(target, request, &mut attempts.progress).await;
-            *total += attempts.charge(matches!(answer, Ok(Some(_))));
+            let usage = attempts.charge(matches!(answer, Ok(Some(_))));
+            *total += usage;
+            let readings = attempts.progress.readings.take();
             let error = match answer {
                 Ok(response) => {
-                    slot.succeeded();
+                    ticket.accepted(readings.as_deref(), usage);
                     match response {
                         Some(response) => return Ok(response),
                         None => continue,
@@ -284,8 +298,10 @@ impl Client {
             };
             let wait = wait_before_retry(&error, retries);
             match wait {
-                Some(wait) if error.kind() == RateLimited => slot.was_limited(wait),
-                _ => drop(slot),
+                Some(wait) if error.kind() == RateLimited => {
+                    ticket.refused(readings.as_deref(), error.retry_after(), wait);
+                }
+                _ => drop(ticket),
             }
             drop(permits);
             let Some(wait) = wait.filter(|_| retries < self.settings.retries) else {
@@ -297,18 +313,36 @@ impl Client {
         }
     }
 
-    /// Waits for room. A credential that is paused holds no place that another could use.
-    async fn admit<'a>(&'a self, target: &'a Target) -> (Slot<'a>, Vec<SemaphorePermit<'a>>) {
+    fn claim(&self, asker: Asker, retries: u32) -> Claim {
+        let scope = Arc::as_ptr(&self.account).addr() as u64;
+        match asker {
+            Asker::Run(run) => Claim { scope, run, rank: 0 },
+            Asker::Line(line) => {
+                // Or the earliest line would spend all its retries on a window that is shut.
+                let setback = u64::from(retries.saturating_sub(1));
+                let rank = line.saturating_add(setback.saturating_mul(self.concurrency as u64));
+                Claim { scope, run: 0, rank }
+            }
+        }
+    }
+
+    /// Waits for room. A model that is paused holds no place that another could use.
+    async fn admit<'a>(
+        &'a self,
+        pace: &'a Pace,
+        claim: Claim,
+        size: usize,
+    ) -> (Ticket<'a>, Vec<Permit<'a>>) {
         loop {
-            target.pace.resumed().await;
-            let mut permits = self.account.enter().await;
-            let slot = target.pace.slot().await;
-            if target.pace.is_paused() {
+            pace.resumed().await;
+            let mut permits = self.account.enter(claim).await;
+            let _turn = pace.turn(claim, size).await;
+            if pace.is_paused() {
                 continue;
             }
-            permits.extend(self.pool.in_flight.acquire().await.ok());
-            if !target.pace.is_paused() {
-                return (slot, permits);
+            permits.push(self.pool.in_flight.acquire(claim).await);
+            if let Some(ticket) = pace.start(size) {
+                return (ticket, permits);
             }
         }
     }

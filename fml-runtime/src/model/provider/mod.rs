@@ -16,6 +16,7 @@ mod json;
 mod ollama;
 mod openai;
 mod outgoing;
+mod rate_limits;
 mod remote;
 mod stream;
 

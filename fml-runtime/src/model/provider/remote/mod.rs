@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Url};
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::Provider;
 use super::completion::{Completion, StopReason};
@@ -19,9 +20,11 @@ use super::failure::quirks::{KnownQuirks, Quirks};
 use super::failure::{Failure, context_hint};
 use super::generation::{self, Setting};
 use super::outgoing::Outgoing;
+use super::rate_limits;
 use super::stream::Rebuilding;
 use crate::model::ModelErrorKind::{Malformed, Refused, Rejected, Truncated};
 use crate::model::message::Native;
+use crate::model::pace::Readings;
 use crate::model::read::{is_json, without_reasoning};
 use crate::model::schema::Dialect;
 use crate::model::{Message, ModelError, Request, Response, TextSink, Turn, Usage};
@@ -49,6 +52,8 @@ pub(in crate::model) struct Progress<'a> {
     /// That of the latest attempt, unless it came to its end.
     stream: Option<Rebuilding>,
     pub(in crate::model) usage: Usage,
+    /// What the latest reply said of the rate limits.
+    pub(in crate::model) readings: Option<Box<Readings>>,
     unfinished: Option<Box<Completion>>,
     continuations: u32,
     /// See [`Ticket::refused`](super::failure::key::Ticket::refused).
@@ -114,6 +119,7 @@ impl Remote {
         let ticket = self.endpoint.key_record.ticket();
         let mut exchange = Exchange::new(&self.endpoint, url, progress.patience);
         let streaming = Streaming { sink: progress.sink, unfinished: &mut progress.stream };
+        let began = Instant::now();
         let received = exchange.send(post, quirks.streams.then_some(streaming)).await;
         if exchange.was_cut_while_idle {
             self.quirks().stream_from_now_on();
@@ -121,6 +127,7 @@ impl Remote {
         progress.count_stream(request);
         let Received { status, headers, mut reply, body } = received?;
         progress.usage += (provider.usage)(&reply);
+        progress.readings = rate_limits::read(&headers, began.elapsed());
         if let Some(failure) = Failure::find(status, &headers, &reply, &body) {
             if self.adapt(&failure, request, quirks, progress) {
                 return Ok(None);
