@@ -12,7 +12,7 @@ use fmlc::lock::Lock;
 use fmlc::syntax::ast::{File, Item, ToolKind};
 use serde_json::{Value, json};
 
-use crate::build::{Cache, Project};
+use crate::build::{BackEnds, Cache, Project};
 
 /// The lock of each plan, or why it has none.
 pub fn list<'a>(
@@ -24,7 +24,8 @@ pub fn list<'a>(
         return Ok(Vec::new());
     }
     let request = json!({ "tools_file": serde_json::to_value(tools_file)?, "plans": plans });
-    let program = Cache::locate()?.helper(&Project::lister())?;
+    let project = Project::lister().with_only(&BackEnds::named_in(tools_file));
+    let program = Cache::locate()?.helper(&project)?;
     let lister = Command::new(&program).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
     let mut lister = lister.with_context(|| format!("cannot start `{}`", program.display()))?;
     lister.stdin.take().context("it has no stdin")?.write_all(request.to_string().as_bytes())?;

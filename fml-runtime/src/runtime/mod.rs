@@ -3,7 +3,7 @@
 mod builder;
 #[cfg(feature = "cli")]
 mod json;
-#[cfg(feature = "tools")]
+#[cfg(feature = "cli")]
 pub(crate) mod lister;
 mod partials;
 mod start;

@@ -60,7 +60,7 @@ impl Cache {
 
     /// A program that works for the command, which does not link the runtime. It is built once.
     pub fn helper(&self, project: &Project) -> Result<PathBuf> {
-        let program = self.place("fmlc-helper", &project.main)?;
+        let program = self.place("fmlc-helper", project)?;
         if !program.exists() {
             let lock = self.lock()?;
             // Another process may have built it while this one waited.

@@ -1,11 +1,13 @@
 //! From generated Rust to a binary: a cargo project, built in a cache that all plans share.
 
+mod back_ends;
 mod cache;
 mod cargo;
 mod progress;
 mod project;
 mod runtime;
 
+pub use back_ends::BackEnds;
 pub use cache::Cache;
 pub use cargo::Settings;
 pub use project::{Feature, Project};

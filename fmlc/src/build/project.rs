@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use fmlc::compile::Program;
 use heck::ToKebabCase;
 
-use super::runtime;
+use super::{BackEnds, runtime};
 use crate::files;
 
 /// The first line of a manifest that we wrote, and so may replace.
@@ -36,6 +36,7 @@ pub enum Feature {
 }
 
 /// A plan's `main.rs`, and the features of the runtime that it links.
+#[derive(Hash)]
 pub struct Project {
     pub(super) main: String,
     features: BTreeSet<&'static str>,
@@ -52,7 +53,13 @@ impl Project {
         });
         let features = program.features.iter().copied().chain(extras).chain(["cli"]).collect();
         let is_wide = program.max_fields > MAX_OPTIMISED_FIELDS;
-        Self { main: program.pretty(), features, is_wide }
+        Self { main: program.pretty(), features, is_wide }.with_only(&BackEnds::all())
+    }
+
+    /// For a binary that will be given no other file of tools than the one with these.
+    pub fn with_only(mut self, back_ends: &BackEnds) -> Self {
+        back_ends.restrict(&mut self.features);
+        self
     }
 
     /// The program behind `fmlc lock`. Its features are those of a plan with tools, so that the two
@@ -79,7 +86,7 @@ impl Project {
         if !is_ours && let Some(path) = paths.iter().find(|path| path.exists()) {
             bail!("`{}` was not written by fmlc; give `--crate` a new folder", path.display());
         }
-        files::write(&folder.join("Cargo.toml"), self.manifest(&package_name(plan)))?;
+        files::write(&folder.join("Cargo.toml"), self.manifest(&package_name(plan), ""))?;
         files::write(&folder.join("Cargo.lock"), runtime::lock_file())?;
         files::write(&folder.join("src/main.rs"), &self.main)?;
         runtime::unpack(&folder.join(RUNTIME_FOLDER))
@@ -87,7 +94,8 @@ impl Project {
 
     /// Makes the cache's project into this one, and leaves alone what cargo need not look at again.
     pub(super) fn stage(&self, folder: &Path) -> Result<()> {
-        let (manifest, manifest_path) = (self.manifest(PACKAGE), folder.join("Cargo.toml"));
+        let manifest = self.manifest(PACKAGE, include_str!("shared.toml"));
+        let manifest_path = folder.join("Cargo.toml");
         // The manifest comes last, so a folder that has one is whole.
         let old = fs::read_to_string(&manifest_path).ok();
         if old.is_none() {
@@ -107,7 +115,7 @@ impl Project {
         Ok(())
     }
 
-    fn manifest(&self, package: &str) -> String {
+    fn manifest(&self, package: &str, dependencies: &str) -> String {
         let features = Vec::from_iter(&self.features);
         let mut profiles = include_str!("profiles.toml").to_owned();
         if self.is_wide {
@@ -123,7 +131,7 @@ publish = false
 
 [dependencies]
 fml-runtime = {{ path = "{RUNTIME_FOLDER}", default-features = false, features = {features:?} }}
-
+{dependencies}
 [workspace]
 exclude = ["{RUNTIME_FOLDER}"]
 
@@ -139,5 +147,31 @@ fn package_name(plan: &str) -> String {
     match name.starts_with(|first: char| first.is_ascii_alphabetic()) && !is_taken {
         true => name,
         false => format!("plan-{name}").trim_end_matches('-').to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    /// Each crate of the cache's project, with its features.
+    fn crates(folder: &Path, features: &[&'static str]) -> BTreeSet<String> {
+        let features = features.iter().copied().collect();
+        Project { main: String::new(), features, is_wide: false }.stage(folder).unwrap();
+        let tree = ["tree", "--offline", "--prefix=none", "--format={p} [{f}]"];
+        let output = Command::new("cargo").args(tree).current_dir(folder).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let lines = str::from_utf8(&output.stdout).unwrap().lines();
+        lines.filter(|it| !it.starts_with("fml-")).map(|it| it.replace(" (*)", "")).collect()
+    }
+
+    #[test]
+    fn tools_and_scripts_change_no_crate_that_a_plain_plan_has_built() {
+        let folder = tempfile::tempdir().unwrap();
+        let [plain, full] = [&["cli"][..], &["cli", "full"]].map(|it| crates(folder.path(), it));
+        let changed = Vec::from_iter(plain.difference(&full));
+        assert!(plain.len() > 50 && changed.is_empty(), "add to shared.toml: {changed:#?}");
     }
 }

@@ -37,6 +37,7 @@ pub(super) fn check<'a>(
     for &file in &loaded.order {
         let (tree, source) = (&loaded.trees[file.0], &loaded.sources[file]);
         mention_paths(checker, loaded, tree);
+        checker.has_require = tree.items.iter().any(|item| matches!(item, Item::Require(_)));
         let (start, reported) = (checker.types.count(), checker.report.diagnostics.len());
         let imports = loaded.imports(file);
         let is_whole = tree.imports().all(|path| loaded.targets.contains_key(&path.span));

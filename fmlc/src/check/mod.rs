@@ -75,6 +75,8 @@ struct Checker<'a> {
     params: StructId,
     parameters: Vec<Parameter>,
     features: BTreeSet<&'static str>,
+    /// Whether the plan that is being checked has a `require`.
+    has_require: bool,
     used_fields: UsedFields,
     /// How many expressions have been checked, against `limits::EXPRESSIONS`.
     expressions: usize,
@@ -92,6 +94,7 @@ fn run(source: &str, files: Files, others: &[String], purpose: Purpose) -> Analy
         params: StructId::default(),
         parameters: Vec::new(),
         features: BTreeSet::new(),
+        has_require: false,
         used_fields: UsedFields::default(),
         expressions: 0,
         too_large: false,

@@ -10,7 +10,7 @@ use clap::{Args, ValueHint};
 use fmlc::plan_file::PlanFile;
 
 use super::compile::compile;
-use crate::build::{Cache, Feature, Project, Settings};
+use crate::build::{BackEnds, Cache, Feature, Project, Settings};
 use crate::files::folder_of;
 use crate::report::is_postgres;
 
@@ -50,9 +50,11 @@ impl Run {
             arguments.insert(0, resources);
         }
 
+        let back_ends = BackEnds::for_run(value_of(&arguments, "tools"));
+
         // A plan with warnings is kept under another key, so that they are printed on every run.
         let cache = Cache::locate()?;
-        let place = |warns: bool| cache.binary(&plan, (&self.features, warns));
+        let place = |warns: bool| cache.binary(&plan, (&self.features, &back_ends, warns));
         if let Ok(status) = start(&place(false)?, &arguments) {
             return Ok(status);
         }
@@ -61,7 +63,7 @@ impl Run {
         if let Ok(status) = start(&binary, &arguments) {
             return Ok(status);
         }
-        let project = Project::new(&compiled.program, &self.features);
+        let project = Project::new(&compiled.program, &self.features).with_only(&back_ends);
         let lock = cache.lock()?;
         // Another process may have built it while this one waited.
         if !binary.exists() {

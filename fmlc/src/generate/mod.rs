@@ -123,8 +123,9 @@ impl Context<'_> {
     /// Makes a missing feature of the runtime a clear error.
     fn needs(&self) -> TokenStream {
         // Tools may all be Rust functions, so a missing back end is found at start-up instead.
+        let is_back_end = |it: &str| matches!(it, "tools" | "fs" | "http" | "mcp" | "postgres");
         let features =
-            self.project.features.iter().filter(|&&it| it != "tools" && self.file.0 == 0);
+            self.project.features.iter().filter(|it| !is_back_end(it) && self.file.0 == 0);
         let features = features.map(|feature| format_ident!("{feature}"));
         quote! { #(fml::needs!(#features);)* }
     }

@@ -170,7 +170,7 @@ impl<'a> Body<'_, 'a> {
         let plan = call.is_run.then(|| self.run(call, &arguments)).flatten();
         let code = (!call.is_run).then(|| self.checker.script(&call.body)).flatten();
         if code.is_none() && !call.is_run {
-            self.checker.features.insert("tools");
+            self.checker.link_tools(None);
         }
         if !call.is_run {
             self.refuse_files(&arguments);

@@ -62,7 +62,7 @@ fn source(checker: &mut Checker, written: &ast::ToolUse) -> Option<ToolUse> {
         );
         return None;
     }
-    checker.features.insert("tools");
+    checker.link_tools(Some(written.kind));
     let name = written.name.as_ref().map(|name| name.value.clone()).unwrap_or_default();
     Some(ToolUse { kind: written.kind, name, allowlist: None, approve: Vec::new() })
 }
@@ -228,6 +228,18 @@ pub(in crate::check) fn matches(pattern: &str, name: &str) -> bool {
 }
 
 impl Checker<'_> {
+    /// Notes the back ends that a `use` or `require` of this kind can reach, or with `None` a call.
+    /// A plan with a `require` connects only what it names.
+    pub(in crate::check) fn link_tools(&mut self, kind: Option<ToolKind>) {
+        self.features.extend(match kind {
+            None if self.has_require => &[][..],
+            Some(ToolKind::Mcp) if self.has_require => &["mcp"],
+            // Only `tools.json` says of which type a collection is.
+            Some(ToolKind::Collection) if self.has_require => &["fs", "http", "postgres"],
+            _ => &["tools"],
+        });
+    }
+
     /// The JavaScript of a call or a transformer.
     pub(in crate::check) fn script(&mut self, body: &ast::Body) -> Option<String> {
         let (first, others) = body.code.split_first()?;
@@ -236,7 +248,7 @@ impl Checker<'_> {
         }
         self.features.insert("js");
         if first.value.contains("runFunction") {
-            self.features.insert("tools");
+            self.link_tools(None);
         }
         Some(first.value.clone())
     }
