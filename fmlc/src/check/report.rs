@@ -111,9 +111,19 @@ impl<'a> Report<'a> {
         plural: &str,
         choices: impl FnOnce() -> Vec<Symbol>,
     ) {
-        let mut diagnostic = Diagnostic::new(code, name.span, message);
-        if self.suggests() {
-            let choices = choices();
+        let choices = self.suggests().then(choices);
+        self.unknown_among(Diagnostic::new(code, name.span, message), name, plural, choices);
+    }
+
+    /// Not generic, so that it is compiled once.
+    fn unknown_among(
+        &mut self,
+        mut diagnostic: Diagnostic,
+        name: &Name,
+        plural: &str,
+        choices: Option<Vec<Symbol>>,
+    ) {
+        if let Some(choices) = choices {
             let names = || choices.iter().map(|choice| choice.name.as_str());
             diagnostic = match nearest(&name.value, names()) {
                 Some(near) => {

@@ -12,14 +12,15 @@ use fmlc::loader::{Files, Loader};
 use fmlc::plan_file::Disk;
 use fmlc::sources::{FileId, Sources};
 use fmlc::syntax::Span;
-use lsp_types::{Location, Position, Range, Uri};
 
 use super::positions::Positions;
-use super::workspace::{Workspace, path_of, real};
+use super::protocol::{Location, Position, Range};
+use super::uri::path_of;
+use super::workspace::{Workspace, real};
 
 pub struct Document {
-    pub uri: Uri,
-    pub version: i32,
+    pub uri: String,
+    pub version: i64,
     pub text: String,
     positions: Positions,
     /// Absent for a document that is no file.
@@ -48,8 +49,8 @@ impl Loader for Around {
 }
 
 impl Document {
-    pub fn new(uri: Uri, version: i32, text: String, workspace: &Rc<Workspace>) -> Self {
-        let around = path_of(uri.as_str()).map(|path| Around {
+    pub fn new(uri: String, version: i64, text: String, workspace: &Rc<Workspace>) -> Self {
+        let around = path_of(&uri).map(|path| Around {
             disk: Disk::around(&path),
             path,
             workspace: Rc::clone(workspace),
@@ -114,7 +115,7 @@ impl Document {
     ) -> Vec<Location> {
         let mut others = HashMap::new();
         let location = |span| match sources.locate(span) {
-            (FileId(0), span) => Some(Location::new(self.uri.clone(), self.range(span))),
+            (FileId(0), span) => Some(Location { uri: self.uri.clone(), range: self.range(span) }),
             (file, span) => {
                 let (around, text) = (self.around.as_ref()?, sources.text_of(file));
                 let (uri, positions) = others.entry(file).or_insert_with(|| {
@@ -123,7 +124,7 @@ impl Document {
                         Positions::new(text),
                     )
                 });
-                Some(Location::new(uri.clone()?, positions.range(text, span)))
+                Some(Location { uri: uri.clone()?, range: positions.range(text, span) })
             }
         };
         spans.into_iter().filter_map(location).collect()

@@ -2,9 +2,11 @@
 
 mod document;
 mod positions;
+mod protocol;
 mod requests;
 mod server;
 mod symbols;
+mod uri;
 mod workspace;
 
 use std::io::{self, ErrorKind, Write};

@@ -1,7 +1,8 @@
 //! Positions as the protocol counts them: lines, and UTF-16 units.
 
 use fmlc::syntax::Span;
-use lsp_types::{Position, Range};
+
+use super::protocol::{Position, Range};
 
 /// An index of one text.
 pub struct Positions {
@@ -27,7 +28,7 @@ impl Positions {
     pub fn range(&self, text: &str, span: Span) -> Range {
         let [start, end] =
             [span.start, span.end].map(|it| self.position(text.floor_char_boundary(it)));
-        Range::new(start, end)
+        Range { start, end }
     }
 
     /// A position past the end of its line, or of the text, means that end.
@@ -46,7 +47,7 @@ impl Positions {
     fn position(&self, offset: usize) -> Position {
         let line = self.line_starts.partition_point(|&start| start <= offset) - 1;
         let column = self.units_before(offset) - self.units_before(self.line_starts[line]);
-        Position::new(line as u32, column as u32)
+        Position { line: line as u32, character: column as u32 }
     }
 
     fn units_before(&self, offset: usize) -> usize {

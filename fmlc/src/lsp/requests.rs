@@ -6,30 +6,21 @@ use fmlc::editor;
 use fmlc::sources::FileId;
 use fmlc::syntax::Span;
 use lsp_server::ErrorCode;
-use lsp_types::{
-    self as lsp, CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse, CompletionItem,
-    CompletionParams, CompletionResponse, DiagnosticRelatedInformation, DiagnosticSeverity,
-    DocumentFormattingParams, Documentation, GotoDefinitionParams, GotoDefinitionResponse, Hover,
-    HoverContents, HoverParams, Location, MarkupContent, MarkupKind, NumberOrString,
-    PrepareRenameResponse, ReferenceParams, RenameParams, TextDocumentPositionParams, TextEdit,
-    WorkspaceEdit,
-};
+use serde_json::{Map, Value, json};
 
 use super::document::Document;
-use super::server::RequestError;
+use super::protocol::{Location, Position, Reply, RequestError, required};
 use super::symbols;
 
-pub type Reply<T> = Result<Option<T>, RequestError>;
+const ERROR: u8 = 1;
+const WARNING: u8 = 2;
 
 /// Writes `text` at each of the places.
-fn edit(places: Vec<Location>, text: &str) -> WorkspaceEdit {
+fn edit(places: &[Location], text: &str) -> Value {
     let files = places.chunk_by(|a, b| a.uri == b.uri).map(|places| {
-        (
-            places[0].uri.clone(),
-            places.iter().map(|it| TextEdit::new(it.range, text.into())).collect(),
-        )
+        (places[0].uri.clone(), places.iter().map(|it| it.range.replaced_by(text)).collect())
     });
-    WorkspaceEdit::new(files.collect())
+    json!({ "changes": Map::from_iter(files) })
 }
 
 /// The document's analysis, with that of every plan that may use what is declared at `definition`.
@@ -39,16 +30,22 @@ fn with_users(document: &Document, definition: Span) -> (Vec<String>, Analysis) 
     (users, analysis)
 }
 
-fn named<'a>(
-    document: &'a Document,
-    place: &TextDocumentPositionParams,
-) -> Option<&'a (Span, Symbol)> {
-    document.analysis().index.at(document.offset(place.position))
+/// The offset of the request's position.
+fn cursor(document: &Document, params: &Value) -> Result<usize, RequestError> {
+    Ok(document.offset(Position::read(&params["position"])?))
+}
+
+fn named(document: &Document, at: usize) -> Option<&(Span, Symbol)> {
+    document.analysis().index.at(at)
+}
+
+fn definition_at(document: &Document, at: usize) -> Option<Span> {
+    named(document, at)?.1.definition
 }
 
 /// A diagnostic of another file is shown on the place in this one that it names. An error that
 /// names none is shown on the `import` or `run` that leads to it.
-pub fn diagnostic(document: &Document, diagnostic: &Diagnostic) -> Option<lsp::Diagnostic> {
+pub fn diagnostic(document: &Document, diagnostic: &Diagnostic) -> Option<Value> {
     let sources = &document.analysis().sources;
     let mut related = diagnostic.related.clone();
     let (span, prefix) = match sources.locate(diagnostic.span).0 {
@@ -61,101 +58,94 @@ pub fn diagnostic(document: &Document, diagnostic: &Diagnostic) -> Option<lsp::D
         }
     };
     let related = related.into_iter().filter_map(|(span, message)| {
-        Some(DiagnosticRelatedInformation {
-            location: document.locations(sources, [span]).pop()?,
-            message,
-        })
+        let location = document.locations(sources, [span]).pop()?.into_json();
+        Some(json!({ "location": location, "message": message }))
     });
     let help = diagnostic.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
-    let severity =
-        if diagnostic.is_error() { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING };
-    Some(lsp::Diagnostic {
-        range: document.range(span),
-        severity: Some(severity),
-        code: Some(NumberOrString::String(diagnostic.code.id().to_owned())),
-        source: Some("fmlc".to_owned()),
-        message: prefix + &diagnostic.message + &help,
-        related_information: Some(related.collect()),
-        ..lsp::Diagnostic::default()
-    })
+    Some(json!({
+        "range": document.range(span).to_json(),
+        "severity": if diagnostic.is_error() { ERROR } else { WARNING },
+        "code": diagnostic.code.id(),
+        "source": "fmlc",
+        "message": prefix + &diagnostic.message + &help,
+        "relatedInformation": Value::from_iter(related),
+    }))
 }
 
-pub fn completion(document: &Document, params: CompletionParams) -> Reply<CompletionResponse> {
-    let at = document.offset(params.text_document_position.position);
-    let items = editor::complete(&document.text, document.files(), at).into_iter().enumerate().map(
-        |(rank, it)| CompletionItem {
-            label: it.symbol.name,
-            kind: Some(symbols::completion_kind(it.symbol.kind)),
-            detail: it.symbol.detail,
-            documentation: it.symbol.description.map(Documentation::String),
-            filter_text: Some(it.filter),
-            sort_text: Some(format!("{rank:06}")),
-            text_edit: Some(TextEdit::new(document.range(it.span), it.text).into()),
-            ..CompletionItem::default()
-        },
-    );
-    Ok(Some(CompletionResponse::Array(items.collect())))
-}
-
-pub fn hover(document: &Document, params: HoverParams) -> Reply<Hover> {
-    Ok(named(document, &params.text_document_position_params).map(|(span, symbol)| {
-        let heading = match (&symbol.detail, symbol.kind) {
-            (Some(signature), SymbolKind::Function) => signature.clone(),
-            (Some(ty), _) => format!("{}: {ty}", symbol.name),
-            (None, _) => symbol.name.clone(),
-        };
-        // Plain text, since a description is the author's and is not Markdown.
-        let value = [Some(heading), symbol.description.clone()].into_iter().flatten();
-        let value = value.collect::<Vec<_>>().join("\n\n");
-        Hover {
-            contents: HoverContents::Markup(MarkupContent { kind: MarkupKind::PlainText, value }),
-            range: Some(document.range(*span)),
+pub fn completion(document: &Document, params: &Value) -> Reply {
+    let choices = editor::complete(&document.text, document.files(), cursor(document, params)?);
+    let items = choices.into_iter().enumerate().map(|(rank, it)| {
+        let mut item = json!({
+            "label": it.symbol.name,
+            "kind": symbols::completion_kind(it.symbol.kind),
+            "filterText": it.filter,
+            "sortText": format!("{rank:06}"),
+            "textEdit": document.range(it.span).replaced_by(&it.text),
+        });
+        for (name, text) in [("detail", it.symbol.detail), ("documentation", it.symbol.description)]
+        {
+            if let Some(text) = text {
+                item[name] = text.into();
+            }
         }
-    }))
+        item
+    });
+    Ok(items.collect())
 }
 
-pub fn definition(
-    document: &Document,
-    params: GotoDefinitionParams,
-) -> Reply<GotoDefinitionResponse> {
-    let named = named(document, &params.text_document_position_params);
-    let definition = named.and_then(|(_, symbol)| symbol.definition);
-    Ok(document.locations(&document.analysis().sources, definition).pop().map(Into::into))
+pub fn hover(document: &Document, params: &Value) -> Reply {
+    let Some((span, symbol)) = named(document, cursor(document, params)?) else {
+        return Ok(Value::Null);
+    };
+    let heading = match (&symbol.detail, symbol.kind) {
+        (Some(signature), SymbolKind::Function) => signature.clone(),
+        (Some(ty), _) => format!("{}: {ty}", symbol.name),
+        (None, _) => symbol.name.clone(),
+    };
+    // Plain text, since a description is the author's and is not Markdown.
+    let value = [Some(heading), symbol.description.clone()].into_iter().flatten();
+    let value = value.collect::<Vec<_>>().join("\n\n");
+    let range = document.range(*span).to_json();
+    Ok(json!({ "contents": { "kind": "plaintext", "value": value }, "range": range }))
 }
 
-pub fn references(document: &Document, params: ReferenceParams) -> Reply<Vec<Location>> {
-    let named = named(document, &params.text_document_position);
-    Ok(named.and_then(|(_, symbol)| symbol.definition).map(|definition| {
-        let (_, analysis) = with_users(document, definition);
-        let uses = analysis.index.uses(definition).into_iter();
-        let is_wanted =
-            |span: &Span| params.context.include_declaration || definition.to(*span) != definition;
-        document.locations(&analysis.sources, uses.filter(is_wanted))
-    }))
+pub fn definition(document: &Document, params: &Value) -> Reply {
+    let definition = definition_at(document, cursor(document, params)?);
+    let location = document.locations(&document.analysis().sources, definition).pop();
+    Ok(location.map(Location::into_json).into())
 }
 
-pub fn prepare_rename(
-    document: &Document,
-    params: TextDocumentPositionParams,
-) -> Reply<PrepareRenameResponse> {
-    let declared = named(document, &params)
+pub fn references(document: &Document, params: &Value) -> Reply {
+    let Some(definition) = definition_at(document, cursor(document, params)?) else {
+        return Ok(Value::Null);
+    };
+    let (_, analysis) = with_users(document, definition);
+    let uses = analysis.index.uses(definition).into_iter();
+    let wants_declaration = params["context"]["includeDeclaration"] == true;
+    let is_wanted = |span: &Span| wants_declaration || definition.to(*span) != definition;
+    let locations = document.locations(&analysis.sources, uses.filter(is_wanted));
+    Ok(locations.into_iter().map(Location::into_json).collect())
+}
+
+pub fn prepare_rename(document: &Document, params: &Value) -> Reply {
+    let declared = named(document, cursor(document, params)?)
         .filter(|(_, symbol)| symbol.definition.is_some() && symbol.kind != SymbolKind::File);
-    Ok(declared.map(|(span, _)| PrepareRenameResponse::Range(document.range(*span))))
+    Ok(declared.map(|(span, _)| document.range(*span).to_json()).into())
 }
 
-pub fn rename(document: &Document, params: RenameParams) -> Reply<WorkspaceEdit> {
-    let at = document.offset(params.text_document_position.position);
-    let definition = document.analysis().index.at(at).and_then(|(_, symbol)| symbol.definition);
-    let (users, analysis) = with_users(document, definition.unwrap_or_default());
-    let places = editor::rename(document.files(), &users, &analysis, at, &params.new_name)
+pub fn rename(document: &Document, params: &Value) -> Reply {
+    let (at, name) = (cursor(document, params)?, required(params["newName"].as_str(), "newName")?);
+    let (users, analysis) = with_users(document, definition_at(document, at).unwrap_or_default());
+    let places = editor::rename(document.files(), &users, &analysis, at, name)
         .map_err(|reason| (ErrorCode::RequestFailed, reason))?;
-    Ok(Some(edit(document.locations(&analysis.sources, places), &params.new_name)))
+    Ok(edit(&document.locations(&analysis.sources, places), name))
 }
 
-pub fn fixes(document: &Document, params: CodeActionParams) -> Reply<CodeActionResponse> {
-    let (start, end) = (document.offset(params.range.start), document.offset(params.range.end));
-    let is_wanted =
-        params.context.only.is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
+pub fn fixes(document: &Document, params: &Value) -> Reply {
+    let offset = |end: &str| Position::read(&params["range"][end]).map(|it| document.offset(it));
+    let (start, end) = (offset("start")?, offset("end")?);
+    let kinds = params["context"]["only"].as_array();
+    let is_wanted = kinds.is_none_or(|kinds| kinds.iter().any(|kind| kind == "quickfix"));
     let all = document.analysis().diagnostics.iter();
     let here = all.filter(|it| is_wanted && it.span.start <= end && start <= it.span.end);
     let actions = here.filter_map(|it| {
@@ -165,26 +155,21 @@ pub fn fixes(document: &Document, params: CodeActionParams) -> Reply<CodeActionR
             old if text.is_empty() => format!("Remove `{old}`"),
             old => format!("Change `{old}` to `{text}`"),
         };
-        let action = CodeAction {
-            title,
-            kind: Some(CodeActionKind::QUICKFIX),
-            diagnostics: Some(Vec::from_iter(diagnostic(document, it))),
-            edit: Some(edit(
-                vec![Location::new(document.uri.clone(), document.range(span))],
-                &text,
-            )),
-            is_preferred: Some(true),
-            ..CodeAction::default()
-        };
-        Some(action.into())
+        let place = Location { uri: document.uri.clone(), range: document.range(span) };
+        Some(json!({
+            "title": title,
+            "kind": "quickfix",
+            "diagnostics": Value::from_iter(diagnostic(document, it)),
+            "edit": edit(&[place], &text),
+            "isPreferred": true,
+        }))
     });
-    Ok(Some(actions.collect()))
+    Ok(actions.collect())
 }
 
 /// A plan that does not parse gets no edit; its diagnostics say why.
-pub fn formatting(document: &Document, _: DocumentFormattingParams) -> Reply<Vec<TextEdit>> {
+pub fn formatting(document: &Document, _: &Value) -> Reply {
+    let Ok(text) = fmlc::format::format(&document.text) else { return Ok(Value::Null) };
     let whole = document.range(Span::new(0, document.text.len()));
-    Ok(fmlc::format::format(&document.text)
-        .ok()
-        .map(|text| Vec::from_iter((text != document.text).then(|| TextEdit::new(whole, text)))))
+    Ok(Value::from_iter((text != document.text).then(|| whole.replaced_by(&text))))
 }

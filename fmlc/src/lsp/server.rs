@@ -6,23 +6,17 @@ use std::process::ExitCode;
 use std::rc::Rc;
 
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
-use lsp_types::notification::{
-    DidChangeTextDocument, DidChangeWatchedFiles, DidCloseTextDocument, DidOpenTextDocument,
-    DidSaveTextDocument, Exit, Initialized, Notification as _, PublishDiagnostics,
-};
-use lsp_types::request::{self as method, Request as Method};
-use lsp_types::{
-    DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams,
-    PublishDiagnosticsParams, Uri,
-};
-use serde_json::{Value, from_value, json};
+use serde_json::{Value, json};
 
 use super::document::Document;
-use super::workspace::{Workspace, path_of};
+use super::protocol::Reply;
+use super::uri::path_of;
+use super::workspace::Workspace;
 use super::{requests, symbols};
 
-/// Why a request has no result.
-pub type RequestError = (ErrorCode, String);
+const WATCHED_FILES: &str = "workspace/didChangeWatchedFiles";
+/// The `TextDocumentSyncKind` that sends whole texts.
+const FULL_SYNC: u8 = 1;
 
 #[derive(Default, PartialEq)]
 enum Stage {
@@ -53,10 +47,10 @@ impl Server {
                     Err((code, message)) => Response::new_err(request.id, code as i32, message),
                 }))
             }
-            Message::Notification(it) if it.method == Exit::METHOD => return ControlFlow::Break(()),
+            Message::Notification(it) if it.method == "exit" => return ControlFlow::Break(()),
             // The protocol has no reply to a notification, so a malformed one is dropped.
             Message::Notification(it) if self.stage == Stage::Running => {
-                drop(self.note(it, outbox))
+                self.note(&it, outbox);
             }
             Message::Notification(_) | Message::Response(_) => {}
         }
@@ -68,11 +62,8 @@ impl Server {
             std::mem::take(&mut self.changed).iter().filter_map(|it| self.documents.get(it))
         {
             let all = document.analysis().diagnostics.iter();
-            outbox.push(published(PublishDiagnosticsParams {
-                uri: document.uri.clone(),
-                diagnostics: all.filter_map(|it| requests::diagnostic(document, it)).collect(),
-                version: Some(document.version),
-            }));
+            let all = all.filter_map(|it| requests::diagnostic(document, it)).collect();
+            outbox.push(published(&document.uri, Some(document.version), all));
         }
     }
 
@@ -80,44 +71,35 @@ impl Server {
         if self.stage == Stage::ShutDown { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
 
-    fn note(
-        &mut self,
-        notification: Notification,
-        outbox: &mut Vec<Message>,
-    ) -> serde_json::Result<()> {
+    /// `None` if it is malformed.
+    fn note(&mut self, notification: &Notification, outbox: &mut Vec<Message>) -> Option<()> {
+        let about = &notification.params["textDocument"];
+        let (uri, version) = (about["uri"].as_str(), about["version"].as_i64());
         match notification.method.as_str() {
-            DidOpenTextDocument::METHOD => {
-                let DidOpenTextDocumentParams { text_document: it } =
-                    from_value(notification.params)?;
-                self.store(Document::new(it.uri, it.version, it.text, &self.workspace));
-            }
-            DidChangeTextDocument::METHOD => {
-                let DidChangeTextDocumentParams { text_document: it, content_changes } =
-                    from_value(notification.params)?;
+            "textDocument/didOpen" => self.store(uri?, version?, about["text"].as_str()?),
+            "textDocument/didChange" => {
                 // The server asks for whole texts, so only the last change counts.
-                if let Some(change) = content_changes.into_iter().rfind(|it| it.range.is_none()) {
-                    self.store(Document::new(it.uri, it.version, change.text, &self.workspace));
-                }
+                let changes = notification.params["contentChanges"].as_array()?;
+                let change = changes.iter().rfind(|it| it["range"].is_null())?;
+                self.store(uri?, version?, change["text"].as_str()?);
             }
-            Initialized::METHOD if self.watches_files => outbox.push(watch_files()),
-            DidChangeWatchedFiles::METHOD | DidSaveTextDocument::METHOD => {
+            "initialized" if self.watches_files => outbox.push(watch_files()),
+            WATCHED_FILES | "textDocument/didSave" => {
                 self.documents.values_mut().for_each(Document::reload);
                 self.changed.extend(self.documents.keys().cloned());
             }
-            DidCloseTextDocument::METHOD => {
-                let DidCloseTextDocumentParams { text_document: it } =
-                    from_value(notification.params)?;
-                self.documents.remove(it.uri.as_str());
-                self.share(&it.uri, None);
-                outbox.push(published(PublishDiagnosticsParams::new(it.uri, Vec::new(), None)));
+            "textDocument/didClose" => {
+                self.documents.remove(uri?);
+                self.share(uri?, None);
+                outbox.push(published(uri?, None, json!([])));
             }
             _ => {}
         }
-        Ok(())
+        Some(())
     }
 
     /// Lets the other documents see the editor's text of a file, or with `None` the saved one.
-    fn share(&mut self, uri: &Uri, text: Option<&str>) {
+    fn share(&mut self, uri: &str, text: Option<&str>) {
         self.workspace.set(uri, text);
         for (uri, document) in self.documents.iter_mut().filter(|it| it.1.reads_others()) {
             document.reload();
@@ -125,17 +107,16 @@ impl Server {
         }
     }
 
-    fn store(&mut self, document: Document) {
-        self.share(&document.uri, Some(&document.text));
-        let uri = document.uri.as_str().to_owned();
-        self.changed.insert(uri.clone());
-        self.documents.insert(uri, document);
+    fn store(&mut self, uri: &str, version: i64, text: &str) {
+        self.share(uri, Some(text));
+        self.changed.insert(uri.into());
+        let document = Document::new(uri.into(), version, text.into(), &self.workspace);
+        self.documents.insert(uri.into(), document);
     }
 
-    fn answer(&mut self, request: &Request) -> Result<Value, RequestError> {
-        use method::*;
+    fn answer(&mut self, request: &Request) -> Reply {
         match (&self.stage, request.method.as_str()) {
-            (Stage::Starting, Initialize::METHOD) => {
+            (Stage::Starting, "initialize") => {
                 self.stage = Stage::Running;
                 let watching =
                     &request.params["capabilities"]["workspace"]["didChangeWatchedFiles"];
@@ -150,72 +131,62 @@ impl Server {
             (Stage::Starting, _) => {
                 Err((ErrorCode::ServerNotInitialized, "`initialize` comes first".to_owned()))
             }
-            (Stage::ShutDown, _) | (_, Initialize::METHOD) => {
+            (Stage::ShutDown, _) | (_, "initialize") => {
                 Err((ErrorCode::InvalidRequest, format!("it is too late for `{}`", request.method)))
             }
-            (_, Shutdown::METHOD) => {
+            (_, "shutdown") => {
                 self.stage = Stage::ShutDown;
                 Ok(Value::Null)
             }
-            (_, Completion::METHOD) => self.run::<Completion>(request, requests::completion),
-            (_, HoverRequest::METHOD) => self.run::<HoverRequest>(request, requests::hover),
-            (_, GotoDefinition::METHOD) => {
-                self.run::<GotoDefinition>(request, requests::definition)
-            }
-            (_, References::METHOD) => self.run::<References>(request, requests::references),
-            (_, PrepareRenameRequest::METHOD) => {
-                self.run::<PrepareRenameRequest>(request, requests::prepare_rename)
-            }
-            (_, Rename::METHOD) => self.run::<Rename>(request, requests::rename),
-            (_, CodeActionRequest::METHOD) => {
-                self.run::<CodeActionRequest>(request, requests::fixes)
-            }
-            (_, Formatting::METHOD) => self.run::<Formatting>(request, requests::formatting),
-            (_, DocumentSymbolRequest::METHOD) => {
-                self.run::<DocumentSymbolRequest>(request, symbols::outline)
-            }
-            (_, SemanticTokensFullRequest::METHOD) => {
-                self.run::<SemanticTokensFullRequest>(request, symbols::tokens)
-            }
-            (_, other) => Err((ErrorCode::MethodNotFound, format!("`{other}` is not supported"))),
+            (_, method) => self.run(method, &request.params),
         }
     }
 
-    /// Runs a handler on the document that the request is about.
-    fn run<M: Method>(
-        &self,
-        request: &Request,
-        handler: fn(&Document, M::Params) -> Result<M::Result, RequestError>,
-    ) -> Result<Value, RequestError> {
-        let params = from_value(request.params.clone())
-            .map_err(|error| (ErrorCode::InvalidParams, error.to_string()))?;
-        let uri = request.params["textDocument"]["uri"].as_str().unwrap_or_default();
+    /// Runs a method's handler on the document that the request is about.
+    fn run(&self, method: &str, params: &Value) -> Reply {
+        let handler = match method {
+            "textDocument/completion" => requests::completion,
+            "textDocument/hover" => requests::hover,
+            "textDocument/definition" => requests::definition,
+            "textDocument/references" => requests::references,
+            "textDocument/prepareRename" => requests::prepare_rename,
+            "textDocument/rename" => requests::rename,
+            "textDocument/codeAction" => requests::fixes,
+            "textDocument/formatting" => requests::formatting,
+            "textDocument/documentSymbol" => symbols::outline,
+            "textDocument/semanticTokens/full" => symbols::tokens,
+            _ => return Err((ErrorCode::MethodNotFound, format!("`{method}` is not supported"))),
+        };
+        let uri = params["textDocument"]["uri"].as_str().unwrap_or_default();
         let document = self.documents.get(uri);
         let document =
             document.ok_or_else(|| (ErrorCode::InvalidParams, format!("`{uri}` is not open")))?;
-        Ok(json!(handler(document, params)?))
+        handler(document, params)
     }
 }
 
-fn published(params: PublishDiagnosticsParams) -> Message {
-    Notification::new(PublishDiagnostics::METHOD.to_owned(), params).into()
+fn published(uri: &str, version: Option<i64>, diagnostics: Value) -> Message {
+    let mut params = json!({ "uri": uri, "diagnostics": diagnostics });
+    if let Some(version) = version {
+        params["version"] = version.into();
+    }
+    Notification { method: "textDocument/publishDiagnostics".to_owned(), params }.into()
 }
 
 /// Asks the editor to say when a plan or a lock file changes.
 fn watch_files() -> Message {
     let options =
         json!({ "watchers": [{ "globPattern": "**/*.fml.lock" }, { "globPattern": "**/*.fml" }] });
-    let watch = json!({ "id": "locks", "method": DidChangeWatchedFiles::METHOD, "registerOptions": options });
+    let watch = json!({ "id": "locks", "method": WATCHED_FILES, "registerOptions": options });
     let params = json!({ "registrations": [watch] });
-    Request::new("locks".to_owned().into(), method::RegisterCapability::METHOD.to_owned(), params)
-        .into()
+    Request::new("locks".to_owned().into(), "client/registerCapability".to_owned(), params).into()
 }
 
 fn capabilities() -> Value {
     json!({
         "serverInfo": { "name": "fmlc", "version": env!("CARGO_PKG_VERSION") },
         "capabilities": {
-            "textDocumentSync": { "openClose": true, "save": true, "change": lsp_types::TextDocumentSyncKind::FULL },
+            "textDocumentSync": { "openClose": true, "save": true, "change": FULL_SYNC },
             "completionProvider": { "triggerCharacters": [".", "\"", "'", "$", "@"] },
             "hoverProvider": true,
             "definitionProvider": true,

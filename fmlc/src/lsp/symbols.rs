@@ -2,13 +2,10 @@
 
 use fmlc::check::SymbolKind as Kind;
 use fmlc::editor::{self, Entry, Highlight};
-use lsp_types::{
-    CompletionItemKind, DocumentSymbol, DocumentSymbolParams, DocumentSymbolResponse, Position,
-    SemanticToken, SemanticTokens, SemanticTokensParams, SemanticTokensResult, SymbolKind,
-};
+use serde_json::{Value, json};
 
 use super::document::Document;
-use super::requests::Reply;
+use super::protocol::{Position, Reply};
 
 pub const TOKEN_TYPES: [&str; 14] = [
     "comment",
@@ -27,49 +24,47 @@ pub const TOKEN_TYPES: [&str; 14] = [
     "keyword",
 ];
 
-/// As a semantic token, as a completion, and in the outline.
-fn kinds(kind: Kind) -> (&'static str, CompletionItemKind, SymbolKind) {
-    use CompletionItemKind as Item;
+/// As a semantic token, a `CompletionItemKind` and a `SymbolKind`.
+fn kinds(kind: Kind) -> (&'static str, u8, u8) {
     match kind {
-        Kind::Scope => ("namespace", Item::MODULE, SymbolKind::NAMESPACE),
-        Kind::Parameter => ("parameter", Item::PROPERTY, SymbolKind::PROPERTY),
-        Kind::Session => ("class", Item::CLASS, SymbolKind::CLASS),
-        Kind::Variable => ("variable", Item::VARIABLE, SymbolKind::VARIABLE),
-        Kind::Field => ("property", Item::FIELD, SymbolKind::FIELD),
-        Kind::EnumMember => ("enumMember", Item::ENUM_MEMBER, SymbolKind::ENUM_MEMBER),
-        Kind::Component => ("type", Item::STRUCT, SymbolKind::STRUCT),
-        Kind::Function => ("function", Item::FUNCTION, SymbolKind::FUNCTION),
-        Kind::File => ("string", Item::FILE, SymbolKind::FILE),
-        Kind::Keyword => ("keyword", Item::KEYWORD, SymbolKind::KEY),
+        Kind::Scope => ("namespace", 9, 3),
+        Kind::Parameter => ("parameter", 10, 7),
+        Kind::Session => ("class", 7, 5),
+        Kind::Variable => ("variable", 6, 13),
+        Kind::Field => ("property", 5, 8),
+        Kind::EnumMember => ("enumMember", 20, 22),
+        Kind::Component => ("type", 22, 23),
+        Kind::Function => ("function", 3, 12),
+        Kind::File => ("string", 17, 1),
+        Kind::Keyword => ("keyword", 14, 20),
     }
 }
 
-pub fn completion_kind(kind: Kind) -> CompletionItemKind {
+pub fn completion_kind(kind: Kind) -> u8 {
     kinds(kind).1
 }
 
-pub fn outline(document: &Document, _: DocumentSymbolParams) -> Reply<DocumentSymbolResponse> {
-    Ok(Some(DocumentSymbolResponse::Nested(nested(document, editor::outline(&document.text)))))
+pub fn outline(document: &Document, _: &Value) -> Reply {
+    Ok(nested(document, editor::outline(&document.text)))
 }
 
-fn nested(document: &Document, entries: Vec<Entry>) -> Vec<DocumentSymbol> {
+fn nested(document: &Document, entries: Vec<Entry>) -> Value {
     // The protocol forbids a blank name.
     let named = entries.into_iter().filter(|entry| !entry.name.value.trim().is_empty());
-    #[allow(deprecated)]
-    let symbols = named.map(|entry| DocumentSymbol {
-        name: entry.name.value,
-        kind: kinds(entry.kind).2,
-        range: document.range(entry.span),
-        selection_range: document.range(entry.name.span),
-        children: Some(nested(document, entry.children)),
-        detail: None,
-        tags: None,
-        deprecated: None,
+    let symbols = named.map(|entry| {
+        let mut symbol = json!({
+            "name": entry.name.value,
+            "kind": kinds(entry.kind).2,
+            "range": document.range(entry.span).to_json(),
+            "selectionRange": document.range(entry.name.span).to_json(),
+        });
+        symbol["children"] = nested(document, entry.children);
+        symbol
     });
     symbols.collect()
 }
 
-pub fn tokens(document: &Document, _: SemanticTokensParams) -> Reply<SemanticTokensResult> {
+pub fn tokens(document: &Document, _: &Value) -> Reply {
     let mut previous = Position::default();
     let highlights = editor::highlight(&document.text, &document.analysis().index);
     let data = highlights.into_iter().filter_map(|(span, highlight)| {
@@ -85,13 +80,9 @@ pub fn tokens(document: &Document, _: SemanticTokensParams) -> Reply<SemanticTok
         let range = document.range(span);
         let last = std::mem::replace(&mut previous, range.start);
         let margin = if last.line == range.start.line { last.character } else { 0 };
-        Some(SemanticToken {
-            delta_line: range.start.line - last.line,
-            delta_start: range.start.character - margin,
-            length: range.end.character - range.start.character,
-            token_type,
-            token_modifiers_bitset: 0,
-        })
+        let (lines, start) = (range.start.line - last.line, range.start.character - margin);
+        let (length, modifiers) = (range.end.character - range.start.character, 0);
+        Some([lines, start, length, token_type, modifiers])
     });
-    Ok(Some(SemanticTokens { result_id: None, data: data.collect() }.into()))
+    Ok(json!({ "data": Vec::from_iter(data.flatten()) }))
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use lsp_types::Uri;
 use walkdir::WalkDir;
+
+use super::uri::{path_of, uri_of};
 
 /// A search of the folders looks at no more files and folders than this.
 const MAX_ENTRIES: usize = 200_000;
@@ -14,12 +15,8 @@ const MAX_ENTRIES: usize = 200_000;
 #[derive(Default)]
 pub struct Workspace {
     pub folders: RefCell<Vec<PathBuf>>,
-    /// The text in the editor, which may not be saved, by the file's real path.
-    open: RefCell<BTreeMap<PathBuf, (Uri, String)>>,
-}
-
-pub fn path_of(uri: &str) -> Option<PathBuf> {
-    url::Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
+    /// The URI and the text in the editor, which may not be saved, by the file's real path.
+    open: RefCell<BTreeMap<PathBuf, (String, String)>>,
 }
 
 /// The path without links. The file itself need not exist yet.
@@ -30,10 +27,10 @@ pub fn real(path: &Path) -> PathBuf {
 
 impl Workspace {
     /// With no text, the file has been closed.
-    pub fn set(&self, uri: &Uri, text: Option<&str>) {
-        let Some(path) = path_of(uri.as_str()).map(|path| real(&path)) else { return };
+    pub fn set(&self, uri: &str, text: Option<&str>) {
+        let Some(path) = path_of(uri).map(|path| real(&path)) else { return };
         match text {
-            Some(text) => self.open.borrow_mut().insert(path, (uri.clone(), text.into())),
+            Some(text) => self.open.borrow_mut().insert(path, (uri.into(), text.into())),
             None => self.open.borrow_mut().remove(&path),
         };
     }
@@ -43,10 +40,10 @@ impl Workspace {
     }
 
     /// What the editor calls the file, or would.
-    pub fn uri(&self, path: &Path) -> Option<Uri> {
+    pub fn uri(&self, path: &Path) -> Option<String> {
         let path = real(path);
         let known = self.open.borrow().get(&path).map(|(uri, _)| uri.clone());
-        known.or_else(|| url::Url::from_file_path(path).ok()?.as_str().parse().ok())
+        known.or_else(|| uri_of(&path))
     }
 
     /// The plans that name the file, or name one that does. It goes by their text, so there may be

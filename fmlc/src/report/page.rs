@@ -7,7 +7,7 @@ use super::conversation::Texts;
 use super::questions::Questions;
 use super::run::{Run, Span, Tally};
 use super::timeline::Timeline;
-use super::units::{self, counted, duration};
+use super::units::{self, counted, duration, utc};
 
 const STYLE: &str = include_str!("page.css");
 const LISTED_FAILURES: usize = 50;
@@ -56,9 +56,7 @@ pub fn render(runs: &[Run], questions: &Questions) -> Markup {
 fn section<'a>(run: &'a Run, number: usize, texts: &mut Texts<'a>) -> Markup {
     let (tally, timeline) = (run.tally(), Timeline::new(run, number));
     let failures = run.failures().count();
-    let began = run
-        .span
-        .and_then(|span| jiff::Timestamp::from_millisecond(span.start.try_into().ok()?).ok());
+    let began = run.span.and_then(|span| utc(span.start));
     let figures = [
         ("Time", duration(run.span.map_or(0, Span::length))),
         ("Requests", HumanCount(tally.requests).to_string()),
@@ -70,7 +68,7 @@ fn section<'a>(run: &'a Run, number: usize, texts: &mut Texts<'a>) -> Markup {
     ];
     html! {
         @if let Some(began) = began {
-            p.quiet { "Began " (began.strftime("%Y-%m-%d %H:%M:%S UTC")) }
+            p.quiet { "Began " (began) }
         }
         dl.figures {
             @for (name, figure) in figures { div { dt { (name) } dd { (figure) } } }

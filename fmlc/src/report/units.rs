@@ -1,5 +1,8 @@
 //! Numbers and places in words.
 
+use std::fmt::Write;
+use std::time::{Duration, UNIX_EPOCH};
+
 use indicatif::HumanCount;
 
 use super::record::{Cost, Usage};
@@ -37,4 +40,12 @@ pub fn place(Place { line, repeats }: &Place) -> String {
     });
     let parts = [line.map(|line| format!("line {line}"))].into_iter().chain(repeats);
     parts.flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// Milliseconds since 1970 as a date and a time; `None` past the year 9999.
+pub fn utc(milliseconds: u64) -> Option<String> {
+    let time = UNIX_EPOCH.checked_add(Duration::from_millis(milliseconds))?;
+    let mut text = String::new();
+    write!(text, "{}", humantime::format_rfc3339_seconds(time)).ok()?;
+    Some(text.replace('T', " ").replace('Z', " UTC"))
 }

@@ -106,6 +106,9 @@ fn a_plan_links_only_what_its_text_can_need() {
         ("", "", r#"["cli"]"#),
         ("", "call(\"sum\") { code(1 + 1) }", r#"["cli", "js"]"#),
         ("", "call(\"f\")", r#"["cli", "tools"]"#),
+        ("require mcp crm", "call(\"f\")", r#"["cli", "mcp"]"#),
+        ("require collection db", "call(\"f\")", r#"["cli", "fs", "http", "postgres"]"#),
+        ("require mcp crm", "use function f", r#"["cli", "tools"]"#),
         (script, "resource \"a\"", r#"["cli", "js", "tools"]"#),
     ] {
         let folder = Folder::new();
@@ -114,6 +117,13 @@ fn a_plan_links_only_what_its_text_can_need() {
         let manifest = folder.read("out/Cargo.toml");
         assert!(manifest.contains(&format!("false, features = {features}")), "{manifest}");
     }
+}
+
+#[test]
+fn an_install_from_a_tarball_has_the_profile_of_the_workspace() {
+    let (_, profile) = include_str!("../../.cargo/config.toml").split_once("\n\n").unwrap();
+    assert!(profile.contains("[profile.release]"));
+    assert!(include_str!("../../../Cargo.toml").ends_with(profile));
 }
 
 #[test]
