@@ -44,6 +44,17 @@ def copy_by_hand(folder: Path) -> None:
         manifest.write(f"\n[workspace]\n\n{profiles}")
 
 
+@contextmanager
+def server(*limit: str) -> Iterator[str]:
+    """Starts the scripted server, and gives its base URL."""
+    with subprocess.Popen([RELEASE / "fml-bench-server", *limit], stdout=subprocess.PIPE) as child:
+        try:
+            assert child.stdout
+            yield child.stdout.readline().decode().strip()
+        finally:
+            child.kill()
+
+
 @dataclass
 class Bench:
     base_url: str
@@ -56,12 +67,8 @@ class Bench:
         packages = ["-p", "fmlc", "-p", "fml-bench-server"]
         build = ["cargo", "build", "--release", "--locked", "--target-dir", RELEASE.parent]
         Command([*build, *packages], ROOT).run()
-        with subprocess.Popen([RELEASE / "fml-bench-server"], stdout=subprocess.PIPE) as server:
-            try:
-                assert server.stdout
-                yield Bench(server.stdout.readline().decode().strip(), with_python)
-            finally:
-                server.kill()
+        with server() as base_url:
+            yield Bench(base_url, with_python)
 
     @property
     def run_env(self) -> dict[str, str]:
@@ -75,10 +82,10 @@ class Bench:
         theirs = {key: value for key, value in os.environ.items() if key != "CARGO_TARGET_DIR"}
         return theirs | self.run_env | ours
 
-    def build_plan(self, name: str) -> Path:
+    def build_plan(self, name: str, *flags: str) -> Path:
         note(f"Building {name}.fml")
-        binary = WORK / "plans" / name
-        words = [FMLC, "build", BENCHES / "plans" / f"{name}.fml", "-o", binary]
+        binary = WORK / "plans" / "".join([name, *flags])
+        words = [FMLC, "build", BENCHES / "plans" / f"{name}.fml", "-o", binary, *flags]
         Command(words, WORK, self.build_env()).run()
         return binary
 

@@ -30,7 +30,8 @@ class Ticket(TypedDict):
     wait: int
 
 
-chat = ChatOpenAI(model="bench", base_url=os.environ["FML_BASE_URL"], api_key="none")
+# Enough retries to get through a rate limit. The waits are the OpenAI SDK's.
+chat = ChatOpenAI(model="bench", base_url=os.environ["FML_BASE_URL"], api_key="none", max_retries=50)
 model = chat.with_structured_output(Verdict)
 
 

@@ -5,7 +5,16 @@ generator python {
   default_client_mode async
 }
 
+// Enough to get through a rate limit. The waits are BAML's defaults.
+retry_policy Patient {
+  max_retries 50
+  strategy {
+    type exponential_backoff
+  }
+}
+
 client<llm> Bench {
+  retry_policy Patient
   provider "openai-generic"
   options {
     base_url env.FML_BASE_URL

@@ -2,28 +2,38 @@
 //!
 //! A prompt that holds `id=7 wait=100` is answered with that id after that many milliseconds.
 //! A stream has its first pieces at once, and the rest after that time.
-//! The server prints its base URL, then runs until it is ended.
+//! The server prints its base URL, then runs until it is ended. See [`limit`] for its arguments.
 
-use std::io;
+mod limit;
+
+use std::sync::Arc;
 use std::time::Duration;
+use std::{env, io};
 
 use axum::Router;
 use axum::body::Body;
 use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
+use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use futures_util::{StreamExt, stream};
 use tokio::net::TcpListener;
+
+use self::limit::Limit;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> io::Result<()> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     println!("http://{}/v1", listener.local_addr()?);
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let routes = Router::new().route("/v1/chat/completions", post(complete));
+    let mut routes = Router::new().route("/v1/chat/completions", post(complete));
+    if let Some(limit) = Limit::parse(&Vec::from_iter(env::args().skip(1)))?.map(Arc::new) {
+        routes = (routes.layer(from_fn_with_state(Arc::clone(&limit), limit::enforce)))
+            .route("/v1/refused", get(async move || limit.refused().to_string()));
+    }
     axum::serve(listener, routes.layer(DefaultBodyLimit::disable())).await
 }
 
