@@ -40,6 +40,8 @@ pub enum Feature {
 pub struct Project {
     pub(super) main: String,
     features: BTreeSet<&'static str>,
+    /// Those that the user asked for, which no file of tools takes away.
+    extras: Vec<&'static str>,
     is_wide: bool,
 }
 
@@ -51,9 +53,10 @@ impl Project {
             Feature::Postgres => "postgres",
             Feature::Temporal => "temporal",
         });
-        let features = program.features.iter().copied().chain(extras).chain(["cli"]).collect();
+        let features = program.features.iter().copied().chain(["cli"]).collect();
         let is_wide = program.max_fields > MAX_OPTIMISED_FIELDS;
-        Self { main: program.pretty(), features, is_wide }.with_only(&BackEnds::all())
+        let project = Self { main: program.pretty(), features, extras: extras.collect(), is_wide };
+        project.with_only(&BackEnds::all())
     }
 
     /// For a binary that will be given no other file of tools than the one with these.
@@ -67,7 +70,7 @@ impl Project {
     pub fn lister() -> Self {
         let main =
             "fn main() -> std::process::ExitCode { fml_runtime::generated::list_tools() }".into();
-        Self { main, features: ["cli", "tools"].into(), is_wide: false }
+        Self { main, features: ["cli", "tools"].into(), extras: Vec::new(), is_wide: false }
     }
 
     /// The program that reads a run from PostgreSQL for `fmlc report`, with the same features.
@@ -116,7 +119,8 @@ impl Project {
     }
 
     fn manifest(&self, package: &str, dependencies: &str) -> String {
-        let features = Vec::from_iter(&self.features);
+        let features =
+            Vec::from_iter(BTreeSet::from_iter(self.features.iter().chain(&self.extras)));
         let mut profiles = include_str!("profiles.toml").to_owned();
         if self.is_wide {
             profiles += &format!("\n[profile.release.package.{package}]\nopt-level = 0\n");
@@ -159,7 +163,7 @@ mod tests {
     /// Each crate of the cache's project, with its features.
     fn crates(folder: &Path, features: &[&'static str]) -> BTreeSet<String> {
         let features = features.iter().copied().collect();
-        Project { main: String::new(), features, is_wide: false }.stage(folder).unwrap();
+        Project { features, ..Project::lister() }.stage(folder).unwrap();
         let tree = ["tree", "--offline", "--prefix=none", "--format={p} [{f}]"];
         let output = Command::new("cargo").args(tree).current_dir(folder).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
