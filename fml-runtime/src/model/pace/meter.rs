@@ -8,13 +8,15 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{MINUTE, Sent, seconds};
+use super::{Burst, MINUTE, Sent, seconds};
 use crate::model::Usage;
 
 /// A measurement spans this many requests and this much time, or ends at a refusal.
 const SPAN: (u64, Duration) = (6, Duration::from_millis(100));
 /// What is left untouched of an allowance that is only reckoned to be there, in requests.
 const RESERVE: f64 = 2.0;
+/// To take so short a reset for a window's end, and be wrong, costs little.
+const SHORT_WINDOW: Duration = Duration::from_secs(2);
 /// Tokens in a reply, until one has been counted.
 const FIRST_OUTPUT: f64 = 256.0;
 /// The share of the tokens' average that older requests keep.
@@ -76,8 +78,8 @@ struct Level {
 impl Level {
     fn new(sent: Sent, reading: &Reading, is_refusal: bool) -> Self {
         // At worst it was the first of its burst to arrive, and the others are still to be paid for.
-        let (at, number, size_before) = sent.burst;
-        let first = Sent { at, number, total_size: size_before + sent.size, ..sent };
+        let Burst { at, first: number, total_size } = sent.burst;
+        let first = Sent { at, number, total_size: total_size + sent.size, ..sent };
         let sent = if is_refusal { sent } else { first };
         Self { sent, remaining: reading.remaining, reset: reading.reset }
     }
@@ -195,8 +197,8 @@ impl Meter {
             }
         }
         let (burst, least) = self.lowest;
-        if sent.burst.1 > burst || sent.burst.1 == burst && remaining < least {
-            self.lowest = (sent.burst.1, remaining);
+        if sent.burst.first > burst || sent.burst.first == burst && remaining < least {
+            self.lowest = (sent.burst.first, remaining);
         }
         if is_news {
             if is_refusal {
@@ -210,9 +212,9 @@ impl Meter {
     /// Once every request up to `last` has its reply, nothing is left to estimate.
     pub(super) fn settle(&mut self, last: Sent) {
         let (burst, remaining) = self.lowest;
-        if burst == last.burst.1 && self.latest.sent.number < last.number {
+        if burst == last.burst.first && self.latest.sent.number < last.number {
             self.latest =
-                Level { sent: Sent { at: last.burst.0, ..last }, remaining, ..self.latest };
+                Level { sent: Sent { at: last.burst.at, ..last }, remaining, ..self.latest };
         }
     }
 
@@ -225,7 +227,12 @@ impl Meter {
             // What others have cost is only estimated.
             false => refused.remaining == self.latest.remaining,
         };
-        if self.windows == 0 && is_unchanged && due >= self.time_to_refill(1.9 * cost) {
+        // Others under the same key may have taken the refill, and then no reset comes nearer.
+        let counts_down = (refused.reset.zip(self.latest.reset))
+            .is_some_and(|(now, before)| before.saturating_sub(now) >= due / 2);
+        let is_likely = counts_down || self.longest_reset <= SHORT_WINDOW;
+        if self.windows == 0 && is_unchanged && is_likely && due >= self.time_to_refill(1.9 * cost)
+        {
             self.trust = (self.trust * 2).min(64);
             self.windows = self.trust;
         }

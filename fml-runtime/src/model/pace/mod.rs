@@ -64,8 +64,17 @@ struct Sent {
     size: f64,
     /// That of all up to and including it.
     total_size: f64,
-    /// The time, the number and the size before it, of the first of its burst.
-    burst: (Instant, u64, f64),
+    burst: Burst,
+}
+
+/// Requests that went at about one time.
+#[derive(Debug, Clone, Copy)]
+struct Burst {
+    at: Instant,
+    /// The number of its first.
+    first: u64,
+    /// That of all requests before it.
+    total_size: f64,
 }
 
 /// The latest run of refusals with no accepted request between them.
@@ -153,8 +162,8 @@ impl State {
             (self.probe, self.refusals, self.width) = (None, None, None);
         }
         let (before, total_size) = self.latest.map_or((0, 0.0), |it| (it.number, it.total_size));
-        let burst = self.latest.map(|latest| latest.burst).filter(|burst| at < burst.0 + BURST);
-        let burst = burst.unwrap_or((at, before + 1, total_size));
+        let burst = self.latest.map(|latest| latest.burst).filter(|burst| at < burst.at + BURST);
+        let burst = burst.unwrap_or(Burst { at, first: before + 1, total_size });
         let sent = Sent { at, number: before + 1, size, total_size: total_size + size, burst };
         (self.latest, self.in_flight) = (Some(sent), self.in_flight + 1);
         self.probe.iter_mut().for_each(|probe| probe.send(sent));
@@ -180,13 +189,16 @@ impl State {
     }
 
     /// `usage` is `None` for a refusal. Says whether some limit had no room for the request.
-    fn read(&mut self, sent: Sent, readings: &Readings, usage: Option<Usage>) -> bool {
+    fn read(&mut self, sent: Sent, readings: Option<&Readings>, usage: Option<Usage>) -> bool {
         let mut is_spent = false;
-        for ((resource, reading), meter) in Resource::ALL.iter().zip(readings).zip(&mut self.meters)
-        {
-            let Some(reading) = reading else { continue };
+        for (resource, meter) in Resource::ALL.into_iter().zip(&mut self.meters) {
+            let Some(reading) = readings.and_then(|all| all[resource as usize].as_ref()) else {
+                // A limit that is no longer stated could never be corrected.
+                meter.take_if(|_| usage.is_some());
+                continue;
+            };
             let meter =
-                meter.get_or_insert_with(|| Meter::new(*resource, sent, reading, usage.is_none()));
+                meter.get_or_insert_with(|| Meter::new(resource, sent, reading, usage.is_none()));
             meter.read(sent, reading, usage);
             if let Some(last) = self.latest.filter(|_| self.in_flight == 1) {
                 meter.settle(last);
@@ -201,9 +213,7 @@ impl Ticket<'_> {
     pub(super) fn accepted(self, readings: Option<&Readings>, usage: Usage) {
         let mut state = lock(&self.pace.state);
         state.width.iter_mut().for_each(|(_, width)| *width += 1.0 / *width);
-        if let Some(readings) = readings {
-            state.read(self.sent, readings, Some(usage));
-        }
+        state.read(self.sent, readings, Some(usage));
     }
 
     /// `hint` is the wait that the server asked for, and `back_off` the one that this request takes.
@@ -223,7 +233,7 @@ impl Ticket<'_> {
         if let Some(hint) = hint.filter(|_| is_first || is_repeat || is_paused) {
             state.paused_until = state.paused_until.max(Some(now + hint));
         }
-        let is_explained = readings.is_some_and(|readings| state.read(sent, readings, None));
+        let is_explained = state.read(sent, readings, None);
         let resume = state.paused_until;
         match &mut state.probe {
             Some(probe) => probe.refused(sent, latest, back_off, resume),

@@ -263,6 +263,17 @@ async fn refusals_at_random_do_not_bring_the_rate_down_for_good() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_limit_that_is_no_longer_stated_is_forgotten() {
+    let (pace, spent) =
+        (Pace::new(true), Reading { limit: Some(60.0), remaining: 0.0, reset: None });
+    let [first, second] = [(); 2].map(|()| pace.start(1).unwrap());
+    first.accepted(Some(&[Some(spent), None, None, None]), Usage::new(1, 1));
+    assert!(pace.start(1).is_none());
+    second.accepted(None, Usage::new(1, 1));
+    assert!(pace.start(1).is_some());
+}
+
+#[tokio::test(start_paused = true)]
 async fn any_readings_hold_a_request_back_for_a_minute_at_most() {
     let (pace, mut random) = (Pace::new(true), fastrand::Rng::with_seed(7));
     let mut tickets = Vec::new();
