@@ -118,7 +118,7 @@ impl Ask<'_> {
             let sending = pin!(site.run.scope.client.send(
                 route,
                 self.request,
-                site.run.line().map_or(Asker::Run(site.run.id), Asker::Line),
+                Asker { run: site.run.id, line: site.run.line(), items: site.items },
                 sink.as_deref(),
                 &site.run.stop,
                 hear

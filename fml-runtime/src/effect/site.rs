@@ -16,6 +16,8 @@ pub(crate) struct Site<'a> {
     pub session: Option<usize>,
     pub item: Option<usize>,
     pub round: Option<u32>,
+    /// The size of the item's fan-out.
+    pub(super) items: usize,
     /// What the item is known by, wherever it stands in its list.
     element: Option<Digest>,
 }
@@ -29,7 +31,7 @@ pub(crate) struct Items<'a> {
 
 impl<'a> Site<'a> {
     pub(crate) fn top(run: &'a RunContext) -> Self {
-        Self { run, session: None, item: None, round: None, element: None }
+        Self { run, session: None, item: None, round: None, items: 0, element: None }
     }
 
     pub(crate) fn session(run: &'a RunContext, number: usize) -> Self {
@@ -45,7 +47,7 @@ impl<'a> Site<'a> {
             ledger.expect(&elements);
         }
         self.emit(EventKind::ItemsListed { count });
-        Items { session: self, elements }
+        Items { session: Self { items: count, ..self }, elements }
     }
 
     pub(crate) fn in_round(self, round: Option<u32>) -> Self {

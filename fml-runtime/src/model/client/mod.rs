@@ -72,11 +72,13 @@ pub(crate) enum Notice<'a> {
 
 /// Who sends a request, for sharing the limits.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Asker {
+pub(crate) struct Asker {
     /// Runs take turns.
-    Run(u64),
+    pub(crate) run: u64,
     /// The lines of a batch count as one run, in which the earliest goes first.
-    Line(u64),
+    pub(crate) line: Option<u64>,
+    /// The size of its fan-out.
+    pub(crate) items: usize,
 }
 
 type Listener<'a> = &'a (dyn Fn(Notice<'_>) + Sync);
@@ -275,6 +277,7 @@ impl Client {
         stop: &CancellationToken,
     ) -> Result<Response, ModelError> {
         let Attempts { target, request, listener, .. } = *attempts;
+        target.pace.expect(asker.items / self.concurrency);
         let mut retries = 0;
         loop {
             self.check_budget()?;
@@ -315,9 +318,9 @@ impl Client {
 
     fn claim(&self, asker: Asker, retries: u32) -> Claim {
         let scope = Arc::as_ptr(&self.account).addr() as u64;
-        match asker {
-            Asker::Run(run) => Claim { scope, run, rank: 0 },
-            Asker::Line(line) => {
+        match asker.line {
+            None => Claim { scope, run: asker.run, rank: 0 },
+            Some(line) => {
                 // Or the earliest line would spend all its retries on a window that is shut.
                 let setback = u64::from(retries.saturating_sub(1));
                 let rank = line.saturating_add(setback.saturating_mul(self.concurrency as u64));

@@ -22,8 +22,11 @@ use crate::lock;
 /// Until a server has answered, requests go in waves of this many, so that a gateway nearby has time
 /// to refuse one before all have gone.
 const WAVE: u64 = 16;
-/// The gap after the first wave. That after the second is half of it, and so on.
-const WAVE_GAP: f64 = 0.006;
+/// The seconds after the first wave, for each time that the work fills the concurrency limit, so that
+/// they are a small part of it. After the second wave it is half of that, and so on.
+const WAVE_GAP: f64 = 0.0015;
+/// The least and the most.
+const WAVE_GAPS: (f64, f64) = (0.006, 0.25);
 /// Requests that go within this time of one another may arrive in any order.
 const BURST: Duration = Duration::from_millis(4);
 /// Limits are stated by the minute, so no estimate holds a request back for longer.
@@ -41,8 +44,8 @@ pub(super) struct Pace {
 
 #[derive(Default)]
 struct State {
-    /// Whether the server has still to be heard from.
-    is_unknown: bool,
+    /// The gap after the first wave, while the server has still to be heard from.
+    wave_gap: Option<f64>,
     latest: Option<Sent>,
     in_flight: usize,
     paused_until: Option<Instant>,
@@ -97,8 +100,16 @@ pub(super) struct Ticket<'a> {
 impl Pace {
     /// One that `is_remote` starts with care.
     pub(super) fn new(is_remote: bool) -> Self {
-        let state = Mutex::new(State { is_unknown: is_remote, ..State::default() });
+        let state =
+            Mutex::new(State { wave_gap: is_remote.then_some(WAVE_GAPS.0), ..State::default() });
         Self { turnstile: FairSemaphore::new(1), news: Notify::new(), state }
+    }
+
+    /// Notes work that will fill the concurrency limit this many times.
+    pub(super) fn expect(&self, rounds: usize) {
+        if let Some(gap) = &mut lock(&self.state).wave_gap {
+            *gap = gap.max(WAVE_GAP * rounds as f64).min(WAVE_GAPS.1);
+        }
     }
 
     /// Waits out a pause that the server asked for.
@@ -147,8 +158,8 @@ impl State {
         let latest = self.latest?;
         let ends = [
             self.paused_until,
-            (self.is_unknown && latest.number % WAVE == 0)
-                .then(|| latest.at + seconds(WAVE_GAP / (latest.number / WAVE) as f64)),
+            (self.wave_gap.filter(|_| latest.number % WAVE == 0))
+                .map(|gap| latest.at + seconds(gap / (latest.number / WAVE) as f64)),
             self.width.filter(|it| self.in_flight >= it.1 as usize).map(|_| now + MINUTE),
         ];
         let refills = self.meters.iter().flatten().filter_map(|meter| meter.next(latest, size));
@@ -246,7 +257,7 @@ impl Ticket<'_> {
 impl Drop for Ticket<'_> {
     fn drop(&mut self) {
         let mut state = lock(&self.pace.state);
-        (state.in_flight, state.is_unknown) = (state.in_flight - 1, false);
+        (state.in_flight, state.wave_gap) = (state.in_flight - 1, None);
         drop(state);
         self.pace.news.notify_waiters();
     }

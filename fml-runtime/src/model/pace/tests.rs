@@ -165,6 +165,7 @@ impl Case {
         let server =
             Server { case: self, began, level: (f64::MAX, 0.0), in_flight: 0, refused: 0, random };
         let (pace, server) = (Pace::new(true), RefCell::new(server));
+        pace.expect(self.items / AT_ONCE);
         let items = futures_util::stream::iter(0..self.items).map(|_| item(&pace, &server));
         let passed: Vec<_> = items.buffer_unordered(AT_ONCE).collect().await;
         let failed = passed.iter().filter(|it| !**it).count();
@@ -192,8 +193,8 @@ fn moving(from: u32, to: u32) -> Rule {
 #[tokio::test(start_paused = true)]
 async fn a_server_with_room_is_not_waited_for() {
     for says in [Says::Nothing, Says::PerMinute, Says::Tokens(1.0)] {
-        // The last replies come at different times, which is all that is lost.
-        Case::new(bucket(1000, 60_000), says).holds(1.02, 0.0).await;
+        // Only the first waves, and the spread of the last replies, are lost.
+        Case::new(bucket(1000, 60_000), says).holds(1.04, 0.0).await;
     }
 }
 
@@ -222,6 +223,11 @@ async fn a_limit_in_headers_is_kept_to() {
             Case::new(rule, says).holds(1.1, 0.02).await;
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_large_run_waits_to_hear_of_its_first_requests() {
+    Case { distance: 0.008, ..Case::new(bucket(50, 5), Says::PerMinute) }.holds(1.1, 0.02).await;
 }
 
 #[tokio::test(start_paused = true)]
