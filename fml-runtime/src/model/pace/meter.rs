@@ -247,8 +247,12 @@ impl Meter {
         self.span = (end, 0.0);
         let weight = self.resource.weight_between(start.sent, end.sent) - refused;
         let fall = start.remaining - end.remaining;
-        let rate = (weight * self.price() - fall).max(0.0) / elapsed.as_secs_f64();
+        let rate = (weight * self.price() - fall) / elapsed.as_secs_f64();
         let cost = self.cost(end.sent.size);
+        // Requests cost more than was thought, or others share the key. Neither slows the refill.
+        if rate < 0.0 {
+            return;
+        }
         let is_full = |level: Level| level.remaining + 1.5 * cost >= self.capacity;
         self.rate = if !is_refusal && is_full(end) {
             // What a full allowance takes in is lost, so the real rate is higher.
