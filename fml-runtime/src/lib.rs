@@ -34,6 +34,7 @@ mod schema;
 mod secret;
 #[cfg(feature = "serve")]
 mod serve;
+mod sort;
 mod suggest;
 #[cfg(feature = "cli")]
 mod table;

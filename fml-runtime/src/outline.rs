@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use indexmap::IndexSet;
 
+use crate::sort::sort_by;
+
 pub use crate::record::Reasoning;
 pub use crate::schema::SchemaFn;
 pub use crate::tool::declaration::*;
@@ -111,7 +113,7 @@ impl Outline {
             let mut next: Vec<_> =
                 runs().filter(|it| it.1 == outer).map(|it| it.2.plan.outline()).collect();
             // A plan that is reached in many ways is looked at once.
-            next.sort_by_key(|plan| std::ptr::from_ref(*plan));
+            sort_by(&mut next, |a, b| std::ptr::from_ref(*a).cmp(&std::ptr::from_ref(*b)));
             next.dedup_by_key(|plan| std::ptr::from_ref(*plan));
             (plans, rest) = (next, inside);
         }

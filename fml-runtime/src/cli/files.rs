@@ -13,6 +13,7 @@ use crate::file::{File, holds_files, is_file};
 use crate::lock;
 use crate::resource::{Content, read_limited};
 use crate::runtime::JsonPlan;
+use crate::sort::sort_by;
 
 /// Enough to tell a PDF or an image.
 const HEAD_BYTES: u64 = 1024;
@@ -95,7 +96,7 @@ fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
             paths.push(path);
         }
     }
-    paths.sort();
+    sort_by(&mut paths, Ord::cmp);
     Ok(paths)
 }
 

@@ -14,6 +14,7 @@ use crate::outline::Parameter;
 use crate::plan::Signature;
 use crate::plan::params::{from_text, is_required, kind, unknown};
 use crate::schema::{list, substance};
+use crate::sort::sort_by;
 use crate::table;
 
 /// A flag for each parameter whose name is free, and lines of help for the others.
@@ -123,7 +124,7 @@ pub(super) fn read(flags: &Flags<'_>, plan: &Signature) -> Result<Map<String, Va
         let parameter = spelt(name).or_else(|| spelt(&name.replace('-', "_")));
         given.push((position, parameter.ok_or_else(|| unknown(plan.outline, name))?, text));
     }
-    given.sort_by_key(|(position, ..)| *position);
+    sort_by(&mut given, |(a, ..), (b, ..)| a.cmp(b));
 
     let mut flagged = Map::new();
     for (_, parameter @ Parameter { name, .. }, text) in given {

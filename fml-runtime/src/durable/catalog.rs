@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::journal::{Place, timestamp};
 use crate::record::Entry;
 use crate::record::stored::{RUN_PREFIX, RunState, SLICE_INFIX};
+use crate::sort::sort_by;
 use crate::store::{Lease, Listed, Storage};
 
 /// That of the name of a run's own log, which those of its slices and its data start with.
@@ -38,7 +39,7 @@ pub(crate) async fn list(storage: &Storage, plan: &str, id: Option<&str>) -> Res
     for logs in logs_of(storage, id).await?.chunk_by(is_same_run) {
         runs.extend(summarize(storage, plan, logs).await?);
     }
-    runs.sort_by_key(|run| run.written);
+    sort_by(&mut runs, |a, b| a.written.cmp(&b.written));
     Ok(runs)
 }
 

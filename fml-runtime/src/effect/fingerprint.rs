@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::journal::digest;
 use crate::record::Digest;
+use crate::sort::sort_by;
 use crate::value::EXACT_FLOATS;
 
 /// A parameter that has its default counts as absent, so that the command line and `Params` agree.
@@ -51,9 +52,9 @@ pub(super) fn canonical(value: &Value) -> Value {
         Value::Array(items) => items.iter().map(canonical).collect(),
         Value::Object(fields) => {
             let present = fields.iter().filter(|(_, field)| !field.is_null());
-            let mut fields: Map<_, _> = present.map(|(k, v)| (k.clone(), canonical(v))).collect();
-            fields.sort_keys();
-            fields.into()
+            let mut fields: Vec<_> = present.collect();
+            sort_by(&mut fields, |(a, _), (b, _)| a.cmp(b));
+            Value::Object(fields.into_iter().map(|(k, v)| (k.clone(), canonical(v))).collect())
         }
         _ => match value.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < EXACT_FLOATS) {
             Some(whole) => (whole as i64).into(),

@@ -26,6 +26,7 @@ use crate::outline;
 use crate::record::EffectKind;
 use crate::record::payload::{self, FileHash, ModelRequest, Reply, ReplyCall};
 use crate::schema::placeholder;
+use crate::sort::sort_by;
 
 pub(super) struct Ask<'a> {
     pub setup: &'a SessionSetup,
@@ -88,7 +89,7 @@ impl Ask<'_> {
         let (earlier, new) = messages.split_at(last_turn.map_or(0, |at| at + 1));
         // A server need not list its tools in the same order every time.
         let mut tools: Vec<_> = tools.iter().collect();
-        tools.sort_by_key(|tool| &tool.name);
+        sort_by(&mut tools, |a, b| a.name.cmp(&b.name));
         ModelRequest {
             system: (earlier.is_empty() && !system.is_empty()).then(|| (**system).into()),
             messages: new.iter().filter_map(recorded_message).collect(),

@@ -1,11 +1,12 @@
 //! The batches that providers have been sent, found by the ids of their requests.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Journal, Position};
 use crate::lock;
 use crate::record::{BatchIntent, BatchOutcome, Entry};
+use crate::sort::sort_by;
 
 /// Their part of the index.
 #[derive(Default)]
@@ -63,7 +64,9 @@ impl Journal {
         requests: impl Iterator<Item = &'a str>,
     ) -> Vec<SentBatch> {
         let batches = &lock(&self.state).index.batches;
-        let numbers: BTreeSet<_> = requests.filter_map(|id| batches.number_of(id)).collect();
+        let mut numbers: Vec<_> = requests.filter_map(|id| batches.number_of(id)).collect();
+        sort_by(&mut numbers, Ord::cmp);
+        numbers.dedup();
         numbers.into_iter().filter_map(|number| batches.all[number].clone()).collect()
     }
 

@@ -17,6 +17,7 @@ use serde_json::{Number, Value};
 use self::escapes::Needles;
 pub(crate) use self::escapes::control_character;
 use self::spellings::Secret;
+use crate::sort::sort_by;
 
 /// An error page can be long.
 const EXCERPT_CHARACTERS: usize = 600;
@@ -161,7 +162,7 @@ fn replace(text: &str, mut edits: Vec<(Range<usize>, String)>) -> Cow<'_, str> {
     if edits.is_empty() {
         return Cow::Borrowed(text);
     }
-    edits.sort_by_key(|(at, _)| (at.start, Reverse(at.end)));
+    sort_by(&mut edits, |(a, _), (b, _)| a.start.cmp(&b.start).then(b.end.cmp(&a.end)));
     let (mut result, mut done) = (String::with_capacity(text.len()), 0);
     for (at, new) in edits {
         if at.start >= done {

@@ -6,6 +6,7 @@ use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundK
 use ring::hmac::{self, HMAC_SHA256};
 
 use super::one_line;
+use crate::sort::sort_by;
 
 /// What `urlquery` escapes, but for the space.
 const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -48,7 +49,7 @@ impl Secret {
             needles.extend([0, 1, 2].map(|offset| within_base64(text, offset)));
         }
         needles.retain(|needle| !needle.is_empty());
-        needles.sort();
+        sort_by(&mut needles, Ord::cmp);
         needles.dedup();
         Self { text: text.to_owned(), label, needles, named }
     }

@@ -1,10 +1,10 @@
 //! A text that is still growing may end in the first half of a secret.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::Secrets;
 use super::escapes::{self, Needles};
+use crate::sort::sort_by;
 
 /// No escape is longer.
 const LONGEST_ESCAPE: usize = 12;
@@ -24,7 +24,7 @@ impl Secrets {
         let mut end = starts.map(|(at, ())| at.start).min().unwrap_or(text.len());
         // Cutting a whole one would leave its start to be seen.
         let mut whole: Vec<_> = self.places(text).into_iter().map(|(at, _)| at).collect();
-        whole.sort_unstable_by_key(|at| Reverse(at.end));
+        sort_by(&mut whole, |a, b| b.end.cmp(&a.end));
         for at in whole {
             if at.contains(&end) {
                 end = at.start;

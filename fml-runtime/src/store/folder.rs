@@ -16,6 +16,7 @@ use super::storage::check_version;
 use super::{Store, unique_name};
 use crate::lock;
 use crate::record::stored::{LOGS_FOLDER, STORE_MARKER, STORE_VERSION, part_file};
+use crate::sort::sort_by;
 
 /// A lease is a file that its holder has locked, and whose time is when the lease runs out.
 const LEASES_FOLDER: &str = "leases";
@@ -182,7 +183,7 @@ impl Files {
                 logs.push(Listed { parts: last as u64 + 1, written: file.modified()?, log });
             }
         }
-        logs.sort_by(|one, other| one.log.cmp(&other.log));
+        sort_by(&mut logs, |one, other| one.log.cmp(&other.log));
         Ok(logs)
     }
 }

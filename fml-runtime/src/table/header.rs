@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::fault::column_letters;
 use super::records::{Record, Records, Sample};
 use super::{Fault, Field};
+use crate::sort::sort_by;
 use crate::suggest::nearest;
 
 /// How many rows, not counting blank ones, may stand above the header.
@@ -53,7 +54,7 @@ impl Header {
             while let Some(Record { number, cells }) = records.next() {
                 let matched: Vec<_> = cells.iter().map(field_of).collect();
                 let mut distinct: Vec<_> = matched.iter().flatten().collect();
-                distinct.sort();
+                sort_by(&mut distinct, Ord::cmp);
                 distinct.dedup();
                 // A title may be a field's name too, but is not as wide as the rows below it.
                 let filled = cells.iter().filter(|it| !it.is_empty()).count();

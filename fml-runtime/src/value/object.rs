@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::limits::{self, Size};
 use super::{Data, Fault, Record, Result, Text, Value};
+use crate::sort::sort_by;
 
 type Field<'a> = (Text<'a>, Value<'a>);
 type Entry<'a> = (Value<'a>, Value<'a>);
@@ -139,7 +140,7 @@ impl<'a> Object<'a> {
     /// The entries in the order in which Go visits a map's.
     pub(super) fn sorted_entries(&self) -> Vec<Entry<'a>> {
         let mut entries: Vec<_> = self.entries().collect();
-        entries.sort_by(|(left, _), (right, _)| match (left.number(), right.number()) {
+        sort_by(&mut entries, |(left, _), (right, _)| match (left.number(), right.number()) {
             (Some(left), Some(right)) => left.total_cmp(&right),
             (None, None) => left.as_key().as_deref().ok().cmp(&right.as_key().as_deref().ok()),
             (left, right) => left.is_none().cmp(&right.is_none()),

@@ -13,6 +13,7 @@ use crate::model::provider::{Progress, Remote};
 use crate::model::route::{Backend, Target, without_stray_calls};
 use crate::model::{ModelError, Request, Response, Route, Usage};
 use crate::record::Cost;
+use crate::sort::sort_by;
 
 /// Of the price of a request by itself, at every provider.
 const BATCH_SHARE: f64 = 0.5;
@@ -179,7 +180,7 @@ impl Client {
         &self,
         mut requests: Vec<Unsent>,
     ) -> Result<Vec<(BatchApi, Vec<Unsent>)>, ModelError> {
-        requests.sort_by(|a, b| (a.version, &a.model).cmp(&(b.version, &b.model)));
+        sort_by(&mut requests, |a, b| (a.version, &a.model).cmp(&(b.version, &b.model)));
         let (mut batches, mut bytes) = (Vec::<(BatchApi, Vec<Unsent>)>::new(), 0);
         for request in requests {
             let size = request.body.len() + WRAPPING_BYTES;

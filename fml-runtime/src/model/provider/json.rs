@@ -20,12 +20,26 @@ pub(super) enum Json<'a> {
 /// An object of these fields, without those that are `None`.
 macro_rules! object {
     ($($name:literal: $value:expr),* $(,)?) => {
-        Json::Object(vec![$(($name, Json::from($value))),*])
+        Json::object(<[&str]>::len(&[$($name),*]))$(.with($name, $value))*
     };
 }
 pub(super) use object;
 
 impl<'a> Json<'a> {
+    /// With room for this many fields. Inlined, this and `with` would be most of a provider's code.
+    #[inline(never)]
+    pub(super) fn object(fields: usize) -> Self {
+        Self::Object(Vec::with_capacity(fields))
+    }
+
+    #[inline(never)]
+    pub(super) fn with(mut self, name: &'static str, value: impl Into<Self>) -> Self {
+        if let Self::Object(fields) = &mut self {
+            fields.push((name, value.into()));
+        }
+        self
+    }
+
     /// A list, or nothing in place of an empty one, which providers refuse.
     pub(super) fn some(items: impl IntoIterator<Item = impl Into<Self>>) -> Self {
         let items: Vec<_> = items.into_iter().map(Into::into).collect();

@@ -66,7 +66,7 @@ pub fn lower<'a>(text: Value<'_>) -> Result<Value<'a>> {
 pub fn trim<'a>(text: Value<'a>, characters: Option<Value<'_>>) -> Result<Value<'a>> {
     let text = text.text_for("trim")?;
     let Some(characters) = characters else { return Ok(Value::Text(text.part(str::trim))) };
-    let characters: std::collections::BTreeSet<_> = characters.text_for("trim")?.chars().collect();
+    let characters: std::collections::HashSet<_> = characters.text_for("trim")?.chars().collect();
     Ok(Value::Text(text.part(|text| text.trim_matches(|c| characters.contains(&c)))))
 }
 
