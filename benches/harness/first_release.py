@@ -56,7 +56,7 @@ def tools_after_plain(bench: Bench, fmlc: Path) -> Cost:
         shutil.copy(BENCHES / "plans" / "tools.fml", folder)
         env = bench.build_env(folder / "cache")
         plain = Command([fmlc, "run", "plain.fml"], folder, env, has_ids(1)).run()
-        note(f"The plain plan took {duration(plain.seconds)}, and {duration(plain.cpu_seconds)} of CPU")
+        note(f"The plain plan took {duration(plain.seconds)}")
         words: list[str | Path] = [fmlc, "run", "tools.fml", "--dry-run"]
         return Command(words, folder, env, lambda out: "id" in json.loads(out)["count"]).run()
 

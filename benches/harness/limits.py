@@ -45,15 +45,16 @@ def rates(bench: Bench, table: Table, plan: Path, scripts: list[Path]) -> None:
     with ThreadPoolExecutor() as pool:
         kinds: list[list[str]] = [[], ["requests"], ["tokens"]]
         bare, requests, tokens = pool.map(lambda kind: limited(bench, words, kind), kinds)
-        others: list[list[str | Path]] = [[PYTHON, it, "items", str(ITEMS), str(WAIT)] for it in scripts]
-        python = list(pool.map(lambda words: limited(bench, words, []), others))
+        work = ["items", str(ITEMS), str(WAIT)]
+        python = list(pool.map(lambda it: limited(bench, [PYTHON, it, *work], []), scripts))
     for title, outcomes, goals in [
         ("no headers", [bare, *python], (1.2, 0.15)),
         ("headers for requests", [requests], (1.1, 0.02)),
         ("headers for tokens", [tokens], (1.1, 0.02)),
     ]:
         seconds = [ITEMS / RATE, *(outcome.seconds for outcome in outcomes)]
-        table.add(f"{ITEMS:,} items at {RATE} a second, {title}", lambda it: f"{it:.1f} s", seconds, goals[0])
+        row = f"{ITEMS:,} items at {RATE} a second, {title}"
+        table.add(row, "{:.1f} s".format, seconds, goals[0])
         refused = [ITEMS, *(outcome.refused for outcome in outcomes)]
         table.add("Items, and refusals", "{:,}".format, refused, goals[1])
 
@@ -74,7 +75,7 @@ def one_request(url: str, pause: float) -> float:
 
 
 def sharing(bench: Bench, table: Table, plan: Path) -> None:
-    words = [plan, "--serve=0", "--concurrency=64", "--quiet"]
+    words = [plan, "--serve=0", "--quiet"]
     with ExitStack() as stack:
         service = subprocess.Popen(words, cwd=WORK, env=bench.run_env, stderr=subprocess.PIPE)
         stack.enter_context(service)
