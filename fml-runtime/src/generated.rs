@@ -14,7 +14,7 @@ pub use crate::plan::{
     Awaited, Chat, Element, PerItem, Plan, ResultSchema, Run, Schedule, Slot, Step, Top, decode,
     rounds, typed,
 };
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "tools"))]
 pub use crate::runtime::lister::list_tools;
 pub use crate::schema::annotate::{annotated, for_items, schema};
 

@@ -3,7 +3,7 @@
 mod builder;
 #[cfg(feature = "cli")]
 mod json;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "tools"))]
 pub(crate) mod lister;
 mod partials;
 mod start;

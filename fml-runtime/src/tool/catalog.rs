@@ -110,7 +110,7 @@ impl Catalog {
     }
 
     /// Whether a search tried some source in vain.
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "tools"))]
     pub(super) fn has_unreachable(&self) -> bool {
         !self.unreachable.is_empty()
     }

@@ -11,7 +11,7 @@ mod context;
 pub(crate) mod declaration;
 mod function;
 mod json;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "tools"))]
 pub(crate) mod listing;
 #[cfg(feature = "mcp")]
 mod mcp;
