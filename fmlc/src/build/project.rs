@@ -122,6 +122,10 @@ impl Project {
         let features =
             Vec::from_iter(BTreeSet::from_iter(self.features.iter().chain(&self.extras)));
         let mut profiles = include_str!("profiles.toml").to_owned();
+        // Unwinding costs size, and pays only where one run's panic must not end the others.
+        if self.extras.iter().any(|extra| ["serve", "temporal"].contains(extra)) {
+            profiles = profiles.replace(r#""abort""#, r#""unwind""#);
+        }
         if self.is_wide {
             profiles += &format!("\n[profile.release.package.{package}]\nopt-level = 0\n");
         }
