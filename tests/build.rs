@@ -1,4 +1,4 @@
-//! Compiles each `plans/AREA/NAME.fml` once, to serve both as a module and as a program.
+//! Compiles each `plans/AREA/NAME.fml` once, to serve as a module, as a program and as its tests.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={EXAMPLES}");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("golden.rs"), golden()?)?;
-    let (mut areas, mut starts) = (Vec::new(), Vec::new());
+    let (mut areas, mut starts, mut suites) = (Vec::new(), Vec::new(), Vec::new());
     let folders = entries(Path::new("plans"))?.into_iter().filter(|path| path.is_dir());
     let named =
         |folder: PathBuf| (folder.file_name().unwrap_or_default().display().to_string(), folder);
@@ -31,7 +31,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             let plan = PlanFile::read(&path)?;
             let (module, id) = (module_name(&plan.name()), format!("{area}/{}", plan.name()));
             let file = format!("{area}.{}.rs", plan.name());
-            fs::write(out.join(&file), rust(&plan))?;
+            let (rust, has_tests) = rust(&plan);
+            fs::write(out.join(&file), rust)?;
+            suites.extend(has_tests.then(|| quote! { (#id, &#area_module::#module::SUITE) }));
             modules.push(quote! { pub mod #module { include!(#file); } });
             starts.push(quote! { (#id, #area_module::#module::start_program) });
         }
@@ -41,6 +43,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         #(#areas)*
         type Start = fn() -> std::process::ExitCode;
         pub const ALL: &[(&str, Start)] = &[#(#starts),*];
+        pub static SUITES: &[(&str, &fml_runtime::generated::Suite)] = &[#(#suites),*];
     };
     Ok(fs::write(out.join("plans.rs"), index.to_string())?)
 }
@@ -66,15 +69,15 @@ fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// The items of the plan's module.
-fn rust(plan: &PlanFile) -> String {
-    let compilation = plan.compile(true);
-    let Some(Program { tokens, .. }) = compilation.program else {
+/// The items of the plan's module, and whether it has tests.
+fn rust(plan: &PlanFile) -> (String, bool) {
+    let compilation = plan.compile_with_tests(true);
+    let Some(Program { tokens, tests, .. }) = compilation.program else {
         let errors = plan.render(&compilation.diagnostics, |renderer, each| renderer.plain(each));
         eprintln!("{}", errors.join("\n\n"));
         process::exit(1);
     };
     let tokens = quote! { #tokens pub fn start_program() -> ::std::process::ExitCode { main() } };
     // `include!` takes no inner attributes, so the items stand in a module of their own.
-    pretty(&quote! { pub use self::items::*; mod items { #tokens } })
+    (pretty(&quote! { pub use self::items::*; mod items { #tokens } }), tests > 0)
 }

@@ -4,6 +4,8 @@ pub use schemars::{self, JsonSchema};
 pub use serde::{self, Deserialize, Serialize};
 pub use serde_json::{self, Value as Any, json};
 
+#[cfg(feature = "test")]
+pub use crate::cli::test::run_tests;
 #[cfg(all(feature = "cli", feature = "postgres"))]
 pub use crate::durable::exporter::export_run;
 pub use crate::effect::{Arguments, Blank, Warnings, constant, guarded};
@@ -14,10 +16,14 @@ pub use crate::plan::{
     Awaited, Chat, Element, PerItem, Plan, ResultSchema, Run, Schedule, Slot, Step, Top, decode,
     rounds, typed,
 };
+#[cfg(feature = "test")]
+pub use crate::plan::{Cell, Checks, FailedAssertion, Subject, Suite, Test};
 #[cfg(any(feature = "cli", feature = "tools"))]
 pub use crate::runtime::lister::list_tools;
 pub use crate::schema::annotate::{annotated, for_items, schema};
 
+#[cfg(feature = "test")]
+pub use crate::tool::KnownTool;
 pub use crate::tool::{ToolFuture, ToolOutput, typed_tool};
 
 pub mod features;

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
 
-use crate::check::{Analysis, check_plans};
+use crate::check::{Analysis, check_plans, check_without_tests};
 use crate::diagnostic::Diagnostic;
 use crate::generate::{Layout, generate};
 use crate::loader::Files;
 use crate::on_large_stack;
-use crate::sources::Sources;
 pub use crate::sources::decode;
+use crate::sources::{Sources, Tests};
+use crate::typed::Project;
 
 /// What to make of a plan.
 #[derive(Clone, Copy)]
@@ -43,9 +45,28 @@ pub struct Program {
     pub features: BTreeSet<&'static str>,
     /// The most fields in one schema, or among the parameters.
     pub max_fields: usize,
+    /// How many tests it holds.
+    pub tests: usize,
 }
 
 impl Program {
+    /// One program that runs the tests of these plans, each of which has some and no `main`.
+    pub fn test_runner(plans: &[Self]) -> Self {
+        let modules: Vec<_> = (0..plans.len()).map(|it| format_ident!("plan_{it}")).collect();
+        let items = plans.iter().map(|plan| &plan.tokens);
+        Self {
+            tokens: quote! {
+                #(mod #modules { #items })*
+                fn main() -> ::std::process::ExitCode {
+                    ::fml_runtime::generated::run_tests(&[#(&#modules::SUITE),*])
+                }
+            },
+            features: plans.iter().flat_map(|plan| &plan.features).copied().collect(),
+            max_fields: plans.iter().map(|plan| plan.max_fields).max().unwrap_or(0),
+            tests: plans.iter().map(|plan| plan.tests).sum(),
+        }
+    }
+
     /// The Rust, laid out for reading.
     pub fn pretty(&self) -> String {
         pretty(&self.tokens)
@@ -80,15 +101,28 @@ fn spaced(rust: &str) -> String {
 
 /// Parses and checks a plan, and generates its Rust.
 pub fn compile(bytes: &[u8], options: &Options) -> Compilation {
-    translate(bytes, options.files, &[], Layout::Plan { name: options.name, main: options.main })
+    let layout = Layout::Plan { name: options.name, main: options.main };
+    translate(bytes, options.files, &[], layout, Tests::Dropped)
 }
 
-/// The same for this plan and those at the paths `others`, each as a module. They share the types that they import.
+/// The same, with the plan's tests as the static `SUITE` if it has any.
+pub fn compile_with_tests(bytes: &[u8], options: &Options) -> Compilation {
+    let layout = Layout::Plan { name: options.name, main: options.main };
+    translate(bytes, options.files, &[], layout, Tests::Kept)
+}
+
+/// As [`compile`] for this plan and those at the paths `others`, each as a module. They share the types that they import.
 pub fn compile_group(bytes: &[u8], files: Files, others: &[String]) -> Compilation {
-    translate(bytes, files, others, Layout::Group)
+    translate(bytes, files, others, Layout::Group, Tests::Dropped)
 }
 
-fn translate(bytes: &[u8], files: Files, others: &[String], layout: Layout) -> Compilation {
+fn translate(
+    bytes: &[u8],
+    files: Files,
+    others: &[String],
+    layout: Layout,
+    tests: Tests,
+) -> Compilation {
     let source = match decode(bytes) {
         Ok(source) => source,
         Err(diagnostic) => {
@@ -98,11 +132,31 @@ fn translate(bytes: &[u8], files: Files, others: &[String], layout: Layout) -> C
     };
     on_large_stack(|| {
         let Analysis { diagnostics, project, sources, .. } = check_plans(source, files, others);
-        let program = project.map(|project| Program {
-            tokens: generate(&project, &sources, layout),
-            max_fields: project.types.structs.iter().map(|it| it.fields.len()).max().unwrap_or(0),
-            features: project.features,
-        });
+        let program = match project {
+            // Tests are checked with the plan, and then must leave no trace in its Rust.
+            Some(project) if tests == Tests::Dropped && project.tests().next().is_some() => {
+                let Analysis { project, sources, .. } = check_without_tests(source, files, others);
+                project.map(|project| program(&project, &sources, layout))
+            }
+            project => project.map(|project| program(&project, &sources, layout)),
+        };
         Compilation { diagnostics, program, sources }
     })
+}
+
+fn program(project: &Project, sources: &Sources, layout: Layout) -> Program {
+    let (mut features, tests) = (project.features.clone(), project.tests().count());
+    if tests > 0 {
+        features.insert("test");
+        // The back ends take minutes to build, and stubs need none.
+        if !project.tests().any(|test| test.is_live) {
+            features.remove("tools");
+        }
+    }
+    Program {
+        tokens: generate(project, sources, layout),
+        max_fields: project.types.structs.iter().map(|it| it.fields.len()).max().unwrap_or(0),
+        features,
+        tests,
+    }
 }

@@ -32,6 +32,7 @@ enum Shape {
     Gate,
     /// The top-level calls, or the top-level `return`.
     Start,
+    Test,
 }
 
 impl Graph {
@@ -81,6 +82,14 @@ impl Graph {
             runs.extend(session.body.plans().map(|file| (node, file)));
             nodes.push(node);
         }
+        for test in &plan.tests {
+            let cases = test.cases.iter().map(|file| format!("for each case of {file}"));
+            let stubs = test.stubs.iter().map(|tool| format!("stubs {tool}"));
+            let lines = [format!("test {}", test.name)].into_iter().chain(cases).chain(stubs);
+            let node =
+                self.add(Shape::Test, lines.chain(self::calls(&test.checks, types)).collect(), &[]);
+            runs.extend(test.checks.plans().map(|file| (node, file)));
+        }
         if let Some((_, ty)) = &plan.epilogue {
             let followed: HashSet<_> = plan.sessions.iter().flat_map(|it| &it.after).collect();
             let last = nodes.iter().enumerate().filter(|(number, _)| !followed.contains(number));
@@ -106,6 +115,7 @@ impl Graph {
                 Shape::FanOut => ("[[", "]]"),
                 Shape::Gate => ("{{", "}}"),
                 Shape::Start => ("([", "])"),
+                Shape::Test => (">", "]"),
             };
             let lines: Vec<_> = node.lines.iter().map(|line| mermaid_text(line)).collect();
             text += &format!("    n{number}{open}\"{}\"{close}\n", lines.join("<br/>"));
@@ -129,6 +139,7 @@ impl Graph {
                 Shape::FanOut => ", peripheries=2",
                 Shape::Gate => ", shape=hexagon",
                 Shape::Start => ", style=rounded",
+                Shape::Test => ", shape=note",
             };
             let label =
                 node.lines.iter().map(|line| dot_text(line)).collect::<Vec<_>>().join("\\n");

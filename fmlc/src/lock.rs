@@ -14,14 +14,14 @@ const SECTIONS: [(&str, ToolKind); 2] =
     [("collections", ToolKind::Collection), ("mcpServers", ToolKind::Mcp)];
 
 /// The contents of a lock file.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Lock {
     /// Each server and collection that the plan reaches.
     pub sources: Vec<Source>,
 }
 
 /// An MCP server or a collection.
-#[derive(Debug)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Source {
     /// `Mcp` or `Collection`.
     pub kind: ToolKind,
@@ -32,7 +32,7 @@ pub struct Source {
 }
 
 /// One tool's signature.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Tool {
     /// Without its source's name.
     pub name: String,

@@ -10,7 +10,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::check::{Analysis, check};
-use crate::compile::{Compilation, Options, compile, compile_group, decode};
+use crate::compile::{Compilation, Options, compile, compile_group, compile_with_tests, decode};
 use crate::diagnostic::Diagnostic;
 use crate::loader::{Files, Loader};
 use crate::lock;
@@ -151,6 +151,12 @@ impl PlanFile {
         paths.skip(1).chain(locks).filter_map(found).collect()
     }
 
+    /// Every other path that compiling it looks at, whether or not there is a file.
+    pub fn paths_tried(&self) -> Vec<PathBuf> {
+        self.dependencies();
+        self.disk.loaded.borrow().keys().map(|path| self.disk.full_path(path)).collect()
+    }
+
     fn sources(&self) -> Sources {
         Sources::reached_from(
             &String::from_utf8_lossy(&self.bytes),
@@ -170,6 +176,12 @@ impl PlanFile {
     /// Compiles the plan to the items of a module, or with `main` to those of a program.
     pub fn compile(&self, main: bool) -> Compilation {
         compile(&self.bytes, &Options { name: &self.name(), files: self.disk.files(), main })
+    }
+
+    /// The same with its tests.
+    pub fn compile_with_tests(&self, main: bool) -> Compilation {
+        let options = Options { name: &self.name(), files: self.disk.files(), main };
+        compile_with_tests(&self.bytes, &options)
     }
 
     /// Compiles the plans of [`Self::read_group`], each to a module.

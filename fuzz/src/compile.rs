@@ -4,7 +4,7 @@
 
 #![no_main]
 
-use fmlc::compile::{Options, compile};
+use fmlc::compile::{Options, compile, compile_with_tests};
 use fmlc::format::format;
 use fmlc::loader::Files;
 use fmlc::render::Renderer;
@@ -27,6 +27,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 
     if let Some(program) = compilation.program {
         syn::parse_file(&program.pretty()).expect("the generated Rust parses");
+        let tests =
+            compile_with_tests(texts[0], &options).program.expect("its tests are valid too");
+        syn::parse_file(&tests.pretty()).expect("the Rust of its tests parses");
         let formatted =
             format(&String::from_utf8_lossy(texts[0])).expect("a valid plan can be formatted");
         assert!(compile(formatted.as_bytes(), &options).program.is_some(), "it is still valid");

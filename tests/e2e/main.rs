@@ -11,6 +11,7 @@ mod stores;
 mod streams;
 mod support;
 mod tables;
+mod testing;
 mod tools;
 mod typed;
 mod waiting;

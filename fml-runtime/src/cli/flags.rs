@@ -246,11 +246,13 @@ pub(super) fn common() -> Vec<Arg> {
 /// A command line that has been parsed.
 pub(super) struct Flags<'a> {
     pub matches: &'a ArgMatches,
+    /// More plans whose sessions `--model` may name.
+    pub other_plans: &'a [&'static Outline],
 }
 
 impl<'a> Flags<'a> {
     pub(super) fn new(matches: &'a ArgMatches) -> Self {
-        Self { matches }
+        Self { matches, other_plans: &[] }
     }
 
     pub(super) fn action(&self) -> Action<'a> {
@@ -367,7 +369,7 @@ impl<'a> Flags<'a> {
             .and_then(|()| self.check_apart("usage", reader, file))
     }
 
-    fn check_apart(&self, writer: &str, other: &str, file: &Path) -> Result<()> {
+    pub(super) fn check_apart(&self, writer: &str, other: &str, file: &Path) -> Result<()> {
         let written = self.path(writer).filter(|path| !input::is_standard(path));
         let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
         match written.and_then(place).is_some_and(|it| Some(it) == place(file)) {
@@ -422,7 +424,14 @@ impl<'a> Flags<'a> {
             builder = builder.price(model, *input, *output);
         }
         let mut choices = self.matches.get_many::<String>("model").into_iter().flatten();
-        choices.try_fold(builder, |builder, choice| choose_model(builder, outline, choice))
+        choices.try_fold(builder, |builder, choice| {
+            choose_model(builder, self.plan_for(choice).unwrap_or(outline), choice)
+        })
+    }
+
+    fn plan_for(&self, choice: &str) -> Option<&'static Outline> {
+        let (session, _) = choice.split_once('=')?;
+        self.other_plans.iter().copied().find(|plan| plan.alternatives_to(session).is_none())
     }
 
     fn apply<T>(&self, builder: Builder, name: &str, set: fn(Builder, T) -> Builder) -> Builder
@@ -439,7 +448,7 @@ impl<'a> Flags<'a> {
         self.matches.get_one::<String>(name).map(String::as_str)
     }
 
-    fn path(&self, name: &str) -> Option<&'a Path> {
+    pub(super) fn path(&self, name: &str) -> Option<&'a Path> {
         self.matches.get_one::<PathBuf>(name).map(PathBuf::as_path)
     }
 }

@@ -17,6 +17,8 @@ mod stored;
 #[cfg(feature = "otel")]
 mod telemetry;
 mod terminal;
+#[cfg(feature = "test")]
+pub(crate) mod test;
 mod waiting;
 
 use std::cell::RefCell;

@@ -87,6 +87,8 @@ pub(super) fn recall<E: Effect>(
 /// As much of an effect's entry as it takes to find an earlier one.
 fn entry_for(ledger: &Ledger, site: Site<'_>, step: u32, effect: &impl Effect) -> record::Effect {
     let (kind, hash) = (effect.kind(), hash(&effect.request(site)));
+    #[cfg(feature = "test")]
+    let hash = super::trial::hash_in_repeat(site, hash);
     let (line, at, once) = (site.run.line(), site.address(), effect.once());
     let entry = record::Effect { kind, line, at, step, hash, once, ..record::Effect::default() };
     record::Effect { owner: Some(ledger.owner(&entry, site.elements())), ..entry }
@@ -139,6 +141,8 @@ fn find(
             Ok(ledger.journal.with_request(wanted)?.and_then(|entry| accept(entry, None)))
         }
         None if let Some(hash) = effect.version_1_hash(site) => {
+            #[cfg(feature = "test")]
+            let hash = super::trial::hash_in_repeat(site, hash);
             let record::Effect { kind, line, step, .. } = *wanted;
             let (at, owner) = (wanted.at.clone(), wanted.owner.clone());
             let wanted = record::Effect { kind, line, at, step, hash, owner, ..<_>::default() };

@@ -31,6 +31,8 @@ mod site;
 pub(crate) mod spans;
 mod stopwatch;
 mod tool;
+#[cfg(feature = "test")]
+mod trial;
 mod warnings;
 
 use std::time::SystemTime;
@@ -53,6 +55,8 @@ pub(crate) use self::setup::{SessionSetup, Setup};
 pub(crate) use self::site::{Items, Site};
 pub(crate) use self::stopwatch::Stopwatch;
 pub use self::tool::{Arguments, constant, guarded};
+#[cfg(feature = "test")]
+pub(crate) use self::trial::Trial;
 pub use self::warnings::{Blank, Warnings};
 use crate::error::{Error, Result};
 use crate::journal::{Position, Sharers};

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use serde_json::json;
 use serde_json::value::to_raw_value;
 
-use super::{EventKind, Responder, Site};
+use super::{EventKind, Responder, Scope, Site};
 use crate::error::{Error, Result};
 use crate::journal::{hash, timestamp};
 use crate::model::{ToolSpec, Usage};
@@ -76,11 +76,17 @@ pub(super) fn note_plan(responder: &Responder, outline: &Outline) -> Result<()> 
 /// The tools that a session shows its model: those that were `found`, or in a replay, where no
 /// server is asked, those that were recorded for the same `use` lines.
 pub(super) fn offer(
-    responder: &Responder,
+    scope: &Scope,
     inner_plan: Option<&'static str>,
     session: &Session,
     found: Arc<[ToolSpec]>,
 ) -> Result<Arc<[ToolSpec]>> {
+    // Stand-ins are made the same way in every run, and differ between tests.
+    #[cfg(feature = "test")]
+    if scope.settings.stubbing.is_some_and(|it| !it.is_live) {
+        return Ok(found);
+    }
+    let responder = &scope.responder;
     let uses_any = session.search || !session.uses.is_empty();
     let Some(journal) = responder.journal().filter(|_| uses_any) else { return Ok(found) };
     let usage = |ToolUse { source, allowlist }: &ToolUse| match source {

@@ -85,6 +85,10 @@ impl Site<'_> {
         if self.is_stopping() {
             return Err(Error::interrupted());
         }
+        #[cfg(feature = "test")]
+        if self.run.options.trial.is_some() && !matches!(self.run.scope.responder, Responder::Dry) {
+            return Err(super::trial::no_person());
+        }
         let schema = schema.cloned().unwrap_or_else(|| json!({ "type": "string" }));
         let Some(ledger) = &self.run.ledger else {
             return Ok((placeholder(&schema, self.outline().map_or("", |it| it.name)), false));

@@ -67,6 +67,9 @@ pub(crate) struct RunOptions {
     pub retries_transient: bool,
     /// Whether the outputs that an error holds are for showing.
     pub masks_outputs: bool,
+    /// Present if it is a test's.
+    #[cfg(feature = "test")]
+    pub trial: Option<Arc<super::Trial>>,
 }
 
 impl RunContext {

@@ -38,9 +38,13 @@ pub(crate) struct Settings {
     pub defers: bool,
     pub listeners: Vec<Listener>,
     pub audience: Audience,
+    /// Present if its runs are a test's.
+    #[cfg(feature = "test")]
+    pub stubbing: Option<crate::tool::Stubbing>,
 }
 
 /// Who answers a scope's effects.
+#[derive(Clone)]
 pub(crate) enum Responder {
     Live,
     Dry,
@@ -53,6 +57,13 @@ pub(crate) enum Responder {
 }
 
 impl Settings {
+    pub(super) fn is_test(&self) -> bool {
+        #[cfg(feature = "test")]
+        return self.stubbing.is_some();
+        #[cfg(not(feature = "test"))]
+        false
+    }
+
     /// The model that is chosen for the session at this path, or else for the nearest around it.
     pub(crate) fn choice_within(&self, path: &str) -> Option<(&String, &ModelNames)> {
         let mut outwards = std::iter::successors(Some(path), |it| Some(it.rsplit_once('/')?.0));

@@ -45,10 +45,14 @@ impl Setup {
         runs: &[bool],
         calls: &[&CallSite],
     ) -> Result<Self> {
-        if within.is_none() {
+        // The runner of tests has checked the names, and no test waits.
+        let is_test = scope.settings.is_test();
+        if within.is_none() && !is_test {
             warn_of_unknown_sessions(scope, outline);
         }
-        question::check_journal(&scope.responder, outline, runs, calls)?;
+        if !is_test {
+            question::check_journal(&scope.responder, outline, runs, calls)?;
+        }
         let at = |session: &Session| Address::of(session.name, None);
         let mut sessions = Vec::with_capacity(outline.sessions.len());
         for (session, runs) in outline.sessions.iter().zip(runs) {
@@ -61,6 +65,16 @@ impl Setup {
             });
         }
         let tools = match scope.responder.is_live() {
+            #[cfg(feature = "test")]
+            is_live if let Some(stubbing) = scope.settings.stubbing => {
+                Toolset::for_test(
+                    &scope.toolbox,
+                    needs(outline, &sessions, runs),
+                    stubbing,
+                    is_live,
+                )
+                .await?
+            }
             true => Toolset::resolve(&scope.toolbox, needs(outline, &sessions, runs)).await?,
             false => Toolset::offline(&scope.toolbox, outline.transformers),
         };
@@ -75,18 +89,14 @@ impl Setup {
             }
         }
         for (number, session) in outline.sessions.iter().enumerate().filter(|(n, _)| runs[*n]) {
-            sessions[number].tools = notes::offer(
-                &scope.responder,
-                within.map(|_| outline.name),
-                session,
-                tools.offered(number),
-            )?;
+            sessions[number].tools =
+                notes::offer(scope, within.map(|_| outline.name), session, tools.offered(number))?;
             for path in session.resources.iter().filter(|_| !scope.responder.is_replay()) {
                 let check = tools.caller(SystemTime::now()).check_resource(path, false).await;
                 check.map_err(|error| Error::from(error).at(at(session)))?;
             }
         }
-        if within.is_none() {
+        if within.is_none() && !is_test {
             notes::note_plan(&scope.responder, outline)?;
         }
         Ok(Self { outline, sessions, tools, warned: Mutex::default() })

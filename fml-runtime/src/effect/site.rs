@@ -124,7 +124,10 @@ impl<'a> Site<'a> {
     }
 
     pub(super) fn tools(self) -> Caller<'a> {
-        self.run.setup.tools.caller(self.run.began)
+        let caller = self.run.setup.tools.caller(self.run.began);
+        #[cfg(feature = "test")]
+        let caller = caller.with_stubs(self.run.options.trial.as_ref().map(|it| &it.stubs));
+        caller
     }
 
     /// Whether a resource's path was built from run-time data.

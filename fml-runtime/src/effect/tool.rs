@@ -80,7 +80,13 @@ impl Call<'_> {
             site.emit(EventKind::ToolCall { name, arguments: &self.arguments.value.to_string() });
         }
         let mut receipt = Receipt::default();
-        let result = perform(site, self.step, self, &mut receipt).await;
+        let result = match () {
+            #[cfg(feature = "test")]
+            () if let Some(trial) = &site.run.options.trial => {
+                Box::pin(trial.call(site, self, &mut receipt)).await
+            }
+            () => perform(site, self.step, self, &mut receipt).await,
+        };
         if receipt.reused && !receipt.repeated {
             site.emit(EventKind::CallReused { name });
         }
@@ -93,7 +99,7 @@ impl Call<'_> {
         result
     }
 
-    async fn make(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Output> {
+    pub(super) async fn make(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Output> {
         let (sharers, tools) = (site.sharers(self.sharers()), site.tools());
         let Self { callee, name, arguments, expected, step, deadline } = self;
         let offer = match callee {

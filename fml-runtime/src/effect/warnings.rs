@@ -91,7 +91,8 @@ impl<'a> Warnings<'a> {
 
     /// In a dry run, says that an `expect` or `iterate` which needs a call's result left nothing to do.
     pub fn session_not_shown(self, line: u32) {
-        if self.makes_no_calls() {
+        // In a test, the result may have been a stub's.
+        if self.makes_no_calls() && !self.0.run.scope.settings.is_test() {
             let message = "a dry run makes no call, so it cannot show this session, which runs only on a call's result";
             self.once(Place::Session(line), || message.to_owned());
         }

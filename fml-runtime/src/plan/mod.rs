@@ -20,6 +20,8 @@ mod run;
 mod schedule;
 mod slot;
 mod step;
+#[cfg(feature = "test")]
+mod test;
 mod top;
 
 use std::sync::{Arc, OnceLock};
@@ -42,6 +44,8 @@ pub use self::run::Run;
 pub use self::schedule::Schedule;
 pub use self::slot::{Awaited, Slot};
 pub use self::step::{Element, Step};
+#[cfg(feature = "test")]
+pub use self::test::{Cell, Checks, FailedAssertion, Subject, Suite, Test};
 pub use self::top::Top;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::ReplySchema;

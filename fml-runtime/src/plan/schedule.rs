@@ -139,6 +139,8 @@ impl<'a> Schedule<'a> {
                 false if (0..slots.len()).any(|number| run.waits(number)) => Err(Error::waiting()),
                 false => finish(),
             };
+            #[cfg(feature = "test")]
+            run.context.keep_for_test(|| run.finished(&slots, &results));
             outcome.map_err(|error| error.with_outputs(run.finished(&slots, &results)))
         })
     }

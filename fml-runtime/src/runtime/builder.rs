@@ -77,6 +77,8 @@ impl Default for Builder {
             defers: false,
             listeners: Vec::new(),
             audience: Audience::Library,
+            #[cfg(feature = "test")]
+            stubbing: None,
         };
         let inherited = Inherited {
             settings,

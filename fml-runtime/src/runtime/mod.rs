@@ -7,6 +7,8 @@ mod json;
 pub(crate) mod lister;
 mod partials;
 mod start;
+#[cfg(feature = "test")]
+mod test;
 mod wiring;
 
 use std::collections::HashMap;

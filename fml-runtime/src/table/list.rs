@@ -54,7 +54,7 @@ pub(crate) fn read_list(
     faults.finish(path).map(|()| items)
 }
 
-fn read_json(
+pub(super) fn read_json(
     input: BufReader<File>,
     format: Option<Format>,
     add: &mut dyn FnMut(Result<(String, Value), Fault>),

@@ -2,6 +2,8 @@
 //!
 //! Rows are read one at a time, so a table may be larger than memory.
 
+#[cfg(feature = "test")]
+mod cases;
 mod cell;
 mod fault;
 mod fields;
@@ -17,6 +19,8 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
+#[cfg(feature = "test")]
+pub(crate) use self::cases::{CaseRow, Wanted, read_cases};
 pub(crate) use self::fault::{Fault, Faults, column_letters};
 pub(crate) use self::fields::{Field, columns, fields, rows_of};
 use self::header::Header;

@@ -34,6 +34,8 @@ pub(crate) struct Caller<'a> {
     now: SystemTime,
     /// How many scripts are waiting for this.
     depth: usize,
+    #[cfg(feature = "test")]
+    pub(super) stubs: Option<&'a super::Stubs>,
 }
 
 /// A call that only remains to be sent.
@@ -44,7 +46,13 @@ pub(crate) struct ReadyCall {
 
 impl<'a> Caller<'a> {
     pub(super) fn new(tools: &'a Toolset, now: SystemTime) -> Self {
-        Self { tools, now, depth: 0 }
+        Self {
+            tools,
+            now,
+            depth: 0,
+            #[cfg(feature = "test")]
+            stubs: None,
+        }
     }
 
     /// Runs a call that nothing stands in the way of.
@@ -103,6 +111,14 @@ impl<'a> Caller<'a> {
         self.tools.offers.get(offer).is_some_and(|offer| offer.needs_approval(name))
     }
 
+    /// The tool that a call would go to. A model's call names the `offer` that it chose from.
+    pub(crate) async fn tool(self, offer: Option<usize>, name: &str) -> Option<Arc<Tool>> {
+        match offer {
+            Some(offer) => self.tools.offers.get(offer)?.get(name).ok().cloned(),
+            None => self.tools.find(name).await.ok(),
+        }
+    }
+
     /// Whether making the call a second time does no harm. `offer` is as for a model's call.
     pub(crate) async fn is_repeatable(
         self,
@@ -110,11 +126,7 @@ impl<'a> Caller<'a> {
         name: &str,
         arguments: &Value,
     ) -> bool {
-        let tool = match offer {
-            Some(offer) => self.tools.offers.get(offer).and_then(|it| it.get(name).ok()).cloned(),
-            None => self.tools.find(name).await.ok(),
-        };
-        let Some(tool) = tool else { return false };
+        let Some(tool) = self.tool(offer, name).await else { return false };
         let mut arguments = Some(arguments);
         for transformer in self.tools.transformers {
             let (Trigger::FunctionInput(subject) | Trigger::FunctionOutput(subject)) =
@@ -206,6 +218,10 @@ impl<'a> Caller<'a> {
         name: &str,
         arguments: Value,
     ) -> Result<Output, ToolError> {
+        #[cfg(feature = "test")]
+        if let Some(answer) = self.stubs.and_then(|stubs| stubs.answer(tool, name)) {
+            return answer;
+        }
         let (settings, source) = (self.tools.toolbox.settings(), tool.source.as_deref());
         let failure = |cause: String| {
             let cause = source.map_or(cause.clone(), |it| it.secrets.hide(&cause));

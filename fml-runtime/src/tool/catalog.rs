@@ -39,6 +39,13 @@ impl Catalog {
         self.tools.iter().filter(is_from).cloned().collect()
     }
 
+    /// Takes these tools as they are, and never connects these sources.
+    #[cfg(feature = "test")]
+    pub(super) fn stand_in(&mut self, tools: Vec<Arc<Tool>>, sources: Vec<SourceId>) {
+        self.tools.extend(tools);
+        self.connected.extend(sources);
+    }
+
     /// Connects sources side by side; each must answer.
     pub(super) async fn connect(&mut self, ids: Vec<SourceId>) -> Result<(), ToolError> {
         let ids = self.untried(ids);

@@ -32,6 +32,9 @@ pub(crate) struct Function {
     pub(super) result_schema: Option<Value>,
     /// Whether a second call with these arguments, which may be unknown, does no harm.
     pub(super) is_repeatable: fn(Option<&Value>) -> bool,
+    /// Whether a test has made it up.
+    #[cfg(feature = "test")]
+    pub(super) is_stand_in: bool,
     handler: Arc<Handler>,
 }
 
@@ -83,7 +86,16 @@ impl Function {
             keywords.entry("type").or_insert(json!("object"));
             keywords.entry("properties").or_insert(json!({}));
         }
-        Self { name, description, schema, result_schema: None, is_repeatable: |_| false, handler }
+        Self {
+            name,
+            description,
+            schema,
+            result_schema: None,
+            is_repeatable: |_| false,
+            #[cfg(feature = "test")]
+            is_stand_in: false,
+            handler,
+        }
     }
 
     #[cfg(any(feature = "fs", feature = "http", feature = "mcp", feature = "postgres"))]

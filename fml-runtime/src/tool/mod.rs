@@ -23,6 +23,10 @@ mod output;
 mod script;
 mod signature;
 mod source;
+#[cfg(feature = "test")]
+mod stand_in;
+#[cfg(feature = "test")]
+mod stub;
 mod toolbox;
 mod toolset;
 mod transform;
@@ -34,6 +38,10 @@ pub(crate) use self::function::Function;
 pub(crate) use self::offer::MAX_NAME;
 pub(crate) use self::output::{Output, Shown};
 pub(crate) use self::signature::Signature;
+#[cfg(feature = "test")]
+pub use self::stand_in::KnownTool;
+#[cfg(feature = "test")]
+pub(crate) use self::stub::{Stubbing, Stubs};
 pub(crate) use self::toolbox::{ToolSettings, Toolbox};
 pub(crate) use self::toolset::{Needs, OfferNeeds, Toolset};
 pub use self::typed::{Tool, ToolFuture, ToolOutput, typed_tool};

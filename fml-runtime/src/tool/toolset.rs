@@ -57,6 +57,15 @@ impl Toolset {
 
     /// Connects what is needed, and finds every tool that is named.
     pub(crate) async fn resolve(toolbox: &Toolbox, needs: Needs) -> Result<Self, ToolError> {
+        Self::resolve_in(Catalog::new(toolbox, needs.requires.is_empty()), toolbox, needs).await
+    }
+
+    /// The same, starting from what the catalog holds.
+    pub(super) async fn resolve_in(
+        mut catalog: Catalog,
+        toolbox: &Toolbox,
+        needs: Needs,
+    ) -> Result<Self, ToolError> {
         let Needs { requires, calls: called, transformers, .. } = needs;
         transformers.iter().try_for_each(transform::check_features)?;
         if toolbox.settings().file.is_some() {
@@ -65,7 +74,6 @@ impl Toolset {
         let uses = needs.offers.iter().flat_map(|offer| offer.uses);
         let named: Vec<ToolSource> =
             requires.iter().copied().chain(uses.map(|usage| usage.source)).collect();
-        let mut catalog = Catalog::new(toolbox, requires.is_empty());
         catalog.connect(named.iter().filter_map(source_id).collect()).await?;
 
         let functions: Vec<&str> = named.iter().filter_map(function_name).collect();
@@ -157,7 +165,7 @@ async fn check_trigger(
     }
 }
 
-fn source_id(source: &ToolSource) -> Option<SourceId> {
+pub(super) fn source_id(source: &ToolSource) -> Option<SourceId> {
     match source {
         ToolSource::Mcp(name) => Some(SourceId::new(Kind::Mcp, name)),
         ToolSource::Collection(name) => Some(SourceId::new(Kind::Collection, name)),

@@ -10,7 +10,7 @@ use crate::lock::Lock;
 use crate::sources::{FileId, Loaded};
 use crate::syntax::Span;
 use crate::syntax::ast::{self, Item};
-use crate::typed::{Field, Module, Origin, Plan, StructId, Type};
+use crate::typed::{Field, Module, Origin, Plan, StructId, ToolCall, Type};
 
 /// What a `run` needs to know of the plan that it names.
 #[derive(Clone)]
@@ -68,7 +68,7 @@ pub(super) fn check<'a>(
                 refuse_idle(checker, loaded, file);
             }
             let spans: Vec<Span> = declared.outputs.iter().map(|output| output.span).collect();
-            let mut plan = check_bodies(checker, declared);
+            let mut plan = Plan { lock, ..check_bodies(checker, declared, tree) };
             if is_inner && is_valid(checker) {
                 interfaces.insert(file, interface(checker, file, &mut plan, &spans));
             }
@@ -124,7 +124,11 @@ fn refuse_idle(checker: &mut Checker, loaded: &Loaded, file: FileId) {
     }
 }
 
-fn check_bodies<'a>(checker: &mut Checker<'a>, mut declared: Declared<'a>) -> Plan {
+fn check_bodies<'a>(
+    checker: &mut Checker<'a>,
+    mut declared: Declared<'a>,
+    tree: &'a ast::File,
+) -> Plan {
     let (prelude, sessions, epilogue) = body::check(checker, &mut declared);
     let mut plan = Plan {
         params: checker.params,
@@ -134,13 +138,19 @@ fn check_bodies<'a>(checker: &mut Checker<'a>, mut declared: Declared<'a>) -> Pl
         outputs: declared.outputs.iter().map(|output| output.typed.clone()).collect(),
         epilogue,
         output: None,
-        requires: declared.requires,
-        tools: declared.signatures.blocks,
-        transformers: declared.transformers,
+        requires: std::mem::take(&mut declared.requires),
+        tools: std::mem::take(&mut declared.signatures.blocks),
+        transformers: std::mem::take(&mut declared.transformers),
         makes_calls: false,
+        lock: None,
+        tests: Vec::new(),
     };
-    plan.makes_calls = declared.runs.values().any(|inner| inner.makes_calls)
-        || plan.calls().any(|(_, call)| call.plan.is_none());
+    let is_or_makes_call = |call: &ToolCall| {
+        call.plan.is_none() || declared.runs.get(&call.span).is_some_and(|it| it.makes_calls)
+    };
+    let makes_calls = plan.calls().any(|(_, call)| is_or_makes_call(call));
+    plan.makes_calls = makes_calls;
+    plan.tests = body::check_tests(checker, &mut declared, &plan, tree);
     plan
 }
 

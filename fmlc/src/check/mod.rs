@@ -24,7 +24,7 @@ use used_fields::UsedFields;
 use crate::diagnostic::Diagnostic;
 use crate::loader::Files;
 use crate::on_large_stack;
-use crate::sources::{self, Sources};
+use crate::sources::{self, Sources, Tests};
 use crate::typed::{Parameter, Project, StructId, Types};
 
 /// Everything that is known about one plan.
@@ -60,11 +60,18 @@ pub fn check_plans(source: &str, files: Files, others: &[String]) -> Analysis {
     on_large_stack(|| run(source, files, others, Purpose::Compile))
 }
 
+/// The same as if they had no tests, and so without the plans that only those run.
+pub(crate) fn check_without_tests(source: &str, files: Files, others: &[String]) -> Analysis {
+    on_large_stack(|| run(source, files, others, Purpose::Ship))
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
     Editor,
     Check,
     Compile,
+    /// To compile what is left without the tests.
+    Ship,
 }
 
 /// The checker's mutable state.
@@ -85,7 +92,8 @@ struct Checker<'a> {
 }
 
 fn run(source: &str, files: Files, others: &[String], purpose: Purpose) -> Analysis {
-    let mut loaded = sources::load(source, files, others);
+    let tests = if purpose == Purpose::Ship { Tests::Dropped } else { Tests::Kept };
+    let mut loaded = sources::load(source, files, others, tests);
     let diagnostics = std::mem::take(&mut loaded.diagnostics);
     let index = (purpose == Purpose::Editor).then(Index::default);
     let mut checker = Checker {

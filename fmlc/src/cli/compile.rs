@@ -1,7 +1,7 @@
-//! The step that `build`, `run` and `emit` begin with.
+//! The step that `build`, `run`, `test` and `emit` begin with.
 
 use anyhow::{Result, bail};
-use fmlc::compile::Program;
+use fmlc::compile::{Compilation, Program};
 use fmlc::plan_file::PlanFile;
 
 use crate::output::{diagnostics, tally};
@@ -14,7 +14,15 @@ pub struct Compiled {
 
 /// Compiles a plan and prints its diagnostics.
 pub fn compile(plan: &PlanFile, main: bool) -> Result<Compiled> {
-    let compilation = plan.compile(main);
+    report(plan, plan.compile(main))
+}
+
+/// The same with its tests, and with no `main`.
+pub fn compile_with_tests(plan: &PlanFile) -> Result<Compiled> {
+    report(plan, plan.compile_with_tests(false))
+}
+
+fn report(plan: &PlanFile, compilation: Compilation) -> Result<Compiled> {
     diagnostics(plan, &compilation.diagnostics);
     let Some(program) = compilation.program else {
         bail!("`{}` has {}", plan.path.display(), tally(&compilation.diagnostics));

@@ -11,9 +11,12 @@ mod fmt;
 mod graph;
 mod lock;
 mod lsp;
+mod new;
 mod report;
 mod run;
+mod test;
 mod tips;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -25,8 +28,10 @@ use crate::output;
 #[derive(Parser)]
 #[command(name = "fmlc", version)]
 enum Command {
+    New(new::New),
     Check(check::Check),
     Run(run::Run),
+    Test(test::Test),
     Build(build::Build),
     Emit(emit::Emit),
     Lock(lock::Lock),
@@ -42,8 +47,10 @@ enum Command {
 pub fn main() -> ExitCode {
     let command = Command::try_parse().unwrap_or_else(|error| tips::for_unknown_flag(error).exit());
     let outcome = match command {
+        Command::New(command) => command.execute(),
         Command::Check(command) => command.execute(),
         Command::Run(command) => command.execute(),
+        Command::Test(command) => command.execute(),
         Command::Build(command) => command.execute(),
         Command::Emit(command) => command.execute(),
         Command::Lock(command) => command.execute(),

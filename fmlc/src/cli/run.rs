@@ -6,10 +6,11 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
-use clap::{Args, ValueHint};
+use clap::{Args, ValueEnum, ValueHint};
 use fmlc::plan_file::PlanFile;
 
 use super::compile::compile;
+use super::watch;
 use crate::build::{BackEnds, Cache, Feature, Project, Settings};
 use crate::files::folder_of;
 use crate::report::is_postgres;
@@ -21,6 +22,9 @@ pub struct Run {
     /// Add these to the binary
     #[arg(long, value_name = "F", value_enum, value_delimiter = ',')]
     features: Vec<Feature>,
+    /// Run it again whenever a file that it reaches changes
+    #[arg(long, alias = "fml-watch")]
+    watch: bool,
     /// The plan, then its arguments, which `fmlc run PLAN --help` lists
     // One list, or clap would take a `--help` that follows the plan as its own.
     #[arg(value_name = "PLAN", required = true, trailing_var_arg = true)]
@@ -43,6 +47,13 @@ impl Run {
         }
         if value_of(&arguments, "store").is_some_and(|store| is_postgres(&store)) {
             self.features.push(Feature::Postgres);
+        }
+        let plans = std::slice::from_ref(&plan.path);
+        if watch::take_flag(&mut arguments, plans) || self.watch {
+            let features = self.features.iter().filter_map(ValueEnum::to_possible_value);
+            let options = features.map(|it| format!("--features={}", it.get_name()).into());
+            let command = ["run".into()].into_iter().chain(options).collect();
+            return watch::repeat(command, plans, &arguments);
         }
         if !has_flag(&arguments, "--resources") {
             let mut resources = OsString::from("--resources=");
@@ -74,7 +85,7 @@ impl Run {
     }
 }
 
-fn has_flag(arguments: &[OsString], flag: &str) -> bool {
+pub(super) fn has_flag(arguments: &[OsString], flag: &str) -> bool {
     arguments.iter().any(|argument| argument.to_string_lossy().split('=').next() == Some(flag))
 }
 
@@ -90,7 +101,7 @@ fn value_of(arguments: &[OsString], name: &str) -> Option<String> {
 }
 
 /// Runs a binary of the cache. On Unix it takes this process's place, and so its signals.
-fn start(binary: &Path, arguments: &[OsString]) -> io::Result<ExitCode> {
+pub(super) fn start(binary: &Path, arguments: &[OsString]) -> io::Result<ExitCode> {
     Cache::mark_used(binary);
     let mut command = Command::new(binary);
     command.args(arguments);

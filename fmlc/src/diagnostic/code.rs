@@ -46,6 +46,7 @@ codes! {
     BadLock = "E0209",
     BadPath = "E0210",
     BadLoop = "E0211",
+    BadTest = "E0212",
 
     UnknownType = "E0301",
     BadDefault = "E0302",
@@ -70,6 +71,7 @@ codes! {
     ToolArgument = "E0506",
     PlanArgument = "E0507",
     BadReturn = "E0508",
+    TestValue = "E0509",
 
     UndeclaredParameter = "W0101",
     MaybeNull = "W0102",

@@ -6,7 +6,7 @@ use crate::check::{Symbol, SymbolKind, analyze};
 use crate::loader::Files;
 use crate::on_large_stack;
 use crate::syntax::Span;
-use crate::syntax::plan::blocks::{KEYWORDS, STATEMENTS};
+use crate::syntax::plan::blocks::{KEYWORDS, STATEMENTS, TEST_STATEMENTS};
 use crate::syntax::plan::{Document, line_start, starts_line};
 
 const PLACEHOLDER: &str = "fmlcCursor0";
@@ -45,6 +45,7 @@ struct Cursor<'a> {
     later_blocks: &'a str,
     in_session: bool,
     in_tool: bool,
+    in_test: bool,
     files: Files<'a>,
     context: CursorContext,
 }
@@ -73,6 +74,7 @@ impl<'a> Cursor<'a> {
             later_blocks: &after[after.len() - later..],
             in_session: before[start..].starts_with("session"),
             in_tool: before[start..].starts_with("tool"),
+            in_test: before[start..].starts_with("test"),
             files,
             context: CursorContext::new(&marked[start..before.len() + PLACEHOLDER.len()]),
         }
@@ -102,6 +104,7 @@ impl<'a> Cursor<'a> {
             (Language::Plan, "") if first_on_line => &KEYWORDS,
             (Language::Plan, "}") if first_on_line && self.in_session => &STATEMENTS,
             (Language::Plan, "}") if first_on_line && self.in_tool => &["arguments", "schema"],
+            (Language::Plan, "}") if first_on_line && self.in_test => &TEST_STATEMENTS,
             (Language::Plan, "") if previous == "require" => &["mcp", "collection", "function"],
             (Language::Plan, "}") if previous == "use" => {
                 &["mcp", "collection", "function", "search"]
@@ -124,11 +127,17 @@ impl<'a> Cursor<'a> {
 
     /// What the checker would accept in place of the placeholder in `probe`.
     fn ask(&self, probe: &str) -> Vec<Symbol> {
-        let body = if self.in_session && self.context.open.starts_with(')') { "{}" } else { "" };
+        let has_body = self.in_session || self.in_test;
+        let body = if has_body && self.context.open.starts_with(')') { "{}" } else { "" };
+        // A stub does not parse without its value.
+        let closers = match self.context.open.as_str() {
+            "})\"" if self.before.ends_with("stub(\"") => "\", null)}".to_owned(),
+            _ => self.context.all_closers(),
+        };
         let endings = [
             self.after.to_owned(),
             [&self.context.inner, self.after].concat(),
-            [&self.context.all_closers(), body, "\n", self.later_blocks].concat(),
+            [&closers, body, "\n", self.later_blocks].concat(),
         ];
         // Past any sigil, and inside the placeholder.
         let at = self.before.len() + PLACEHOLDER.len() / 2;

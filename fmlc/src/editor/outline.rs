@@ -43,6 +43,9 @@ fn item(item: &Item) -> Option<Entry> {
                 types.flat_map(|it| fields(&it.ty)).collect(),
             )
         }
+        Item::Test(it) => {
+            entry(&it.name, SymbolKind::Function, it.span, it.runs().map(call).collect())
+        }
         Item::Transformer(it) => leaf(&it.name, SymbolKind::Function, it.name.span),
         Item::Component(Component::Prompt { name, text }) => {
             leaf(name, SymbolKind::Component, text.span)
@@ -58,7 +61,7 @@ fn item(item: &Item) -> Option<Entry> {
         ),
         Item::Broken(it) => match it.keyword.as_str() {
             "session" => leaf(it.name.as_ref()?, SymbolKind::Session, it.span),
-            "tool" => leaf(it.name.as_ref()?, SymbolKind::Function, it.span),
+            "tool" | "test" => leaf(it.name.as_ref()?, SymbolKind::Function, it.span),
             "parameter" => leaf(it.name.as_ref()?, SymbolKind::Parameter, it.span),
             _ => return None,
         },

@@ -51,7 +51,12 @@ pub(super) fn file<'a>(source: &'a str, blocks: impl Iterator<Item = &'a Node>) 
     for block in blocks {
         let stands_apart = matches!(
             block.rule,
-            Rule::session | Rule::components | Rule::transformer | Rule::tool_block | Rule::returns
+            Rule::session
+                | Rule::components
+                | Rule::transformer
+                | Rule::tool_block
+                | Rule::returns
+                | Rule::test_block
         );
         let gap = if stands_apart { Gap::Blank } else { Gap::LineOrBlank };
         pieces.push(Piece::Gap(gap));
@@ -111,7 +116,9 @@ impl<'a> Layout<'a> {
         let (style, max_per_line) = match holder.rule {
             _ if open.rule == Rule::open_paren => (Style::Arguments, usize::MAX),
             Rule::list | Rule::list_of | Rule::object => (Style::Value, usize::MAX),
-            Rule::statements | Rule::components | Rule::signature => (Style::Block, 0),
+            Rule::statements | Rule::components | Rule::signature | Rule::test_body => {
+                (Style::Block, 0)
+            }
             _ if self.in_parameter => (Style::Block, usize::MAX),
             _ => (Style::Block, 1),
         };

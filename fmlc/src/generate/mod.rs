@@ -11,6 +11,7 @@ mod module;
 pub mod names;
 mod outline;
 mod partial;
+mod suite;
 mod tools;
 mod type_names;
 mod types;
@@ -32,6 +33,7 @@ use crate::typed::{Destination, Module, Plan, Project, ToolCall, Types};
 #[derive(Clone, Copy)]
 pub(crate) enum Layout<'a> {
     /// The first file gives the items themselves, and each other one a module among them.
+    /// The tests of the first, if it has any, give a `SUITE`.
     Plan { name: &'a str, main: bool },
     /// Each file gives a module.
     Group,

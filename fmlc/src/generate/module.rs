@@ -27,11 +27,17 @@ impl Context<'_> {
         let main = main
             .then(|| quote! { fn main() -> ::std::process::ExitCode { sessions::PLAN.main() } });
         let parts = self.parts(&allow(), None);
+        let tests = self.suite().map(|items| {
+            let (allow, prelude) = (allow(), prelude());
+            // No name from a plan starts with `_` and a letter.
+            quote! { pub use self::_tests::SUITE; #allow mod _tests { #prelude #items } }
+        });
         quote! {
             #[allow(unused_imports, unreachable_pub)]
             pub use self::{sessions::{check, run}, types::*};
             #main
             #parts
+            #tests
         }
     }
 

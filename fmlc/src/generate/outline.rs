@@ -35,7 +35,11 @@ impl Fields {
         self.with(field, value.map(|value| quote!(Some(#value))))
     }
 
-    fn slice(self, field: &str, values: impl IntoIterator<Item = impl ToTokens>) -> Self {
+    pub(super) fn slice(
+        self,
+        field: &str,
+        values: impl IntoIterator<Item = impl ToTokens>,
+    ) -> Self {
         let values: Vec<_> = values.into_iter().collect();
         self.with(field, (!values.is_empty()).then(|| quote!(&[#(#values),*])))
     }
@@ -116,7 +120,7 @@ impl Context<'_> {
             .of(quote!(Session))
     }
 
-    fn runs(&self, body: &Body) -> impl Iterator<Item = TokenStream> {
+    pub(super) fn runs(&self, body: &Body) -> impl Iterator<Item = TokenStream> {
         body.calls().filter_map(|call| {
             let (plan, Kind::Object(arguments)) =
                 (self.inner_plan(call.plan?), &call.arguments.kind)

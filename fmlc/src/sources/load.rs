@@ -34,11 +34,19 @@ pub(crate) struct Loaded {
     pub diagnostics: Vec<Diagnostic>,
 }
 
+/// Whether the tests of the files that the caller names are read. Those of other files never are.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Tests {
+    Kept,
+    Dropped,
+}
+
 /// Loads the plan whose text is `source`, the plans at `others`, and all that they reach.
-pub(crate) fn load(source: &str, files: Files, others: &[String]) -> Loaded {
+pub(crate) fn load(source: &str, files: Files, others: &[String], tests: Tests) -> Loaded {
     let loaded = Loaded { sources: Sources::one(files.plan, source), ..Loaded::default() };
     let mut search = Search {
         loader: files.loader,
+        tests,
         loaded,
         known: HashMap::new(),
         heights: Vec::new(),
@@ -94,7 +102,7 @@ impl Loaded {
 /// The error is why a file cannot be read or parsed.
 pub fn plans(source: &str, files: Files) -> Result<Vec<(String, ast::File)>, Vec<Diagnostic>> {
     on_large_stack(|| {
-        let loaded = load(source, files, &[]);
+        let loaded = load(source, files, &[], Tests::Kept);
         let is_broken = loaded
             .trees
             .iter()
@@ -120,6 +128,7 @@ pub fn plans(source: &str, files: Files) -> Result<Vec<(String, ast::File)>, Vec
 
 struct Search<'a> {
     loader: &'a dyn Loader,
+    tests: Tests,
     loaded: Loaded,
     known: HashMap<String, FileId>,
     /// For each file, the files in the longest chain from it. Absent while it is being visited.
@@ -151,10 +160,13 @@ impl Search<'_> {
     fn visit(&mut self, file: FileId, is_text: bool) {
         let (sources, span) = (&self.loaded.sources, self.loaded.sources[file].span);
         let unread = Item::Broken(ast::Broken { keyword: String::new(), name: None, span });
-        let (tree, diagnostics) = match is_text {
+        let (mut tree, diagnostics) = match is_text {
             true => parse_from(sources.text(), span.start),
             false => (ast::File { items: vec![unread] }, Vec::new()),
         };
+        if self.tests == Tests::Dropped || sources[file].reached_by.is_some() {
+            tree.items.retain(|item| !matches!(item, Item::Test(_)));
+        }
         let imports = tree.imports().map(|path| ("imports", path.clone()));
         let links: Vec<_> =
             imports.chain(tree.runs().map(|run| ("runs", run.name.clone()))).collect();

@@ -6,7 +6,7 @@
 mod load;
 mod paths;
 
-pub(crate) use load::{Loaded, load};
+pub(crate) use load::{Loaded, Tests, load};
 pub use load::{MAX_DEPTH, MAX_FILES, plans};
 pub use paths::tidy;
 
@@ -55,7 +55,7 @@ impl Sources {
 
     /// The plan whose text is `source`, the plans at the paths `others`, and all that they reach.
     pub fn reached_from(source: &str, files: Files, others: &[String]) -> Self {
-        on_large_stack(|| load(source, files, others).sources)
+        on_large_stack(|| load(source, files, others, Tests::Kept).sources)
     }
 
     /// What spans are offsets into.

@@ -17,9 +17,16 @@ impl File {
         self.calls_and_runs().filter(|call| !call.is_run)
     }
 
-    /// Every `run`, in source order.
+    /// Every `run` in source order, and then those of the tests.
     pub fn runs(&self) -> impl Iterator<Item = &Call> {
-        self.calls_and_runs().filter(|call| call.is_run)
+        self.calls_and_runs().filter(|call| call.is_run).chain(self.tests().flat_map(Test::runs))
+    }
+
+    /// Every `test`, in source order.
+    pub fn tests(&self) -> impl Iterator<Item = &Test> {
+        self.items
+            .iter()
+            .filter_map(|item| if let Item::Test(test) = item { Some(test) } else { None })
     }
 
     /// The path of every `import`, in source order.
@@ -78,6 +85,7 @@ pub enum Item {
     Component(Component),
     Session(Session),
     Return(Return),
+    Test(Test),
     /// A block with a syntax error, already reported. Its name stays known to the other blocks.
     Broken(Broken),
 }
@@ -245,6 +253,40 @@ pub enum Statement {
     Prompt(Text),
     Schema(Schema),
     Return(Return),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Test {
+    pub name: Name,
+    /// `cases`, `pass`, `tools` or a mistake.
+    pub arguments: Vec<SessionArgument>,
+    pub body: Vec<TestStatement>,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum TestStatement {
+    Params(Vec<Entry>),
+    Given(Vec<Entry>),
+    /// A tool's name, and its result.
+    Stub(Entry),
+    Set(Set),
+    Run(Call),
+    /// The inside of `$(…)`.
+    Assert(Text),
+}
+
+impl Test {
+    pub fn runs(&self) -> impl Iterator<Item = &Call> {
+        self.body
+            .iter()
+            .filter_map(|it| if let TestStatement::Run(run) = it { Some(run) } else { None })
+    }
+
+    /// The value of `cases`.
+    pub fn cases(&self) -> Option<&Text> {
+        self.arguments.iter().find(|it| it.key.value == "cases").map(|it| &it.value)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -5,10 +5,12 @@ mod builtin;
 mod expr;
 mod plan;
 mod project;
+mod test;
 mod types;
 
 pub use builtin::*;
 pub use expr::*;
 pub use plan::*;
 pub use project::*;
+pub use test::*;
 pub use types::*;

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Expr, Keywords, Local, StructId, Type};
+use super::{Expr, Keywords, Local, StructId, Test, Type};
+use crate::lock::Lock;
 use crate::sources::FileId;
 use crate::syntax::Span;
 use crate::syntax::ast::ToolKind;
@@ -27,6 +28,9 @@ pub struct Plan {
     pub transformers: Vec<Transformer>,
     /// Whether it, or a plan that it runs, calls a tool or a script.
     pub makes_calls: bool,
+    /// Tests describe tools to a model from it.
+    pub lock: Option<Lock>,
+    pub tests: Vec<Test>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -69,6 +73,8 @@ pub enum Statement {
     PrePrompt(Expr),
     Prompt(Prompt),
     Return(Return),
+    /// A test's `assert`, and the place of its `$(…)`.
+    Assert(Expr, Span),
 }
 
 #[derive(Debug, Clone, PartialEq)]

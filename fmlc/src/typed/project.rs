@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{EnumId, Plan, StructId, TypeId, Types, UnionId};
+use super::{EnumId, Plan, StructId, Test, TypeId, Types, UnionId};
 use crate::sources::FileId;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -60,6 +60,10 @@ pub fn types_in(
 }
 
 impl Project {
+    pub fn tests(&self) -> impl Iterator<Item = &Test> {
+        self.modules.iter().flat_map(|module| &module.plan).flat_map(|plan| &plan.tests)
+    }
+
     pub fn plan(&self, file: FileId) -> Option<&Plan> {
         self.modules.get(file.0)?.plan.as_ref()
     }

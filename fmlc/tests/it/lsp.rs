@@ -152,7 +152,11 @@ fn survives_every_prefix_of_each_example() {
     let paths = fs::read_dir(examples).unwrap().map(|entry| entry.unwrap().path());
     let mut completed = 0;
     for path in paths.filter(|path| path.extension().is_some_and(|it| it == "fml")) {
-        let text = fs::read_to_string(path).unwrap();
+        let mut text = fs::read_to_string(&path).unwrap();
+        // The tests of these two have every kind of statement, and a long prefix is slow.
+        if !path.ends_with("help_desk.fml") && !path.ends_with("pay_invoices.fml") {
+            text.truncate(text.find("\ntest(").unwrap_or(text.len()));
+        }
         for ((end, _), other) in text.char_indices().zip(others.iter().cycle()) {
             let prefix = &text[..end];
             assert!(editor.change(prefix).is_array());

@@ -29,5 +29,6 @@ mod report;
 mod signatures;
 mod streaming;
 mod syntax;
+mod testing;
 mod triggers;
 mod unions;

@@ -68,7 +68,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 /// The plan as Rust, or its errors as the command prints them.
 fn program(plan: &PlanFile) -> Result<Program, String> {
-    let mut compilation = plan.compile(false);
+    let mut compilation = plan.compile_with_tests(false);
     compilation.diagnostics.retain(|each| each.is_error());
     let errors = || plan.render(&compilation.diagnostics, |renderer, each| renderer.plain(each));
     compilation.program.ok_or_else(|| errors().join("\n"))

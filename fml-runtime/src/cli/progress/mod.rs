@@ -202,6 +202,26 @@ impl Progress {
     }
 }
 
+#[cfg(feature = "test")]
+impl Progress {
+    /// Counts the runs of all tests as the lines of one batch.
+    pub(super) fn for_tests(verbosity: Verbosity) -> Self {
+        let verbosity = Verbosity { dry_run: false, ..verbosity };
+        let progress = Self::new(&Outline::DEFAULT, verbosity, Action::Batch("".as_ref()));
+        lock(&progress.0).tally.unit = "run";
+        progress
+    }
+
+    /// Says where the costs come from, or what a dry run would have cost.
+    pub(super) fn explain_costs(&self, is_dry: bool) {
+        let state = lock(&self.0);
+        state.bill.notes().iter().for_each(|note| state.say(&format!("note: {note}")));
+        if is_dry {
+            state.say(&state.bill.estimate());
+        }
+    }
+}
+
 impl State {
     fn say(&self, text: &str) {
         if !self.verbosity.quiet && !self.is_silent {

@@ -21,6 +21,10 @@ impl Toolset {
     /// That of a name which is called. `None` where no tool is connected.
     pub(crate) async fn signature(&self, name: &str) -> Option<Signature> {
         let tool = self.find(name).await.ok()?;
+        #[cfg(feature = "test")]
+        if tool.function.is_stand_in {
+            return None;
+        }
         let triggers = || self.transformers.iter().map(|transformer| transformer.trigger);
         let is_this = |name| tool.sets_off(name);
         Some(Signature {

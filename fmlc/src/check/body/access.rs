@@ -29,7 +29,10 @@ impl Body<'_, '_> {
             Type::Time | Type::Duration if self.in_template() => {
                 return self.method(of, name, Vec::new(), span);
             }
-            Type::Any | Type::Never => Type::Any.optional_if(of.ty.is_optional()),
+            Type::Any | Type::Never => {
+                self.expect_cell(&of, &Type::Any);
+                Type::Any.optional_if(of.ty.is_optional())
+            }
             Type::Map(key, value) => {
                 self.check_member(&key, &Expr::string(&name.value, name.span));
                 Type::clone(&value).optional()
@@ -155,6 +158,7 @@ impl Body<'_, '_> {
             return self.field(of, &Name { value: name.into(), span: key.span }, span);
         }
         let of = self.value_of(of);
+        self.expect_cell(&of, &Type::Any);
         let (ty, takes) = match of.ty.non_null() {
             Type::Invalid => return Operand::Value(Expr::invalid(span)),
             Type::Any | Type::Never => (Type::Any, ArgType::Anything),

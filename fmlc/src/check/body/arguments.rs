@@ -19,6 +19,12 @@ pub(super) enum Receiver<'p> {
     Plan(&'p str),
     /// That of a session that only returns.
     Schema,
+    /// A test's `params`.
+    Params,
+    /// A test's `given`.
+    Given,
+    /// The result of this tool, which may have more fields than its type.
+    Stub(&'p str),
 }
 
 impl Receiver<'_> {
@@ -27,6 +33,7 @@ impl Receiver<'_> {
             Self::Tool(_) => Code::ToolArgument,
             Self::Plan(_) => Code::PlanArgument,
             Self::Schema => Code::BadReturn,
+            Self::Params | Self::Given | Self::Stub(_) => Code::TestValue,
         }
     }
 }
@@ -37,6 +44,8 @@ impl fmt::Display for Receiver<'_> {
             Self::Tool(name) => write!(f, "the tool `{name}`"),
             Self::Plan(path) => write!(f, "the plan `{path}`"),
             Self::Schema => f.write_str("the session's `schema`"),
+            Self::Params | Self::Given => f.write_str("the plan"),
+            Self::Stub(name) => write!(f, "the result of `{name}`"),
         }
     }
 }
@@ -53,7 +62,11 @@ struct Place<'p> {
 
 impl Place<'_> {
     fn name(self) -> String {
-        if self.path.is_empty() { "the answer".into() } else { format!("`{}`", self.path) }
+        match (self.path, self.receiver) {
+            ("", Receiver::Stub(_)) => "its stub".into(),
+            ("", _) => "the answer".into(),
+            (path, _) => format!("`{path}`"),
+        }
     }
 }
 
@@ -81,15 +94,27 @@ impl Body<'_, '_> {
         expected: &[Field],
         is_open: bool,
     ) {
+        self.check_entries(
+            receiver,
+            &call.body.entries,
+            given,
+            (expected, is_open),
+            call.name.span,
+        );
+    }
+
+    /// The `key = value` pairs of a block. `span` is where a missing one is reported.
+    pub(super) fn check_entries(
+        &mut self,
+        receiver: Receiver,
+        written: &[ast::Entry],
+        given: &Expr,
+        expected: (&[Field], bool),
+        span: Span,
+    ) {
         if let Kind::Object(fields) = &given.kind {
             let place = Place { receiver, path: "", written: None };
-            self.check_fields(
-                place,
-                &call.body.entries,
-                fields,
-                (expected, is_open),
-                call.name.span,
-            );
+            self.check_fields(place, written, fields, expected, span);
         }
     }
 
@@ -129,10 +154,12 @@ impl Body<'_, '_> {
         let Place { receiver, path, .. } = place;
         let (owner, noun) = match (path, receiver) {
             ("", Receiver::Tool(_)) => (receiver.to_string(), "argument"),
-            ("", Receiver::Plan(_)) => (receiver.to_string(), "parameter"),
-            ("", Receiver::Schema) => (receiver.to_string(), "field"),
+            ("", Receiver::Plan(_) | Receiver::Params) => (receiver.to_string(), "parameter"),
+            ("", Receiver::Given) => (receiver.to_string(), "output"),
+            ("", Receiver::Schema | Receiver::Stub(_)) => (receiver.to_string(), "field"),
             _ => (format!("`{path}` of {receiver}"), "field"),
         };
+        let is_open = is_open || matches!(receiver, Receiver::Stub(_));
         let is_absent = |field: &&Field| given.iter().all(|(key, _)| *key != field.name);
         let mut absent: Vec<&Field> = expected.iter().filter(is_absent).collect();
         for (position, (key, value)) in given.iter().enumerate() {
@@ -174,9 +201,14 @@ impl Body<'_, '_> {
 
     fn check_argument(&mut self, place: Place, given: &Expr, expected: &Type) {
         let Place { receiver, path, written } = place;
+        self.expect_cell(given, expected);
         match (&given.kind, expected.non_null()) {
             _ if expected.is_dynamic() || given.ty == Type::Invalid => {}
             (Kind::Null, _) if expected.is_optional() => {}
+            // A test names a file, or a folder of them, by its path.
+            _ if matches!(receiver, Receiver::Params)
+                && self.checker.types.is_file(expected.innermost())
+                && (given.ty.is_text() || given.ty.is_dynamic()) => {}
             _ if self.checker.types.is_file(expected) => {
                 self.check_computed(place, given, expected)
             }

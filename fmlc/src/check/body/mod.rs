@@ -2,6 +2,7 @@
 
 mod access;
 mod arguments;
+mod cases;
 mod context;
 mod expression;
 mod files;
@@ -16,6 +17,8 @@ mod returns;
 mod scopes;
 mod statements;
 mod template;
+mod test_blocks;
+mod test_inputs;
 mod unions;
 mod values;
 mod vars;
@@ -25,6 +28,8 @@ use std::collections::{HashMap, HashSet};
 
 use guards::Path;
 use scopes::Scope;
+use test_blocks::TestScope;
+pub(super) use test_blocks::check_tests;
 use vars::{Global, Var};
 
 use super::declare::Declared;
@@ -94,6 +99,8 @@ struct Body<'c, 'a> {
     answer: Option<Local>,
     /// Whether this is the top-level `return`, which comes after every session.
     is_last: bool,
+    /// The names of a test, if this is a part of one.
+    test: Option<TestScope>,
     frame: Frame,
     /// What is known not to be null here.
     facts: Vec<Path>,
@@ -180,6 +187,7 @@ impl<'c, 'a> Body<'c, 'a> {
             reply: None,
             answer: None,
             is_last: false,
+            test: None,
             frame: Frame::new(Language::Expr),
             facts: Vec::new(),
             body_facts: 0,

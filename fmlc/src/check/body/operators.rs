@@ -51,6 +51,7 @@ impl Body<'_, '_> {
         let right = self.expression(right);
         let (function, takes) = match operator.value {
             Binary::Coalesce => {
+                self.match_cells(&left, &right);
                 let ty = unify(left.ty.non_null(), &right.ty);
                 let kind = Kind::Coalesce(Box::new(left.tested()), Box::new(right));
                 return self.narrowed(Expr::new(kind, ty, span));
@@ -82,6 +83,9 @@ impl Body<'_, '_> {
             Binary::Subtract => (Builtin::Subtract, ArgType::Value),
             _ => (Builtin::Multiply, ArgType::Value),
         };
+        if takes == ArgType::Value {
+            self.combine_cells(&left, &right, operator.value == Binary::Add);
+        }
         self.require(&left, takes, &user);
         self.require(&right, takes, &user);
         if operator.value == Binary::Matches {
@@ -142,6 +146,7 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn compare(&mut self, order: Order, left: Expr, right: Expr, span: Span) -> Expr {
+        self.combine_cells(&left, &right, true);
         if let Some(unordered) = [&left, &right].into_iter().find(|it| !ordered(&it.ty)) {
             let help = if unordered.ty.element().is_some() {
                 "compare its length, which `len` gives"
@@ -170,6 +175,7 @@ impl Body<'_, '_> {
             }
             (whole, _) => self.value_of(whole),
         };
+        self.expect_cell(&whole, &member.ty.non_null().clone().list());
         match (whole.ty.non_null(), &key) {
             (Type::List(element), _) => {
                 if let Kind::List(items) = &whole.kind {

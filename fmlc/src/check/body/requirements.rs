@@ -101,6 +101,7 @@ impl ArgType {
 impl Body<'_, '_> {
     /// Checks an operand of `user`, a function or operator. Returns whether it fits.
     pub(super) fn require(&mut self, value: &Expr, takes: ArgType, user: &str) -> bool {
+        self.expect_cell_as(value, takes);
         if !takes.admits(&value.ty) {
             self.mismatch(
                 value,
@@ -157,6 +158,7 @@ impl Body<'_, '_> {
 
     /// The value as Expr's condition.
     pub(super) fn condition(&mut self, value: Expr, user: &str) -> Expr {
+        self.expect_cell(&value, &Type::Bool);
         if value.ty == Type::Bool
             && matches!(
                 value.kind,
@@ -182,6 +184,7 @@ impl Body<'_, '_> {
 
     /// Refuses two values that can never be equal.
     pub(super) fn check_comparable(&mut self, a: &Expr, b: &Expr, span: Span) {
+        self.match_cells(a, b);
         self.check_member(&a.ty, b);
         self.check_member(&b.ty, a);
         if !comparable(&a.ty, &b.ty) {

@@ -13,6 +13,8 @@ pub(super) enum Scope {
     Root,
     Context,
     Vars,
+    /// A test's `case`.
+    Case,
     Components,
     Prompts,
 }
@@ -23,6 +25,7 @@ impl Body<'_, '_> {
             Scope::Root => return self.root_member(name, span),
             Scope::Context => self.context_member(name, span),
             Scope::Vars => self.var(name, span),
+            Scope::Case => self.cell(Some(&name.value), span),
             Scope::Components if matches!(name.value.as_str(), "Prompts" | "prompts") => {
                 return Operand::Scope(Scope::Prompts, span);
             }
@@ -49,6 +52,7 @@ impl Body<'_, '_> {
                     .collect()
             }
             Scope::Vars => self.members(scope, self.var_symbols(), span),
+            Scope::Case => return self.cell(None, span),
             Scope::Root => self.members(scope, self.root_symbols(false), span),
             Scope::Components | Scope::Prompts => {
                 let help = "insert one, as in `{{ .components.Prompts.tone }}`";
@@ -86,6 +90,9 @@ impl Body<'_, '_> {
 
     fn root_member(&mut self, name: &Name, span: Span) -> Operand {
         let member = match (name.value.as_str(), self.item, self.phase) {
+            ("params" | "context" | "output" | "case", ..) if self.test.is_some() => {
+                self.test_member(name, span)
+            }
             ("params", ..) => Operand::Value(Expr::new(
                 Kind::Input(Input::Params),
                 Type::Struct(self.checker.params),
@@ -133,7 +140,10 @@ impl Body<'_, '_> {
     }
 
     fn root_symbols(&self, with_components: bool) -> Vec<Symbol> {
-        let mut names = vec!["params", "context", "vars"];
+        let mut names = match &self.test {
+            Some(test) => test.names(),
+            None => vec!["params", "context", "vars"],
+        };
         names.extend(self.item.map(|_| ["it", "index"]).into_iter().flatten());
         names.extend(matches!(self.phase, Phase::Assert(_)).then_some("reply"));
         names.extend(self.late_names());

@@ -95,7 +95,7 @@ impl<'a> Body<'_, 'a> {
         }
     }
 
-    fn declare_vars(
+    pub(super) fn declare_vars(
         &mut self,
         sets: &[&'a ast::Set],
         resources: &[&'a ast::Resource],
@@ -117,7 +117,7 @@ impl<'a> Body<'_, 'a> {
         }
     }
 
-    fn evaluate_sets(&mut self, sets: &[&'a ast::Set]) {
+    pub(super) fn evaluate_sets(&mut self, sets: &[&'a ast::Set]) {
         for ast::Set { name, .. } in sets {
             self.own_or_global(&Destination::var(&name.value), name, name.span);
         }
@@ -160,7 +160,7 @@ impl<'a> Body<'_, 'a> {
         self.statements.push(statement(source, local));
     }
 
-    fn call(&mut self, call: &ast::Call) {
+    pub(super) fn call(&mut self, call: &ast::Call) {
         let arguments = self.entries(&call.body.entries, call.span, true);
         let signature = self.declared.signatures.of(call);
         if let Some(expected) = &signature.arguments {
@@ -189,7 +189,8 @@ impl<'a> Body<'_, 'a> {
             self.declared.signatures.result_of(call),
         );
         if let Some(destination) = destination {
-            self.check_destination(destination, "a call's destination", &["vars", "context"]);
+            let scopes: &[_] = if self.test.is_some() { &["vars"] } else { &["vars", "context"] };
+            self.check_destination(destination, "a call's destination", scopes);
             self.provide(&key_of(destination), &destination.name, result);
         }
         let asks_model = self.session.is_some_and(|number| {

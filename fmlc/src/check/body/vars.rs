@@ -140,6 +140,10 @@ impl<'a> Body<'_, 'a> {
             (State::Evaluating, _) => {
                 (format!("`{word}` needs its own value"), "give the new value another name")
             }
+            (State::Later, _) if self.test.is_some() => (
+                format!("`{word}` is needed before its `run`"),
+                "a test's `params`, `given` and stubs come first, then the plan, and then its `run`s and `assert`s in the order written",
+            ),
             (State::Later, Phase::Header(header)) => (
                 format!(
                     "`{header}` is evaluated before the session's own calls and resources, so `{word}` has no value yet"
@@ -218,6 +222,10 @@ impl<'a> Body<'_, 'a> {
 
     fn unknown_var(&mut self, name: &Name) -> Expr {
         let (declared, word) = (self.declared, name.value.as_str());
+        if self.test.is_some() {
+            let message = format!("the test has no var `{word}`");
+            return self.unknown(Code::UnknownName, name, message, "vars", Self::var_symbols);
+        }
         if let Some(&(session, declaration)) =
             declared.call_vars.get(word).and_then(|all| all.first())
         {

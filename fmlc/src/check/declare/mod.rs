@@ -14,6 +14,7 @@ mod sessions;
 mod settings;
 mod shared;
 mod signatures;
+mod test_header;
 mod tool_names;
 mod tools;
 mod unions;
@@ -27,6 +28,7 @@ pub(super) use recursion::{check as check_recursion, lists, too_deep};
 pub(super) use sessions::{Parts, Session};
 pub(super) use shared::{Shared, shared};
 pub(super) use signatures::Signatures;
+pub(super) use test_header::TestHeader;
 pub(super) use unions::add_tag;
 
 use super::files::Interface;
@@ -93,7 +95,7 @@ impl Broken {
             "set" | "call" | "run" => self.vars = true,
             "import" => (self.components, self.tools) = (true, true),
             "require" => self.requires = true,
-            "system" | "return" => {}
+            "system" | "return" | "test" => {}
             "tool" | "transformer" => self.tools = true,
             _ => {
                 *self = Self {
@@ -175,6 +177,7 @@ impl<'a> Declared<'a> {
             | Item::Session(_)
             | Item::Tool(_)
             | Item::Import(_)
+            | Item::Test(_)
             | Item::Broken(_) => {}
         }
     }

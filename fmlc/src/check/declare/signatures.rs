@@ -20,6 +20,17 @@ pub(in crate::check) struct Signatures {
     pub blocks: Vec<ToolBlock>,
     /// By the span of the call.
     calls: HashMap<Span, Signature>,
+    /// By the span of a stub's name.
+    stubs: HashMap<Span, Stubbed>,
+}
+
+/// What a stub stands in for.
+#[derive(Clone, Default)]
+pub(in crate::check) struct Stubbed {
+    /// As the tool's signature has it.
+    pub result: Option<ResultType>,
+    /// The spans of the calls that get the stub as it is, with no transformer between.
+    pub calls: Vec<Span>,
 }
 
 /// What is absent is `any`.
@@ -38,6 +49,10 @@ impl Signatures {
             result.ty = result.ty.clone().optional_if(may_be_declined);
         }
         signature
+    }
+
+    pub fn of_stub(&self, name: &Name) -> Stubbed {
+        self.stubs.get(&name.span).cloned().unwrap_or_default()
     }
 
     pub fn result_of(&self, call: &ast::Call) -> Type {
@@ -121,6 +136,11 @@ pub(super) fn declare<'a>(
         let ty = declared.runs.get(&run.span).map_or(Type::Invalid, |inner| inner.output.clone());
         let result = ResultType { ty, keywords: Keywords::default(), is_locked: false };
         signatures.calls.insert(run.span, Signature { arguments: None, result: Some(result) });
+    }
+    for statement in file.tests().flat_map(|test| &test.body) {
+        if let ast::TestStatement::Stub(ast::Entry { key, .. }) = statement {
+            signatures.stubs.insert(key.span, resolver.stubbed(checker, file, key));
+        }
     }
     resolver.check_function_names(checker, file);
     signatures
@@ -216,19 +236,34 @@ impl<'a> Resolver<'a> {
                 });
             }
         }
-        let locked = self.names.find(&name.value);
-        for transformer in self.transformers {
-            let fires = match locked[..] {
-                [tool] if tool.is_called(&transformer.subject) => true,
-                _ => self.names.are_same(&name.value, &transformer.subject),
-            };
-            match transformer.trigger {
-                Trigger::FunctionInput if fires => signature.arguments = None,
-                Trigger::FunctionOutput if fires => signature.result = None,
-                _ => {}
-            }
-        }
+        signature.arguments.take_if(|_| self.is_transformed(name, Trigger::FunctionInput));
+        signature.result.take_if(|_| self.is_transformed(name, Trigger::FunctionOutput));
         signature
+    }
+
+    fn is_transformed(&self, name: &Name, trigger: Trigger) -> bool {
+        let locked = self.names.find(&name.value);
+        self.transformers.iter().filter(|it| it.trigger == trigger).any(|it| match locked[..] {
+            [tool] if tool.is_called(&it.subject) => true,
+            _ => self.names.are_same(&name.value, &it.subject),
+        })
+    }
+
+    fn stubbed(&mut self, checker: &mut Checker, file: &'a ast::File, name: &'a Name) -> Stubbed {
+        let Resolved { signature, is_known, .. } = self.resolve(checker, name);
+        if !is_known {
+            let called = file.calls().map(|it| Symbol::new(SymbolKind::Function, &it.name.value));
+            checker
+                .report
+                .unresolved(name, || called.chain(self.names.completions(&name.value)).collect());
+        }
+        let gets_it = |call: &&ast::Call| {
+            self.names.are_same(&call.name.value, &name.value)
+                && !self.is_transformed(&call.name, Trigger::FunctionOutput)
+        };
+        let calls = file.calls().filter(gets_it).map(|call| call.span).collect();
+        // A lock is held against a stub only as far as the plan's calls rely on it.
+        Stubbed { result: signature.result.filter(|it| !it.is_locked), calls }
     }
 
     /// Also tells an editor what the name is.

@@ -1,5 +1,6 @@
 //! The bodies of the generated functions: one for each session, and the top level.
 
+mod assertions;
 mod code;
 mod conditions;
 mod dependence;

@@ -14,7 +14,8 @@ impl Function<'_> {
     /// What runs before the sessions.
     pub fn prelude(&mut self) -> TokenStream {
         let statements = self.statements();
-        let has_effects = self.body.statements.iter().any(|it| !matches!(it, Statement::Set(..)));
+        let is_pure = |it: &Statement| matches!(it, Statement::Set(..) | Statement::Assert(..));
+        let has_effects = !self.body.statements.iter().all(is_pure);
         let top = has_effects.then(|| quote! { let mut top = run.top(); });
         let now = self.reads_clock.then(|| quote! { let now = run.now(); });
         let warnings = self.warns.then(|| quote! { let warnings = run.warnings(); });
@@ -73,6 +74,7 @@ impl Function<'_> {
             }
             Statement::Prompt(prompt) => self.prompt(prompt),
             Statement::Return(returned) => self.returns(returned),
+            Statement::Assert(condition, span) => self.assertion(condition, *span),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::syntax::concrete::{self, Failure};
 use crate::syntax::{MAX_FILE_BYTES, Span, Spanned, limits};
 
 /// The words that start a block.
-pub(crate) const KEYWORDS: [&str; 12] = [
+pub(crate) const KEYWORDS: [&str; 13] = [
     "session",
     "parameter",
     "set",
@@ -23,11 +23,15 @@ pub(crate) const KEYWORDS: [&str; 12] = [
     "import",
     "run",
     "return",
+    "test",
 ];
 
 /// The words that start a statement in a session.
 pub(crate) const STATEMENTS: [&str; 8] =
     ["schema", "context", "use", "call", "set", "resource", "run", "return"];
+
+/// The words that start a statement in a test.
+pub(crate) const TEST_STATEMENTS: [&str; 6] = ["params", "given", "stub", "assert", "run", "set"];
 
 /// A file as concrete trees.
 #[derive(Default)]
@@ -102,7 +106,8 @@ impl Document {
         };
         self.errors.push(error);
 
-        let span = Span::new(start, next_block(source, start, at, keyword == "session"));
+        let has_statements = matches!(keyword, "session" | "test");
+        let span = Span::new(start, next_block(source, start, at, has_statements));
         let name = part(Rule::string).map(|string| Spanned {
             value: values::decode(source, string.span).0.value,
             span: string.span,
@@ -134,7 +139,7 @@ pub(super) fn block_keyword(line: &str) -> Option<&'static str> {
 
 /// Where the block after the one at `start`, which broke at `at`, most likely begins. Brackets
 /// cannot be trusted here, so this goes by indents.
-fn next_block(source: &str, start: usize, at: usize, in_session: bool) -> usize {
+fn next_block(source: &str, start: usize, at: usize, has_statements: bool) -> usize {
     let margin = indent_at(source, start);
     let mut offset = line_start(source, at);
     let mut after_close = false;
@@ -144,8 +149,8 @@ fn next_block(source: &str, start: usize, at: usize, in_session: bool) -> usize 
         let is_outer = prompt::indent(line) <= margin;
         let is_next = match block_keyword(code) {
             None => false,
-            // A session's body has these too, and need not be indented.
-            Some("set" | "call" | "run" | "return") => is_outer && (after_close || !in_session),
+            // The body of a session or a test has these too, and need not be indented.
+            Some("set" | "call" | "run" | "return") => is_outer && (after_close || !has_statements),
             Some(_) => is_outer,
         };
         if is_next && here > start {

@@ -1,12 +1,12 @@
 //! From the concrete tree of a block to `ast`.
 
-use super::values::{BareWords, verbatim};
+use super::values::{BareWords, is_value, verbatim};
 use super::{Node, Rule, prompt};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::{
-    Body, Call, Component, Context, Destination, Item, Name, Parameter, ParameterArgument,
+    Body, Call, Component, Context, Destination, Entry, Item, Name, Parameter, ParameterArgument,
     ParameterValue, Resource, ResourceSource, Return, Schema, Session, SessionArgument, Set,
-    Statement, Tool, ToolKind, ToolUse, Transformer, ValueKind,
+    Statement, Test, TestStatement, Tool, ToolKind, ToolUse, Transformer, ValueKind,
 };
 use crate::syntax::{Span, Spanned, Text};
 
@@ -37,6 +37,7 @@ impl<'a> Lowering<'a> {
                 Item::Transformer(Transformer { name, body: self.body(node, BareWords::Strings) })
             }),
             Rule::session => self.session(node).map(Item::Session),
+            Rule::test_block => self.test(node).map(Item::Test),
             Rule::tool_block => self.tool(node).map(Item::Tool),
             _ => {
                 let components = node.children.iter().filter_map(|child| self.component(child));
@@ -175,6 +176,33 @@ impl<'a> Lowering<'a> {
         let body = node.child(Rule::statements)?.children.iter();
         let body = body.filter_map(|statement| self.statement(statement)).collect();
         Some(Session { name, notes, arguments, body, span: node.span })
+    }
+
+    fn test(&mut self, node: &Node) -> Option<Test> {
+        let (name, arguments) = (self.label(node)?, self.header_arguments(node));
+        let body = node.child(Rule::test_body)?.children.iter();
+        let body = body.filter_map(|statement| self.test_statement(statement)).collect();
+        Some(Test { name, arguments, body, span: node.span })
+    }
+
+    fn test_statement(&mut self, node: &Node) -> Option<TestStatement> {
+        let mut entries = || Some(self.entries(node.child(Rule::options)?, BareWords::Errors));
+        Some(match node.rule {
+            Rule::params_block => TestStatement::Params(entries()?),
+            Rule::given_block => TestStatement::Given(entries()?),
+            Rule::stub => {
+                let value = node.children.iter().rfind(is_value)?;
+                let (key, value) = (self.label(node)?, self.value(value, BareWords::Errors));
+                TestStatement::Stub(Entry { key, value })
+            }
+            Rule::set => TestStatement::Set(self.set(node)?),
+            Rule::run => TestStatement::Run(self.call(node)?),
+            _ => TestStatement::Assert(verbatim(
+                self.source,
+                node.child(Rule::wrapped)?.span,
+                "$(".len(),
+            )),
+        })
     }
 
     /// Gives `None` for punctuation too.

@@ -9,6 +9,7 @@ mod expressions;
 mod files;
 mod plan;
 mod templates;
+mod tests;
 mod types;
 mod words;
 

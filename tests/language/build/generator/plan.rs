@@ -39,6 +39,7 @@ pub fn plan(seed: u64) -> (String, Value) {
         output =
             json!({ "fields": { "all": { "type": output }, "one": { "type": ty.describe() } } });
     }
+    plan += &generator.test(&params);
     match generator.shared.as_ref().filter(|_| seed.is_multiple_of(5)) {
         Some(shared) => {
             generator.files[shared] = format!(

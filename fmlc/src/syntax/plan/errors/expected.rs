@@ -30,8 +30,13 @@ impl ParseFailure<'_> {
         if choices.contains(&"a value") {
             choices.retain(|choice| matches!(*choice, "a value" | "`]`"));
         }
+        if choices.len() > 1 {
+            choices.retain(|choice| *choice != "`$(…)`");
+        }
         let has = |choice| choices.contains(&choice);
-        let help = if self.expected.contains(&Rule::bare_expression) {
+        let help = if self.previous == "assert" && self.expected.contains(&Rule::wrapped) {
+            "write the condition inside `$(…)`, as in `assert $(output.total > 0)`"
+        } else if self.expected.contains(&Rule::bare_expression) {
             "write a name or an expression, as in `after=\"load\"`"
         } else if self.at_top() {
             "a plan is made of blocks such as `session(\"name\") { … }`; start a comment with `#`"
@@ -60,6 +65,9 @@ impl ParseFailure<'_> {
             "import" => "write `import \"shared/types.fml\"`",
             "run" => "write `run(\"other.fml\") -> vars:name { key = value }`",
             "return" => "write `return { key: $(context.name) }`",
+            "test" => {
+                "a test is `test(\"name\") { … }`, with `params { n = 5 }`, `given { load = … }`, `stub(\"tool\", …)`, `run(…)` and `assert $(…)`"
+            }
             "system" => "write `system(\"…\")`",
             "parameter" => "write `parameter(\"name\", type=int, default=5)`",
             "set" => "write `set name = value`",
@@ -101,6 +109,12 @@ fn describe(rule: Rule) -> &'static [&'static str] {
         use_tool | use_word => &["`use`"],
         resource | resource_word => &["`resource`"],
         context | context_word => &["`context`"],
+        test_block | test_word => &["`test`"],
+        params_block | params_word => &["`params`"],
+        given_block | given_word => &["`given`"],
+        stub | stub_word => &["`stub`"],
+        assertion | assert_word => &["`assert`"],
+        wrapped => &["`$(…)`"],
         search_word => &["`search`"],
         tool_kind => &["`mcp`", "`collection`", "`function`"],
         prompt => &["a prompt"],
@@ -114,7 +128,7 @@ fn describe(rule: Rule) -> &'static [&'static str] {
         close_paren => &["`)`"],
         close_brace => &["`}`"],
         close_bracket => &["`]`"],
-        open_brace | statements | signature => &["`{`"],
+        open_brace | statements | signature | test_body => &["`{`"],
         colon => &["`:`"],
         equals => &["`=`"],
         _ => &[],

@@ -2,7 +2,7 @@
 
 mod expected;
 
-use super::blocks::{KEYWORDS, STATEMENTS, block_keyword};
+use super::blocks::{KEYWORDS, STATEMENTS, TEST_STATEMENTS, block_keyword};
 use super::{BLANK, LINE_ENDS, Rule, indent_at, line_start, starts_line};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::errors::{ErrorSite, unsupported_feature};
@@ -182,6 +182,11 @@ impl ParseFailure<'_> {
                 _ => "move it inside `session(\"name\") { … }`",
             };
             (format!("{what} cannot stand outside a session"), help)
+        } else if self.at_top() && token != "params" && TEST_STATEMENTS.contains(&token) {
+            (
+                format!("`{token}` cannot stand outside a test"),
+                "move it inside `test(\"name\") { … }`",
+            )
         } else if self.at_top() && token == "}" {
             ("this `}` closes nothing".to_owned(), "remove it")
         } else if !in_body {
