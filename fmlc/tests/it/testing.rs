@@ -127,9 +127,11 @@ fn a_new_plan_is_tidy_and_passes_its_test() {
     let sums = "parameter(\"n\", type=int)\nreturn $(params.n * 2)\n\
                 test(\"doubles\", cases=\"cases.csv\") { assert $(output == case.twice) }";
     folder.write("sums/first.fml", sums);
-    let outcome =
-        fmlc(&folder, &["test", "--dry-run", "desk/first.fml", "bare.fml", "sums/first.fml"]);
-    for shown in ["ok    an outage gets a reply", "sums/first.fml:3: assert", "1 passed, 1 failed"]
+    // The other examples' tests run in the one program of `tests/e2e/`.
+    let service = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/service/support.fml");
+    let arguments = ["test", "--dry-run", "desk/first.fml", "bare.fml", "sums/first.fml", service];
+    let outcome = fmlc(&folder, &arguments);
+    for shown in ["ok    an outage gets a reply", "sums/first.fml:3: assert", "2 passed, 1 failed"]
     {
         assert!(outcome.exits(1).stdout.contains(shown), "{outcome:?}");
     }

@@ -51,6 +51,8 @@ pub(super) fn command(suites: &[&'static Suite]) -> Command {
     };
     command
         .mut_args(adapt)
+        .mut_arg("output", |arg| arg.help("Write the results to this file, in place of stdout"))
+        .mut_arg("dry-run", |arg| arg.help("Make up the answers and unstubbed results; no model, no tools"))
         .args(own)
         .bin_name("fmlc test PLAN...")
         .about("Runs the tests that stand in the plans")

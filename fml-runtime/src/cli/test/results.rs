@@ -53,10 +53,12 @@ pub(super) struct Score {
     pub is_ok: bool,
     /// Repeats of a case say little that is new, so they do not narrow it.
     pub interval: (f64, f64),
-    /// With that of the judges.
+    /// What was paid now, for the plan and its judges.
     pub cost: Cost,
-    pub judges_cost: Cost,
-    pub saved: Cost,
+    plan_cost: Cost,
+    judges_cost: Cost,
+    /// What the plan's answers from the journal would have cost.
+    saved: Cost,
     pub median: Duration,
     pub total_time: Duration,
 }
@@ -142,12 +144,12 @@ impl TestResult {
             score.passed += usize::from(outcome.has_passed());
             score.unrecorded += usize::from(outcome.is_unrecorded);
             score.judges_cost += outcome.judges.cost;
-            for transcript in [&outcome.plan, &outcome.judges] {
-                score.cost += transcript.cost;
-                score.saved += transcript.saved;
-            }
+            score.plan_cost += outcome.plan.cost;
+            score.saved += outcome.plan.saved;
             times.push(outcome.time);
         }
+        score.cost = score.plan_cost;
+        score.cost += score.judges_cost;
         times.sort();
         if !times.is_empty() {
             score.median = (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2;
@@ -226,14 +228,14 @@ impl Score {
         format!("{} to {}", percent(self.interval.0), percent(self.interval.1))
     }
 
-    /// What was paid now, and what the journal had paid for.
+    /// The judges stand apart, so that models can be compared by it.
     pub(super) fn show_cost(&self) -> String {
-        let mut text = self.cost.to_string();
-        if self.judges_cost.known_dollars() > 0.0 {
-            let _ = write!(text, " ({} for judges)", self.judges_cost);
-        }
+        let mut text = self.plan_cost.to_string();
         if self.saved.known_dollars() > 0.0 {
             let _ = write!(text, " ({} saved)", self.saved);
+        }
+        if self.judges_cost != Cost::default() {
+            let _ = write!(text, ", judges {}", self.judges_cost);
         }
         text
     }

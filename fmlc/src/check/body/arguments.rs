@@ -269,6 +269,11 @@ impl Body<'_, '_> {
                     self.show(&given.ty)
                 );
                 let help = match (kind, expected.non_null()) {
+                    _ if matches!(receiver, Receiver::Params)
+                        && self.checker.types.is_file(expected) =>
+                    {
+                        "give its path from the plan's folder, in quotes"
+                    }
                     (Kind::Template(_), _) => {
                         "a template gives text; pass the value itself with `$(…)`"
                     }

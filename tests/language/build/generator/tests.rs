@@ -9,7 +9,10 @@ impl Generator {
     /// A test over what is in scope at the end of the plan.
     pub(super) fn test(&mut self, params: &Map<String, Value>) -> String {
         self.places.retain(|place| !place.expr.starts_with("vars"));
-        let params = params.iter().map(|(name, value)| format!("{} = {value}\n", json!(name)));
+        let params = params.iter().map(|(name, value)| match name.as_str() {
+            "one_file" | "all_files" => format!("{name} = \"a path\"\n"),
+            _ => format!("{} = {value}\n", json!(name)),
+        });
         let mut body = format!("params {{\n{}}}\n", params.collect::<String>());
         let stub = self.pick(&SCALARS);
         body += &format!("stub(\"never called\", [{}, $(case.stub)])\n", self.value(&stub, 1));
