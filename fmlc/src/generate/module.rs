@@ -30,7 +30,13 @@ impl Context<'_> {
         let tests = self.suite().map(|items| {
             let (allow, prelude) = (allow(), prelude());
             // No name from a plan starts with `_` and a letter.
-            quote! { pub use self::_tests::SUITE; #allow mod _tests { #prelude #items } }
+            quote! {
+                #[allow(unused_imports, unreachable_pub)]
+                pub use self::_tests::SUITE;
+
+                #allow
+                mod _tests { #prelude #items }
+            }
         });
         quote! {
             #[allow(unused_imports, unreachable_pub)]
