@@ -90,7 +90,7 @@ pub(super) fn has_flag(arguments: &[OsString], flag: &str) -> bool {
 }
 
 /// That of the last `--NAME` or `--fml-NAME`. It may be a parameter's, so the name alone says little.
-fn value_of(arguments: &[OsString], name: &str) -> Option<String> {
+pub(super) fn value_of(arguments: &[OsString], name: &str) -> Option<String> {
     let words: Vec<_> = arguments.iter().map(|argument| argument.to_string_lossy()).collect();
     [format!("--fml-{name}"), format!("--{name}")].iter().find_map(|flag| {
         words.iter().enumerate().rev().find_map(|(at, word)| match word.strip_prefix(flag)? {

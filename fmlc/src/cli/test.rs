@@ -10,9 +10,9 @@ use fmlc::compile::Program;
 use fmlc::plan_file::PlanFile;
 
 use super::compile::compile_with_tests;
-use super::run::start;
+use super::run::{start, value_of};
 use super::watch;
-use crate::build::{Cache, Project};
+use crate::build::{BackEnds, Cache, Project};
 
 /// The built program reads these, since a plan's parameters may have the same names.
 const FLAGS: &str = "\
@@ -72,8 +72,9 @@ impl Test {
         places.append(&mut arguments);
 
         // All the plans are one program, so they share a journal, a budget and a report.
-        let binary =
-            Cache::locate()?.helper(&Project::new(&Program::test_runner(&programs), &[]))?;
+        let project = Project::new(&Program::test_runner(&programs), &[]);
+        let back_ends = BackEnds::for_run(value_of(&places, "tools"));
+        let binary = Cache::locate()?.helper(&project.with_only(&back_ends))?;
         start(&binary, &places).with_context(|| format!("cannot start `{}`", binary.display()))
     }
 }
