@@ -9,6 +9,7 @@ import itertools
 import json
 import random
 import re
+import zlib
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from importlib.metadata import version
@@ -143,7 +144,9 @@ def main() -> None:
     now = datetime.now(UTC)
     providers = sorted(get_snapshot().providers, key=lambda it: it.id not in BUILT_IN)
     credit = f"From genai-prices {version('genai-prices')} (MIT licence, copyright Pydantic Services Inc.), by scripts/prices.py."
-    TABLE.write_text("\n\n".join([f"{now.date()}\n{credit}", *map(block, providers)]) + "\n")
+    text = "\n\n".join([f"{now.date()}\n{credit}", *map(block, providers)]) + "\n"
+    TABLE.write_text(text)
+    TABLE.with_suffix(".bin").write_bytes(str(now.date()).encode() + zlib.compress(text.encode(), 9, wbits=-15))
     CASES.write_text("".join(json.dumps(case) + "\n" for case in cases(providers, now)))
 
 

@@ -16,6 +16,10 @@ use crate::record::Pending;
 
 /// Outputs cannot be dropped, so past this a batch waits for its reader, as it does without events.
 const MAX_BACKLOG_BYTES: usize = 16 << 20;
+/// Waking the writer for each event costs more than the event. So after this many wakes it pauses
+/// between writes, and takes what has gathered.
+const PROMPT_WRITES: usize = 32;
+const PAUSE: Duration = Duration::from_millis(5);
 
 pub(super) struct Events {
     feed: Feed,
@@ -72,7 +76,7 @@ impl Events {
 
 fn write(feed: &Feed) -> io::Result<()> {
     let waker = Waker::from(Arc::new(Unpark(thread::current())));
-    let mut stdout = BufWriter::new(io::stdout());
+    let (mut stdout, mut writes) = (BufWriter::new(io::stdout()), 0);
     loop {
         match feed.poll_next(&Context::from_waker(&waker)) {
             Poll::Ready(Some(Entry { name, data })) => {
@@ -81,6 +85,10 @@ fn write(feed: &Feed) -> io::Result<()> {
             Poll::Ready(None) => return stdout.flush(),
             Poll::Pending => {
                 stdout.flush()?;
+                writes += 1;
+                if writes > PROMPT_WRITES {
+                    thread::sleep(PAUSE);
+                }
                 thread::park();
             }
         }

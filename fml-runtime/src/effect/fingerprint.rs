@@ -46,15 +46,25 @@ pub(super) fn of_run(within: &impl serde::Serialize, number: usize) -> Digest {
     digest(&(within, "run", number))
 }
 
+pub(super) fn in_key_order(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(in_key_order).collect(),
+        Value::Object(fields) => sorted(fields.iter().collect(), in_key_order),
+        scalar => scalar.clone(),
+    }
+}
+
+fn sorted(mut fields: Vec<(&String, &Value)>, each: fn(&Value) -> Value) -> Value {
+    sort_by(&mut fields, |(a, _), (b, _)| a.cmp(b));
+    Value::Object(fields.into_iter().map(|(key, field)| (key.clone(), each(field))).collect())
+}
+
 /// With keys in order, no field that is null, and no fraction on a whole number.
 pub(super) fn canonical(value: &Value) -> Value {
     match value {
         Value::Array(items) => items.iter().map(canonical).collect(),
         Value::Object(fields) => {
-            let present = fields.iter().filter(|(_, field)| !field.is_null());
-            let mut fields: Vec<_> = present.collect();
-            sort_by(&mut fields, |(a, _), (b, _)| a.cmp(b));
-            Value::Object(fields.into_iter().map(|(k, v)| (k.clone(), canonical(v))).collect())
+            sorted(fields.iter().filter(|(_, field)| !field.is_null()).collect(), canonical)
         }
         _ => match value.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < EXACT_FLOATS) {
             Some(whole) => (whole as i64).into(),

@@ -200,9 +200,7 @@ impl GuardedCall<'_> {
     }
 
     fn arguments_hash(&self) -> String {
-        let mut arguments = self.call.arguments.clone();
-        arguments.sort_all_objects();
-        hash(&arguments)
+        hash(&fingerprint::in_key_order(&self.call.arguments))
     }
 
     fn masked_arguments(&self) -> Value {

@@ -63,11 +63,6 @@ fn make_way(arg: Arg, parameters: &[Arg]) -> Arg {
 }
 
 pub(in crate::cli) fn common() -> Vec<Arg> {
-    let option = |name, value, help| Arg::new(name).long(name).value_name(value).help(help);
-    let file = |name, help| option(name, "FILE", help).value_parser(value_parser!(PathBuf));
-    let count =
-        |name, least, help| option(name, "N", help).value_parser(value_parser!(u32).range(least..));
-    let switch = |name, help| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
     let not_served = ["batch", "output", "journal"];
     let not_managed = ["batch", "serve", "temporal", "pending", "answer", "events"];
     let groups = [
@@ -219,4 +214,25 @@ pub(in crate::cli) fn common() -> Vec<Arg> {
     let under =
         |(heading, args): (_, Vec<Arg>)| args.into_iter().map(move |arg| arg.help_heading(heading));
     groups.into_iter().flat_map(under).collect()
+}
+
+// An `Arg` is large, and each step of building one copies it. Inlined, that adds up in every program.
+#[inline(never)]
+fn option(name: &'static str, value: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).value_name(value).help(help)
+}
+
+#[inline(never)]
+fn file(name: &'static str, help: &'static str) -> Arg {
+    option(name, "FILE", help).value_parser(value_parser!(PathBuf))
+}
+
+#[inline(never)]
+fn count(name: &'static str, least: i64, help: &'static str) -> Arg {
+    option(name, "N", help).value_parser(value_parser!(u32).range(least..))
+}
+
+#[inline(never)]
+fn switch(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
 }

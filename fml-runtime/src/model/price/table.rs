@@ -1,4 +1,4 @@
-//! The list prices: the data of genai-prices, in a form that is searched where it lies.
+//! The list prices: the data of genai-prices, as text that is searched without being parsed.
 //!
 //! Its own crate would add 3 MB to every program, and decodes the whole of its data before the
 //! first price. `scripts/prices.py` writes the table, and cases that hold us to its results.
@@ -11,16 +11,29 @@
 //! - A period is `input/cache read/cache write/output/reasoning/requests`, or `?` for no rates, and
 //!   then `@since` or `@from-to` unless it always holds. A rate is `base,tier:rate,…`.
 
+use std::sync::LazyLock;
+
+use miniz_oxide::inflate::decompress_to_vec;
 use regex_lite::Regex;
 
 use super::{Period, Rate, Rates, When};
 
-static TABLE: &str = include_str!("table.txt");
+/// The first line of `table.txt`, and then all of that file, deflated to a fifth of its size.
+static PACKED: &[u8] = include_bytes!("table.bin");
+/// It is unpacked for the first model that may have a price.
+static TABLE: LazyLock<String> = LazyLock::new(|| {
+    let text = decompress_to_vec(packed_parts().1).unwrap_or_default();
+    String::from_utf8(text).unwrap_or_default()
+});
+
+fn packed_parts() -> (&'static [u8], &'static [u8]) {
+    PACKED.split_at_checked("YYYY-MM-DD".len()).unwrap_or_default()
+}
 
 /// The day that the table was made.
 #[cfg(feature = "cli")]
 pub(crate) fn date() -> &'static str {
-    TABLE.lines().next().unwrap_or_default()
+    str::from_utf8(packed_parts().0).unwrap_or_default()
 }
 
 pub(super) struct Seller {
@@ -122,6 +135,9 @@ mod tests {
 
     #[test]
     fn every_line_can_be_read() {
+        assert!(
+            *TABLE == include_str!("table.txt") && TABLE.as_bytes().starts_with(packed_parts().0)
+        );
         assert!(sellers().count() > 40);
         for seller in sellers() {
             for (names, periods) in seller.models.lines().map(|it| it.split_once('\t').unwrap()) {
