@@ -26,7 +26,10 @@ async fn a_transient_failure_is_tried_again_and_the_plans_own_is_not() {
     let run = async |plan, flags: &[&str]| fleet.client(plan).args(flags).finish().await;
     let good = ["--text=a", "--run-id=good", "--model=openai-compat/other"];
     for _ in 0..2 {
-        assert_eq!(run("fleet/label", &good).await.json(), json!({ "label": "a", "check": "b" }));
+        assert_eq!(
+            run("fleet/label", &good).await.says("\ntotal ").json(),
+            json!({ "label": "a", "check": "b" })
+        );
     }
     assert!(model.requests().iter().all(|seen| seen.model == "other"));
     run("fleet/label", &["--text=b", "--run-id=good"]).await.fails(2).says("other parameters");

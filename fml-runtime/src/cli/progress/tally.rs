@@ -210,7 +210,7 @@ impl Row {
     }
 
     pub(super) fn is_unstarted(&self) -> bool {
-        self.running.is_none() && self.state.is_none()
+        self.running.is_none() && self.state.is_none() && self.requests == 0
     }
 
     /// Whether its retries and re-asks are still few enough to be told one by one.
