@@ -179,7 +179,9 @@ mod tests {
     fn tools_and_scripts_change_no_crate_that_a_plain_plan_has_built() {
         let folder = tempfile::tempdir().unwrap();
         let [plain, full] = [&["cli"][..], &["cli", "full"]].map(|it| crates(folder.path(), it));
-        let changed = Vec::from_iter(plain.difference(&full));
+        // `http` gives this one SIMD, which would enlarge every program. Only the runtime is above it.
+        let changed = plain.difference(&full).filter(|it| !it.starts_with("miniz_oxide "));
+        let changed = Vec::from_iter(changed);
         assert!(plain.len() > 50 && changed.is_empty(), "add to shared.toml: {changed:#?}");
     }
 }
