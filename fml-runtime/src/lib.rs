@@ -13,6 +13,7 @@ pub mod generated;
 pub mod model;
 pub mod store;
 
+mod backoff;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "cli")]

@@ -3,6 +3,7 @@
 mod batch;
 mod draft;
 mod events;
+mod executor;
 mod files;
 mod flags;
 #[cfg(feature = "temporal")]
@@ -23,10 +24,9 @@ mod waiting;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::pin::pin;
 use std::process::ExitCode;
 
-use futures_util::future::{Either, LocalBoxFuture, select};
+use futures_util::future::LocalBoxFuture;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -35,12 +35,12 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use self::events::Events;
+use self::executor::Executor;
 use self::files::Files;
 use self::flags::{Action, Flags};
 use self::output::Output;
 use self::progress::Progress;
 use self::sheet::Sheet;
-use self::signals::Signals;
 use crate::durable::StoredRun;
 use crate::effect::RunOptions;
 use crate::error::{Error, ErrorKind, Result};
@@ -120,14 +120,11 @@ fn start(
     let runtime = flags.builder(signature.outline)?.for_command_line(listeners).build()?;
     #[cfg(feature = "otel")]
     let telemetry = telemetry::Telemetry::start(signature.outline.name)?;
-    let threads = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let threads =
-        threads.map_err(|error| Error::configuration(format!("cannot start: {error}")))?;
+    let executor = Executor::start()?;
     let (plan, id) = (JsonPlan::new(plan, runtime.clone()), flags.run_id().map(str::to_owned));
-    let id = id.unwrap_or_else(|| {
-        if flags.matches.contains_id("kept") { unique_name() } else { String::new() }
-    });
-    let (storage, stored) = threads.block_on(Box::pin(stored::open(&plan, flags, &id)))?;
+    let needs_id = flags.store().is_some() || flags.temporal().is_some();
+    let id = id.or_else(|| needs_id.then(unique_name)).unwrap_or_default();
+    let (storage, stored) = executor.block_on(Box::pin(stored::open(&plan, flags, &id)))?;
     let program = Program {
         plan: stored.as_ref().map_or(plan, |run| run.plan.clone()),
         id,
@@ -144,28 +141,19 @@ fn start(
     if program.may_resume {
         progress.expect_passes();
     }
-    signals::start_backstop();
-    let code = threads.block_on(async {
-        let work = Box::pin(async {
-            let code = program.run(params, output).await;
-            if program.stored.is_some() {
-                program.plan.runtime.shutdown().await;
-            }
-            runtime.shutdown().await;
-            code
-        });
-        let (watch, animate) = (pin!(program.watch()), pin!(progress.animate()));
-        match select(select(watch, animate), work).await {
-            Either::Right((code, _)) => code,
-            Either::Left(_) => {
-                progress.close();
-                events.inspect(|events| events.error(&Error::interrupted()));
-                Ok(INTERRUPTED)
-            }
+    let work = Box::pin(async {
+        let code = program.run(params, output).await;
+        if program.stored.is_some() {
+            program.plan.runtime.shutdown().await;
         }
+        runtime.shutdown().await;
+        code
     });
-    // A script or a read of stdin may still be blocking a thread.
-    threads.shutdown_background();
+    let code = executor.run(progress, &|| program.stop_gently(), work).unwrap_or_else(|| {
+        progress.close();
+        events.inspect(|events| events.error(&Error::interrupted()));
+        Ok(INTERRUPTED)
+    });
     #[cfg(feature = "otel")]
     if telemetry.is_some_and(|telemetry| !telemetry.finish()) {
         progress.say("warning: the trace could not be sent; check OTEL_EXPORTER_OTLP_ENDPOINT");
@@ -308,18 +296,12 @@ impl Program<'_> {
         Ok(params.into())
     }
 
-    /// Stops the plan at the first signal, and ends at the second.
-    async fn watch(&self) {
-        let mut signals = Signals::listen();
-        signals.next().await;
+    fn stop_gently(&self) {
         self.stop.cancel();
         // A service answers the runs that it has taken on.
         if !matches!(self.flags.action(), Action::Serve(_) | Action::Mcp | Action::Worker) {
             self.plan.runtime.stop();
         }
-        self.progress
-            .say("stopping: waiting for what is in flight; press Ctrl-C again to end at once");
-        signals.next().await;
     }
 }
 

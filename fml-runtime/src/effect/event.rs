@@ -35,7 +35,7 @@ impl Listener {
 #[derive(Debug, Clone, Copy, Serialize)]
 #[non_exhaustive]
 pub struct Event<'a> {
-    /// The plan's name.
+    /// The plan's name; empty for a warning about a store.
     #[serde(skip)]
     pub plan: &'a str,
     /// A number that no other run of the process has; `None` for a warning about a plan's set-up.

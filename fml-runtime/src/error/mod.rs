@@ -214,6 +214,12 @@ impl Error {
         transient || kind == ErrorKind::Tool && severity == Some(Severity::Item)
     }
 
+    /// Whether every other line of a batch, or case of a test, would meet it too.
+    #[cfg(feature = "cli")]
+    pub(crate) fn stops_other_runs(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Credentials | ErrorKind::Budget | ErrorKind::Journal)
+    }
+
     pub(crate) fn shared_source(&self) -> Option<Source> {
         self.0.source.as_ref().map(|source| Arc::clone(source))
     }

@@ -14,6 +14,7 @@ use super::trust::{self, Check};
 use crate::env::{Env, POSTGRES_TLS_VARIABLES};
 use crate::error::tool::with_causes;
 use crate::net::Network;
+use crate::record::stored::is_postgres_url;
 
 const DEFAULT_PORT: u16 = 5432;
 /// The options that tokio-postgres does not know, or not all the values of. They are in the
@@ -135,8 +136,7 @@ impl Address {
 /// The connection string without [`TLS_OPTIONS`], and those. It is split where tokio-postgres
 /// splits it, or an `sslmode` could go unseen.
 fn take_tls_options(written: &str) -> (String, HashMap<&str, String>) {
-    let is_url = written.starts_with("postgres://") || written.starts_with("postgresql://");
-    let (head, options, glue) = if is_url {
+    let (head, options, glue) = if is_postgres_url(written) {
         let host = written.find('@').unwrap_or(0);
         let query = written[host..].find('?').map_or(written.len(), |mark| host + mark + 1);
         (&written[..query], written[query..].split('&').map(url_option).collect(), "&")

@@ -79,6 +79,10 @@ pub(crate) struct RunResult {
     pub cites: Option<(String, u32)>,
 }
 
+pub(crate) fn is_postgres_url(text: &str) -> bool {
+    text.starts_with("postgres://") || text.starts_with("postgresql://")
+}
+
 pub(crate) fn part_file(number: u64) -> String {
     format!("{number:08}.jsonl")
 }

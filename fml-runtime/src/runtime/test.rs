@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Builder, Runtime};
-use crate::effect::{RunOptions, Scope};
+use crate::effect::{Responder, RunOptions, Scope};
 use crate::error::Result;
 use crate::plan::{Prepared, Run, Signature};
 use crate::secret::Secrets;
@@ -17,6 +17,9 @@ impl Runtime {
         let mut builder = self.scope();
         builder.inherited.settings.stubbing = Some(stubbing);
         builder.inherited.given = None;
+        if let Responder::Journal { journal, refresh } = &self.0.scope.responder {
+            (builder.own.opened, builder.own.refresh) = (Some(Arc::clone(journal)), *refresh);
+        }
         builder
     }
 

@@ -32,10 +32,6 @@ pub(super) fn build(Builder { inherited, mut own, parent }: Builder) -> Result<R
     let parent = parent.as_ref().map(|parent| &*parent.0.scope);
     let env = env(parent, own.is_isolated, std::mem::take(&mut own.variables))?;
     let responder = responder(inherited.dry_run, &own)?;
-    // All tests have the journal of their runner.
-    #[cfg(feature = "test")]
-    let responder =
-        parent.filter(|_| settings.stubbing.is_some()).map_or(responder, |it| it.responder.clone());
     let Own { concurrency, budgets, models, functions, .. } = own;
     let limits = model::Settings { concurrency, timeout, retries, budgets };
     let tools = ToolSettings {

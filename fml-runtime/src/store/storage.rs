@@ -13,14 +13,15 @@ use ring::rand::{SecureRandom, SystemRandom};
 use super::Store;
 use super::erased::{AnyStore, Call, Catalog};
 use super::folder::Folder;
+use crate::backoff::Backoff;
 use crate::env::Env;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::stored::STORE_VERSION;
+use crate::record::stored::{STORE_VERSION, is_postgres_url};
 
 /// How long a writer that has gone silent keeps others out.
 pub(crate) const LEASE_TERM: Duration = Duration::from_secs(10);
-const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+pub(crate) const BACKOFF: Backoff = Backoff::new(Duration::from_millis(20), LONGEST_PAUSE);
 
 /// A connection to a store. It is cheap to clone.
 #[derive(Clone)]
@@ -53,7 +54,7 @@ impl Storage {
     /// A folder, or a `postgres://` URL. With `creates`, a store is made where there is none.
     pub(crate) async fn connect(location: &Path, env: &Env, creates: bool) -> Result<Self> {
         let text = location.to_string_lossy();
-        if text.starts_with("postgres://") || text.starts_with("postgresql://") {
+        if is_postgres_url(&text) {
             return Self::in_postgres(&text, env, creates).await;
         }
         // It is not quoted, since it may hold a password.
@@ -116,7 +117,7 @@ impl Storage {
     }
 
     async fn until_answered<'a, T>(&self, call: &(dyn Fn() -> Call<'a, T> + Sync)) -> T {
-        let mut pauses = Pauses::default();
+        let mut backoff = BACKOFF;
         loop {
             let result = call().await;
             if self.is_down.swap(result.is_err(), Ordering::Relaxed) != result.is_err() {
@@ -129,7 +130,7 @@ impl Storage {
             }
             match result {
                 Ok(answer) => return answer,
-                Err(_) => pauses.wait().await,
+                Err(_) => backoff.wait().await,
             }
         }
     }
@@ -158,17 +159,6 @@ fn failure(verb: &str, error: &io::Error) -> Error {
 impl fmt::Debug for Storage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Storage").finish_non_exhaustive()
-    }
-}
-
-/// Pauses that double, between attempts.
-#[derive(Default)]
-pub(crate) struct Pauses(Duration);
-
-impl Pauses {
-    pub(crate) async fn wait(&mut self) {
-        self.0 = (self.0 * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-        tokio::time::sleep(self.0).await;
     }
 }
 

@@ -10,7 +10,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{LEASE_TERM, Pauses, Storage, unique_name};
+use super::{LEASE_TERM, BACKOFF, Storage, unique_name};
 use crate::lock;
 
 const RENEWAL: Duration = Duration::from_millis(2500);
@@ -53,7 +53,7 @@ struct Status {
 impl Lease {
     /// `None` if another still has it after `patience`.
     pub(crate) async fn take(storage: &Storage, log: &str, patience: Duration) -> Option<Self> {
-        let (began, mut pauses) = (Instant::now(), Pauses::default());
+        let (began, mut backoff) = (Instant::now(), BACKOFF);
         let (storage, log) = (storage.clone(), log.to_owned());
         let mut lease = Self { storage, log, holder: unique_name(), until: began };
         loop {
@@ -65,7 +65,7 @@ impl Lease {
                 lease.holder.clear();
                 return None;
             }
-            pauses.wait().await;
+            backoff.wait().await;
         }
     }
 

@@ -84,6 +84,12 @@ impl Attempt {
 
 type Line = (Option<u64>, Value);
 
+impl Setback {
+    fn from_service(error: Error) -> Self {
+        if error.is_transient() { Self::Transient(error) } else { error.into() }
+    }
+}
+
 impl From<Error> for Setback {
     fn from(error: Error) -> Self {
         match error.kind() {
@@ -166,6 +172,10 @@ impl Runner {
         attempt: &Attempt,
     ) -> Result<Outcome, Setback> {
         self.begin(run, lines).await?;
+        if attempt.pass.slice.is_some() {
+            // A fault in the set-up is the batch's, and not that of each line.
+            run.plan.prepare().await.map_err(Setback::from_service)?;
+        }
         let (tell, warn) = (|it: &str| (self.notes)(it, false), |it: &str| (self.notes)(it, true));
         let mut options = RunOptions {
             listener: Some(listener(Arc::clone(&attempt.progress))),
@@ -183,7 +193,7 @@ impl Runner {
             if let Some(error) = errors.clone().find(|it| !attempt.is_last && it.is_transient()) {
                 return Err(Setback::Transient(error.clone()));
             }
-            if let Some(error) = errors.find(|it| attempt.pass.slice.is_some() && ends_a_batch(it))
+            if let Some(error) = errors.find(|it| attempt.pass.slice.is_some() && it.stops_other_runs())
             {
                 return Err(Setback::Refused(error.clone()));
             }
@@ -191,9 +201,7 @@ impl Runner {
                 return self.finish(run, state, lines, results).await;
             }
             let exchange = run.plan.scope().exchange_batches(false, &tell, &warn).await;
-            match exchange
-                .map_err(|it| if it.is_transient() { Setback::Transient(it) } else { it.into() })?
-            {
+            match exchange.map_err(Setback::from_service)? {
                 Exchange::Delivered => {
                     (options.is_later_pass, options.retries_transient) = (true, false)
                 }
@@ -290,9 +298,4 @@ fn listener(progress: Arc<Mutex<Progress>>) -> Listener {
         EventKind::Spent { .. } => lock(&progress).requests += 1,
         _ => {}
     })
-}
-
-/// Whether every other line would meet it too.
-fn ends_a_batch(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::Credentials | ErrorKind::Budget | ErrorKind::Configuration)
 }

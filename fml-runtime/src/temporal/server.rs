@@ -15,7 +15,7 @@ use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeNames
 use crate::env::Env;
 use crate::error::tool::with_causes;
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::Pauses;
+use crate::store::BACKOFF;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -73,7 +73,7 @@ impl Server {
         call: impl AsyncFn() -> Result<T, E>,
         status: fn(&E) -> Option<&Status>,
     ) -> Result<T, E> {
-        let mut pauses = Pauses::default();
+        let mut backoff = BACKOFF;
         loop {
             let result = call().await;
             let outage = result.as_ref().err().and_then(status).filter(|it| is_transient(it));
@@ -84,7 +84,7 @@ impl Server {
             if outage.is_none() {
                 return result;
             }
-            pauses.wait().await;
+            backoff.wait().await;
         }
     }
 }

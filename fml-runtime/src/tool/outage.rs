@@ -3,10 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::backoff::Backoff;
+
 /// How long after a server was lost its calls still wait for it.
 pub(super) const MAX_WAIT: Duration = Duration::from_secs(10);
-const FIRST_DELAY: Duration = Duration::from_millis(100);
-const MAX_DELAY: Duration = Duration::from_secs(5);
+pub(super) const BACKOFF: Backoff =
+    Backoff::new(Duration::from_millis(100), Duration::from_secs(5));
 
 /// A failure that is not the tool's answer: its server is dead, or out of reach.
 #[derive(Debug)]
@@ -19,14 +21,3 @@ impl fmt::Display for Outage {
 }
 
 impl std::error::Error for Outage {}
-
-/// Delays that double.
-#[derive(Default)]
-pub(super) struct Backoff(Duration);
-
-impl Backoff {
-    pub(super) async fn wait(&mut self) {
-        self.0 = (self.0 * 2).clamp(FIRST_DELAY, MAX_DELAY);
-        tokio::time::sleep(self.0).await;
-    }
-}

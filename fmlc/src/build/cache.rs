@@ -61,15 +61,22 @@ impl Cache {
     /// A program that works for the command, which does not link the runtime. It is built once.
     pub fn helper(&self, project: &Project) -> Result<PathBuf> {
         let program = self.place("fmlc-helper", project)?;
-        if !program.exists() {
-            let lock = self.lock()?;
-            // Another process may have built it while this one waited.
-            if !program.exists() {
-                lock.keep(&lock.build(project, &Settings::default())?, &program)?;
-            }
-        }
+        self.build_if_missing(project, &program)?;
         Self::mark_used(&program);
         Ok(program)
+    }
+
+    /// Makes the quickest build of `project` the binary at `place`, unless there is one.
+    pub fn build_if_missing(&self, project: &Project, place: &Path) -> Result<()> {
+        if place.exists() {
+            return Ok(());
+        }
+        let lock = self.lock()?;
+        // Another process may have built it while this one waited.
+        if !place.exists() {
+            lock.keep(&lock.build(project, &Settings::default())?, place)?;
+        }
+        Ok(())
     }
 
     fn place(&self, name: &str, source: impl Hash) -> Result<PathBuf> {
@@ -124,7 +131,7 @@ impl Lock<'_> {
     }
 
     /// Copies a binary to the place that [`Cache::binary`] gave.
-    pub fn keep(&self, built: &Path, place: &Path) -> Result<()> {
+    fn keep(&self, built: &Path, place: &Path) -> Result<()> {
         evict(&self.folder.join(BINARIES), MAX_BINARY_BYTES.saturating_sub(size(built)));
         files::copy_program(built, place)
     }

@@ -12,11 +12,11 @@ use crate::{files, report};
 /// Turn a journal into one HTML page: timeline, usage, failures and conversations
 #[derive(Args)]
 pub struct Report {
-    /// A file that a plan wrote with `--journal`; or with `--store`, the id of a run
-    #[arg(required_unless_present = "run_id", conflicts_with = "run_id")]
+    /// A file that a plan wrote with `--journal`
+    #[arg(required_unless_present = "store", conflicts_with = "store")]
     journal: Option<PathBuf>,
     /// Read a run from this store
-    #[arg(long, value_name = "DIR|postgres://…")]
+    #[arg(long, value_name = "DIR|postgres://…", requires = "run_id")]
     store: Option<PathBuf>,
     /// Its id
     #[arg(long, value_name = "ID", requires = "store")]
@@ -28,12 +28,10 @@ pub struct Report {
 
 impl Report {
     pub fn execute(self) -> Result<ExitCode> {
-        let journal = self.journal.unwrap_or_default();
-        let page = match &self.store {
-            Some(store) => {
-                report::page_of_run(store, &self.run_id.unwrap_or(journal.display().to_string()))?
-            }
+        let page = match self.store.zip(self.run_id) {
+            Some((store, id)) => report::page_of_run(&store, &id)?,
             None => {
+                let journal = self.journal.unwrap_or_default();
                 self.output.iter().try_for_each(|file| files::check_destination(&journal, file))?;
                 report::page(&journal)?
             }

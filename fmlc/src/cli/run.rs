@@ -11,9 +11,9 @@ use fmlc::plan_file::PlanFile;
 
 use super::compile::compile;
 use super::watch;
-use crate::build::{BackEnds, Cache, Feature, Project, Settings};
+use crate::build::{BackEnds, Cache, Feature, Project};
 use crate::files::folder_of;
-use crate::report::is_postgres;
+use crate::report::is_postgres_url;
 
 /// Build a plan for quick turnaround, and run it
 #[derive(Args)]
@@ -45,7 +45,7 @@ impl Run {
         if value_of(&arguments, "temporal").is_some_and(|address| address.contains(':')) {
             self.features.push(Feature::Temporal);
         }
-        if value_of(&arguments, "store").is_some_and(|store| is_postgres(&store)) {
+        if value_of(&arguments, "store").is_some_and(|store| is_postgres_url(&store)) {
             self.features.push(Feature::Postgres);
         }
         let plans = std::slice::from_ref(&plan.path);
@@ -75,12 +75,7 @@ impl Run {
             return Ok(status);
         }
         let project = Project::new(&compiled.program, &self.features).with_only(&back_ends);
-        let lock = cache.lock()?;
-        // Another process may have built it while this one waited.
-        if !binary.exists() {
-            lock.keep(&lock.build(&project, &Settings::default())?, &binary)?;
-        }
-        drop(lock);
+        cache.build_if_missing(&project, &binary)?;
         start(&binary, &arguments).with_context(|| format!("cannot start `{}`", binary.display()))
     }
 }

@@ -24,7 +24,7 @@ use anyhow::{Context, Result};
 use self::questions::Questions;
 use self::record::Entry;
 use self::run::Run;
-pub use self::store::is_postgres;
+pub(crate) use self::record::stored::is_postgres_url;
 
 pub fn page(journal: &Path) -> Result<String> {
     let name = journal.display().to_string();

@@ -10,16 +10,12 @@ use serde_json::{Value, json};
 
 use super::record::Entry;
 use super::record::stored::{
-    LOGS_FOLDER, RUN_PREFIX, STORE_MARKER, STORE_VERSION, join_journals, part_file,
+    LOGS_FOLDER, RUN_PREFIX, STORE_MARKER, STORE_VERSION, is_postgres_url, join_journals, part_file,
 };
 use crate::build::{Cache, Project};
 
-pub fn is_postgres(store: &str) -> bool {
-    store.starts_with("postgres://") || store.starts_with("postgresql://")
-}
-
 pub(super) fn journal(store: &Path, id: &str) -> Result<Vec<u8>> {
-    match store.to_str().filter(|store| is_postgres(store)) {
+    match store.to_str().filter(|store| is_postgres_url(store)) {
         Some(url) => from_postgres(url, id),
         None => from_folder(store, id),
     }

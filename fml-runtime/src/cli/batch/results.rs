@@ -62,9 +62,8 @@ impl<'a> Results<'a> {
     }
 
     fn note_if_fatal(&mut self, number: u64, error: &Error) {
-        let kind = error.kind();
-        if matches!(kind, ErrorKind::Credentials | ErrorKind::Budget | ErrorKind::Journal) {
-            let unit = self.unit;
+        if error.stops_other_runs() {
+            let (kind, unit) = (error.kind(), self.unit);
             let why = || format!("not run, because of {unit} {number}: {}", error.message());
             self.fatal.get_or_insert_with(|| Error::new(kind, why()));
         }

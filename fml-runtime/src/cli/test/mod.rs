@@ -14,22 +14,18 @@ mod statistics;
 mod text;
 mod transcript;
 
-use std::pin::pin;
 use std::process::ExitCode;
-
-use futures_util::future::{Either, select};
 
 use self::flags::Options;
 use self::results::{Results, TestResult};
 use self::runner::Runner;
+use super::executor::Executor;
 use super::flags::Flags;
 use super::output::Output;
 use super::progress::Progress;
-use super::signals::{self, Signals};
 use super::{FAILED, INTERRUPTED, REFUSED};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::Suite;
-use crate::runtime::Runtime;
 
 /// Runs the tests of these plans as a program, by its command line.
 pub fn run_tests(suites: &[&'static Suite]) -> ExitCode {
@@ -62,26 +58,15 @@ fn start(suites: &[&'static Suite], options: &Options<'_>, progress: &Progress) 
     let remembers = chosen.iter().any(|it| it.test.is_live && it.plan().outline.can_wait());
     let builder = options.flags.builder(first.plan().outline)?.remember_without_journal(remembers);
     let runtime = builder.for_command_line([progress.listener()].into_iter()).build()?;
-    let threads = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let threads =
-        threads.map_err(|error| Error::configuration(format!("cannot start: {error}")))?;
-    signals::start_backstop();
-    let results = threads.block_on(async {
-        let work = Box::pin(async {
-            let results =
-                async { Ok(Runner::new(&runtime, chosen, options, progress).await?.run().await) };
-            let results = results.await;
-            runtime.shutdown().await;
-            results
-        });
-        let (watch, animate) = (pin!(watch(&runtime, progress)), pin!(progress.animate()));
-        match select(select(watch, animate), work).await {
-            Either::Right((results, _)) => results,
-            Either::Left(_) => Err(Error::interrupted()),
-        }
+    let work = Box::pin(async {
+        let results =
+            async { Ok(Runner::new(&runtime, chosen, options, progress).await?.run().await) };
+        let results = results.await;
+        runtime.shutdown().await;
+        results
     });
-    // A script may still be blocking a thread.
-    threads.shutdown_background();
+    let results = Executor::start()?.run(progress, &|| runtime.stop(), work);
+    let results = results.unwrap_or_else(|| Err(Error::interrupted()));
     progress.close();
     Ok(finish(&results?, files, options, progress))
 }
@@ -103,15 +88,6 @@ fn finish(results: &Results, files: Files, options: &Options<'_>, progress: &Pro
         ErrorKind::Configuration if !progress.has_spent() => REFUSED,
         _ => FAILED,
     }
-}
-
-/// Stops the tests at the first signal, and ends at the second.
-async fn watch(runtime: &Runtime, progress: &Progress) {
-    let mut signals = Signals::listen();
-    signals.next().await;
-    runtime.stop();
-    progress.say("stopping: waiting for what is in flight; press Ctrl-C again to end at once");
-    signals.next().await;
 }
 
 /// Where the results go. Each is known to be writable before anything is paid for.

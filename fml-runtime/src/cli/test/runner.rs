@@ -184,16 +184,10 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// Whether every other case would meet it too.
+/// A model that cannot be used, such as a misspelt one, says nothing about the plan.
 fn stops_all(error: &Error) -> bool {
-    match error.kind() {
-        ErrorKind::Credentials
-        | ErrorKind::Budget
-        | ErrorKind::Journal
-        | ErrorKind::Interrupted => true,
-        ErrorKind::Configuration => error.model().is_some(),
-        _ => false,
-    }
+    let is_unusable_model = error.kind() == ErrorKind::Configuration && error.model().is_some();
+    error.stops_other_runs() || is_unusable_model || error.kind() == ErrorKind::Interrupted
 }
 
 impl Ready {

@@ -33,7 +33,7 @@ use crate::effect::fingerprint;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Pending;
 use crate::runtime::JsonPlan;
-use crate::store::{Pauses, Storage};
+use crate::store::{BACKOFF, Storage};
 
 /// How often a batch's progress is told.
 const REPORT: Duration = Duration::from_secs(10);
@@ -258,10 +258,10 @@ impl Client {
 
     /// A query needs a worker, so one that fails only means that there is no news.
     async fn until_waiting(&self) {
-        let (run, mut pauses, mut told) =
-            (self.handle(&self.id), Pauses::default(), Instant::now());
+        let (run, mut backoff, mut told) =
+            (self.handle(&self.id), BACKOFF, Instant::now());
         loop {
-            pauses.wait().await;
+            backoff.wait().await;
             let query = run.query(UntypedQuery::new(STATUS), RawValue::empty(), Default::default());
             let reply =
                 tokio::time::timeout(PATIENCE, query).await.inspect_err(|_| self.note_no_worker());

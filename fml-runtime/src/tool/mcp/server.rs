@@ -14,7 +14,7 @@ use super::Address;
 use super::failure::Cause;
 use super::session::Session;
 use crate::tool::function::Failure;
-use crate::tool::outage::{Backoff, MAX_WAIT, Outage};
+use crate::tool::outage::{BACKOFF, MAX_WAIT, Outage};
 use crate::tool::source::Link;
 
 /// How many sessions a call is offered to, if none of them takes it.
@@ -90,12 +90,12 @@ async fn supervise(
     patience: Duration,
     state: watch::Sender<State>,
 ) {
-    let mut backoff = Backoff::default();
+    let mut backoff = BACKOFF;
     loop {
         let opened = Instant::now();
         session.lost.wait().await;
         if session.has_answered() || opened.elapsed() > MAX_WAIT {
-            backoff = Backoff::default();
+            backoff = BACKOFF;
         }
         drop((session, state.send_replace(State::Restarting)));
         let lost = Instant::now();

@@ -18,7 +18,7 @@ use super::describe::{Describer, Description};
 use crate::lock;
 use crate::postgres::{Address, explain};
 use crate::tool::function::Failure;
-use crate::tool::outage::{Backoff, MAX_WAIT, Outage};
+use crate::tool::outage::{BACKOFF, MAX_WAIT, Outage};
 use crate::tool::source::Link;
 
 const MAX_CONNECTIONS: usize = 8;
@@ -102,7 +102,7 @@ impl Pool {
 
     /// Waits a while for a server that is restarting.
     async fn reconnect(&self) -> Result<Session, Outage> {
-        let mut backoff = Backoff::default();
+        let mut backoff = BACKOFF;
         loop {
             let cause = match self.connect().await {
                 Ok(session) => return Ok(session),
