@@ -19,7 +19,7 @@ use serde_json::{Value as Any, json};
 use crate::error::{Error, ErrorKind, Result};
 use crate::lock;
 use crate::resource::{Content, read_limited};
-use crate::schema::substance;
+use crate::schema::without_null;
 use crate::value::{Data, Record, Value};
 
 /// What a handle starts with, and base64 cannot.
@@ -131,12 +131,12 @@ fn without_folder(name: &str) -> String {
 
 /// Whether this is the schema of a file.
 pub(crate) fn is_file(root: &Any, schema: &Any) -> bool {
-    substance(root, schema)["properties"]["data"]["contentEncoding"] == "base64"
+    without_null(root, schema)["properties"]["data"]["contentEncoding"] == "base64"
 }
 
 /// Whether it is that of a file, or of a list of them.
 pub(crate) fn holds_files(root: &Any, schema: &Any) -> bool {
-    is_file(root, schema) || is_file(root, &substance(root, schema)["items"])
+    is_file(root, schema) || is_file(root, &without_null(root, schema)["items"])
 }
 
 /// Says what is wrong with the uploads in a parameter's value. Files on disk have been checked.

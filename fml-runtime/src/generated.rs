@@ -1,4 +1,6 @@
 //! Everything that generated code names, which imports this module as `fml`. Not for other use.
+//!
+//! Users keep the modules that `fmlc emit` wrote, so what a release's generator named must stay.
 
 pub use schemars::{self, JsonSchema};
 pub use serde::{self, Deserialize, Serialize};

@@ -5,7 +5,8 @@
 //! and a [scope](Runtime::scope) gives each caller its own.
 //! A run that fails gives an [`Error`], which holds the outputs that were finished.
 //!
-//! Types and traits of serde 1, serde_json 1 and schemars 1 are part of this interface.
+//! Types and traits of serde 1, serde_json 1 and schemars 1 are part of this interface, and so is
+//! `Stream` of futures 0.3.
 
 #[doc(hidden)]
 pub mod generated;

@@ -134,7 +134,7 @@ pub struct Inner {
 pub trait InnerPlan: Sync {
     /// Its own.
     fn outline(&self) -> &'static Outline;
-    /// That of its parameters.
+    /// The schema of its parameters.
     fn params_schema(&self) -> SchemaFn;
 }
 

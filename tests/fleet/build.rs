@@ -7,7 +7,14 @@ fn main() {}
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     let (mut modules, mut starts) = (String::new(), String::new());
-    for name in ["fleet/label", "fleet/changed/label", "fleet/note", "fleet/bill", "waiting/pay"] {
+    for name in [
+        "fleet/label",
+        "fleet/changed/label",
+        "fleet/note",
+        "fleet/bill",
+        "fleet/read",
+        "waiting/pay",
+    ] {
         let path = format!("../plans/{name}.fml");
         println!("cargo::rerun-if-changed={path}");
         let plan = fmlc::plan_file::PlanFile::read(path.as_ref())?;

@@ -8,11 +8,12 @@ use std::sync::Mutex;
 
 use serde_json::{Map, Value};
 
+use crate::env::Env;
 use crate::error::{Error, ErrorKind, Result};
 use crate::file::{File, holds_files, is_file};
 use crate::lock;
+use crate::plan::Signature;
 use crate::resource::{Content, read_limited};
-use crate::runtime::JsonPlan;
 use crate::sort::sort_by;
 
 /// Enough to tell a PDF or an image.
@@ -26,11 +27,11 @@ pub(super) struct Files(Mutex<HashMap<PathBuf, File>>);
 
 impl Files {
     /// Adds the paths that the variables of `@env` parameters hold.
-    pub(super) fn add_variables(plan: &JsonPlan, params: &mut Map<String, Value>) {
+    pub(super) fn add_variables(plan: &Signature, env: &Env, params: &mut Map<String, Value>) {
         let root = plan.params_schema();
-        for parameter in plan.outline().parameters {
+        for parameter in plan.outline.parameters {
             if holds_files(root, &root["properties"][parameter.name])
-                && let Some(path) = parameter.env.and_then(|name| plan.env().get(name))
+                && let Some(path) = parameter.env.and_then(|name| env.get(name))
                 && !path.is_empty()
                 && !path.starts_with(['{', '['])
             {

@@ -18,7 +18,7 @@ use crate::outline::Outline;
 use crate::plan::params::from_text;
 use crate::record::stored::RunResult;
 use crate::runtime::Builder;
-use crate::temporal::{self, Client, Job, Server, Terms};
+use crate::temporal::{self, Client, ForwardedOptions, Job, Server};
 
 /// The flags that go with a run to the workers, and there win over the workers' own.
 const FORWARDED: [&str; 11] = [
@@ -81,7 +81,7 @@ impl Program<'_> {
                         format!("--{flag} cannot hold over a batch that many workers share");
                     return Err(Error::configuration(message).with_hint("give each worker its own"));
                 }
-                self.plan.check_some(&params).map_err(explain)?;
+                self.plan.check_partial(&params).map_err(explain)?;
                 let source = batch::Source::check(file, self, &params)?;
                 let result = batch::run_on_workers(self, client, &params, &source, output).await;
                 self.progress.summarize();
@@ -121,7 +121,7 @@ impl Program<'_> {
                 }
             }
         }
-        self.plan.check_but_for(params.clone(), &later)?;
+        self.plan.check_without_env(params.clone(), &later)?;
         for (name, value) in params.as_object_mut().into_iter().flatten() {
             if file::holds_files(root, &root["properties"][name]) {
                 file::inline(value).map_err(|why| {
@@ -134,7 +134,7 @@ impl Program<'_> {
 
     /// Starts the job or attaches to it, and gives it answers, until it ends or must wait.
     pub(super) async fn follow(&self, client: &Client, job: Job) -> Result<()> {
-        client.start(job, self.terms(), self.flags.answers(), || self.tell_id()).await?;
+        client.start(job, self.forwarded(), self.flags.answers(), || self.tell_id()).await?;
         while client.follow().await? {
             let (pending, mut answers) = (client.pending().await?, Vec::new());
             for question in pending.iter().filter(|_| self.flags.may_ask()) {
@@ -190,13 +190,13 @@ impl Program<'_> {
         result
     }
 
-    fn terms(&self) -> Terms {
+    fn forwarded(&self) -> ForwardedOptions {
         let matches = self.flags.matches;
         let spell = |name: &'static str| {
             let values = matches.get_raw(name).into_iter().flatten();
             values.map(move |value| format!("--{name}={}", value.display()))
         };
-        Terms {
+        ForwardedOptions {
             types: Some(temporal::types_of(&self.plan)),
             flags: FORWARDED.into_iter().flat_map(spell).collect(),
             defers: self.flags.defers(),

@@ -183,7 +183,7 @@ struct Program<'a> {
 impl Program<'_> {
     async fn run(&self, mut params: Map<String, Value>, output: Output) -> Result<u8> {
         if matches!(self.flags.action(), Action::Run | Action::Batch(_)) {
-            Files::add_variables(&self.plan, &mut params);
+            Files::add_variables(self.plan.signature(), self.plan.env(), &mut params);
             self.files.resolve(self.plan.params_schema(), &mut params)?;
         }
         let result = match self.flags.action() {
@@ -198,7 +198,7 @@ impl Program<'_> {
                 return Box::pin(self.manage(output)).await.map(|()| 0);
             }
             Action::Batch(file) => {
-                self.plan.check_some(&params).map_err(explain)?;
+                self.plan.check_partial(&params).map_err(explain)?;
                 let request = self.stored_request(&Value::Null)?;
                 let mut source = batch::Source::check(file, self, &params)?;
                 if self.may_resume {

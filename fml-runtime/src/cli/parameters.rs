@@ -10,10 +10,10 @@ use super::flags::Flags;
 use super::input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::file::{holds_files, is_file};
-use crate::outline::Parameter;
+use crate::outline::{Outline, Parameter};
 use crate::plan::Signature;
 use crate::plan::params::{from_text, is_required, kind, unknown};
-use crate::schema::{list, substance};
+use crate::schema::{list, without_null};
 use crate::sort::sort_by;
 use crate::table;
 
@@ -42,7 +42,7 @@ pub(super) fn flags<'a>(
             .help_heading("Parameters")
             .action(ArgAction::Append);
         let arg = if flag == parameter.name { arg } else { arg.alias(parameter.name) };
-        own.push(match kind(substance(root, schema)) {
+        own.push(match kind(without_null(root, schema)) {
             Some("boolean") => arg.long(flag).num_args(0..=1).default_missing_value("true"),
             _ => arg.long(flag).allow_hyphen_values(true),
         });
@@ -57,7 +57,7 @@ fn id(parameter: &Parameter) -> String {
 
 fn value_name(root: &Value, schema: &Value) -> String {
     let members = list(schema, "enum");
-    let schema = substance(root, schema);
+    let schema = without_null(root, schema);
     let members = if members.is_empty() { list(schema, "enum") } else { members };
     if members.iter().any(Value::is_string) {
         return members.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("|");
@@ -66,7 +66,7 @@ fn value_name(root: &Value, schema: &Value) -> String {
         _ if is_file(root, schema) => "FILE".to_owned(),
         _ if holds_files(root, schema) => "FILE|DIR".to_owned(),
         Some("array") if table::rows_of(root, schema).is_some() => "FILE|JSON".to_owned(),
-        Some("array") if kind(substance(root, &schema["items"])) != Some("array") => {
+        Some("array") if kind(without_null(root, &schema["items"])) != Some("array") => {
             value_name(root, &schema["items"])
         }
         Some("string") => "TEXT".to_owned(),
@@ -78,7 +78,7 @@ fn value_name(root: &Value, schema: &Value) -> String {
 }
 
 fn help(root: &Value, schema: &Value, parameter: &Parameter) -> String {
-    let is_list = kind(substance(root, schema)) == Some("array");
+    let is_list = kind(without_null(root, schema)) == Some("array");
     let notes = [
         schema["description"].as_str().or(schema["title"].as_str()).map(str::to_owned),
         match table::rows_of(root, schema) {
@@ -103,6 +103,9 @@ fn help(root: &Value, schema: &Value, parameter: &Parameter) -> String {
 pub(super) fn read(flags: &Flags<'_>, plan: &Signature) -> Result<Map<String, Value>> {
     let matches = flags.matches;
     let (root, parameters) = (plan.params_schema(), plan.outline.parameters);
+    let has = |plan: &Outline, name: &str| plan.parameters.iter().any(|it| it.name == name);
+    let is_of_another =
+        |name: &str| !has(plan.outline, name) && flags.other_plans.iter().any(|it| has(it, name));
     let mut given = Vec::new();
     for parameter in parameters {
         for (position, text) in occurrences(matches, &id(parameter)) {
@@ -122,6 +125,9 @@ pub(super) fn read(flags: &Flags<'_>, plan: &Signature) -> Result<Map<String, Va
         let (name, text) = pair.split_once('=').ok_or_else(malformed)?;
         let spelt = |name: &str| parameters.iter().find(|parameter| parameter.name == name);
         let parameter = spelt(name).or_else(|| spelt(&name.replace('-', "_")));
+        if parameter.is_none() && (is_of_another(name) || is_of_another(&name.replace('-', "_"))) {
+            continue;
+        }
         given.push((position, parameter.ok_or_else(|| unknown(plan.outline, name))?, text));
     }
     sort_by(&mut given, |(a, ..), (b, ..)| a.cmp(b));
@@ -129,7 +135,7 @@ pub(super) fn read(flags: &Flags<'_>, plan: &Signature) -> Result<Map<String, Va
     let mut flagged = Map::new();
     for (_, parameter @ Parameter { name, .. }, text) in given {
         let schema = &root["properties"][name];
-        let is_list = kind(substance(root, schema)) == Some("array");
+        let is_list = kind(without_null(root, schema)) == Some("array");
         match (flagged.get_mut(*name), value(flags, root, parameter, text)?) {
             (Some(Value::Array(earlier)), Value::Array(more)) if is_list => earlier.extend(more),
             // A list that has gone wrong stays so, and is refused.
@@ -139,6 +145,7 @@ pub(super) fn read(flags: &Flags<'_>, plan: &Signature) -> Result<Map<String, Va
     }
     let file = matches.get_one::<PathBuf>("params").map(|file| input::object("--params", file));
     let mut params = file.transpose()?.unwrap_or_default();
+    params.retain(|name, _| !is_of_another(name));
     params.extend(flagged);
     Ok(params)
 }
@@ -149,12 +156,12 @@ fn value(flags: &Flags<'_>, root: &Value, parameter: &Parameter, text: &str) -> 
     let is_path =
         || path.exists() || !text.starts_with(['[', '{']) && table::Format::of(path).is_some();
     if holds_files(root, schema) && (path.exists() || !text.starts_with(['[', '{'])) {
-        flags.check_spared(&format!("`{}`", parameter.name), path)?;
+        flags.check_not_overwritten(&format!("`{}`", parameter.name), path)?;
         return Ok(if is_file(root, schema) { text.into() } else { vec![text].into() });
     }
     match table::rows_of(root, schema) {
         Some(row) if is_path() => {
-            flags.check_spared(&format!("`{}`", parameter.name), path)?;
+            flags.check_not_overwritten(&format!("`{}`", parameter.name), path)?;
             table::read_list(path, root, row, parameter.secret).map(Value::from)
         }
         _ => Ok(from_text(root, schema, text)),

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::output::Output;
 use crate::error::{Error, Result};
-use crate::schema::substance;
+use crate::schema::without_null;
 use crate::table::{self, Cell, Field, Format, Writer};
 
 /// `None` unless the file's name asks for a table.
@@ -26,7 +26,7 @@ impl<'a> Sheet<'a> {
         if let Some(items) = table::rows_of(schema, schema) {
             return Ok(Self { writer, fields: table::columns(schema, items) });
         }
-        let mut keys = substance(schema, schema)["properties"].as_object().into_iter().flatten();
+        let mut keys = without_null(schema, schema)["properties"].as_object().into_iter().flatten();
         let list = keys.rfind(|(_, it)| table::rows_of(schema, it).is_some());
         let advice = list
             .map(|(key, _)| format!("; for a table, end the plan with `return $(context.{key})`"));

@@ -6,10 +6,10 @@ use serde_json::{Map, Value, json};
 
 use crate::plan::params::{from_text, kind};
 use crate::record::{Address, Pending, PendingKind};
-use crate::schema::{Rules, conform_part, list, substance};
+use crate::schema::{Rules, conform_part, list, without_null};
 use crate::value::parse_json;
 
-pub(super) fn is_attended() -> bool {
+pub(super) fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
@@ -68,7 +68,7 @@ pub(super) fn describe(question: &Pending) -> String {
 }
 
 fn label(root: &Value, name: &str, schema: &Value, is_required: bool) -> String {
-    let concrete = substance(root, schema);
+    let concrete = without_null(root, schema);
     let members: Vec<_> = list(concrete, "enum").iter().filter_map(Value::as_str).collect();
     let form = match kind(concrete) {
         _ if !members.is_empty() => members.join("/"),
@@ -82,7 +82,7 @@ fn label(root: &Value, name: &str, schema: &Value, is_required: bool) -> String 
 }
 
 fn value(root: &Value, schema: &Value, name: &str, text: &str) -> Result<Value, String> {
-    let mut value = match kind(substance(root, schema)) {
+    let mut value = match kind(without_null(root, schema)) {
         Some("boolean") => yes_or_no(text)?,
         _ => from_text(root, schema, text),
     };

@@ -39,7 +39,7 @@ pub(super) fn parse_answer(text: &str) -> Result<(String, Value), String> {
 impl Program<'_> {
     /// Journals the answers of the command line, and warns of those that would be overlooked.
     pub(super) fn take_answers(&self) -> Result<()> {
-        if self.plan.scope().overlooks_batches() {
+        if self.plan.scope().ignores_open_batches() {
             self.progress.warn("the journal names a batch whose results it lacks; without --deferred they are paid for again");
         }
         let answers = self.flags.answers();

@@ -11,7 +11,7 @@ use crate::record::stored::{RUN_PREFIX, RunState, SLICE_INFIX};
 use crate::sort::sort_by;
 use crate::store::{Lease, Listed, Storage};
 
-/// That of the name of a run's own log, which those of its slices and its data start with.
+/// The length of a run's log name, which prefixes the names of its slices and its data.
 const NAME_LENGTH: usize = RUN_PREFIX.len() + 32;
 
 #[derive(Serialize)]

@@ -53,7 +53,7 @@ impl StoredRun {
     }
 
     /// Does `work`. Once `stop` is cancelled, only what is in flight is finished.
-    #[cfg(feature = "durable")]
+    #[cfg(feature = "__durable")]
     pub(crate) async fn until<T>(
         &self,
         stop: &tokio_util::sync::CancellationToken,

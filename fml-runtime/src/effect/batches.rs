@@ -18,7 +18,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// How many more retries a poll gets than a request: the run has hours, and loses nothing.
 const POLL_RETRIES: u32 = 20;
 
-struct Courier<'a> {
+struct BatchSubmitter<'a> {
     scope: &'a Scope,
     journal: &'a Journal,
     tell: Teller<'a>,
@@ -58,24 +58,24 @@ impl Scope {
         let unsent = self.client.take_outbox();
         match self.responder.journal() {
             Some(journal) if !unsent.is_empty() => {
-                Courier { scope: self, journal, tell, warn }.exchange(unsent, waits).await
+                BatchSubmitter { scope: self, journal, tell, warn }.exchange(unsent, waits).await
             }
             _ => Ok(Exchange::Nothing),
         }
     }
 
     /// Whether a run that is not deferred may pay again for what a batch holds.
-    pub(crate) fn overlooks_batches(&self) -> bool {
+    pub(crate) fn ignores_open_batches(&self) -> bool {
         let journal = self.responder.journal().filter(|_| self.responder.is_live());
         !self.settings.defers && journal.is_some_and(|journal| journal.has_open_batches())
     }
 }
 
-impl Courier<'_> {
+impl BatchSubmitter<'_> {
     async fn exchange(&self, mut unsent: Vec<Unsent>, waits: bool) -> Result<Exchange> {
         let mut awaited = Vec::new();
         for batch in self.journal.batches_with(unsent.iter().map(|it| it.id.as_str())) {
-            awaited.extend(self.take_up(batch).await?);
+            awaited.extend(self.resume_batch(batch).await?);
         }
         // What follows from those that have ended can join the next batch.
         if self.collect(&mut awaited).await? {
@@ -149,7 +149,7 @@ impl Courier<'_> {
     }
 
     /// A batch of an earlier pass or process, unless it was never created.
-    async fn take_up(
+    async fn resume_batch(
         &self,
         SentBatch { intent, position, id }: SentBatch,
     ) -> Result<Option<Awaited>> {

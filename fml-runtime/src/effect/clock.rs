@@ -32,7 +32,7 @@ impl Effect for Clock {
         Sharers::SameRun
     }
 
-    async fn happen(self, _: Site<'_>, _: &mut Receipt) -> Result<SystemTime> {
+    async fn run_live(self, _: Site<'_>, _: &mut Receipt) -> Result<SystemTime> {
         Ok(SystemTime::now())
     }
 }

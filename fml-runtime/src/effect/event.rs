@@ -75,7 +75,7 @@ pub enum EventKind<'a> {
     /// The session is over.
     #[non_exhaustive]
     SessionEnded {
-        /// How.
+        /// How it ended.
         state: SessionState,
         /// Why, if it failed.
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -148,6 +148,7 @@ pub enum EventKind<'a> {
         saved: Option<f64>,
     },
     /// A dry run has passed over a request.
+    #[doc(hidden)]
     #[non_exhaustive]
     Estimated {
         /// The model that would be asked first, if one is chosen.
@@ -204,7 +205,7 @@ pub enum EventKind<'a> {
     /// Something is probably not as the user meant it, and the run goes on.
     #[non_exhaustive]
     Warning {
-        /// What.
+        /// The warning's text.
         message: &'a str,
     },
 }

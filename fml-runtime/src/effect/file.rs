@@ -34,7 +34,7 @@ impl Effect for Show<'_> {
         request(site, self.path, Reader::Model)
     }
 
-    async fn happen(self, site: Site<'_>, _: &mut Receipt) -> Result<Part> {
+    async fn run_live(self, site: Site<'_>, _: &mut Receipt) -> Result<Part> {
         before(self.deadline, site.tools().resource(self.path, site.is_computed(self.path))).await
     }
 }
@@ -50,7 +50,7 @@ impl Effect for Read<'_> {
         request(site, self.path, Reader::Vars)
     }
 
-    async fn happen(self, site: Site<'_>, _: &mut Receipt) -> Result<Value> {
+    async fn run_live(self, site: Site<'_>, _: &mut Receipt) -> Result<Value> {
         before(self.deadline, site.tools().read(self.path, site.is_computed(self.path))).await
     }
 }

@@ -44,7 +44,10 @@ pub(super) async fn perform<E: Effect>(
         Some(found) if is_done_again(ledger, site, &effect, &found).await => found.outcome.ok(),
         Some(found) => return reuse(ledger, found, receipt),
         None if ledger.journal.mode == Mode::Replay => {
-            return Err(missing(&ledger.journal, site, &entry, &masked_request(site, &effect)));
+            let miss = missing(&ledger.journal, site, &entry, &masked_request(site, &effect));
+            #[cfg(feature = "test")]
+            let miss = super::trial::postpone_miss(site, miss);
+            return Err(miss);
         }
         None => None,
     };
@@ -52,7 +55,7 @@ pub(super) async fn perform<E: Effect>(
     ledger.journal.confirm().await?;
     entry.request = raw(&masked_request(site, &effect));
     let (secrets, started) = (&site.run.secrets, SystemTime::now());
-    let outcome = effect.happen(site, receipt).await;
+    let outcome = effect.run_live(site, receipt).await;
     match &outcome {
         Ok(same) if earlier.is_some() && earlier == serde_json::to_value(same).ok() => {
             return outcome;

@@ -106,14 +106,14 @@ trait Effect: Sized + Send + Sync {
     }
 
     /// Makes it happen.
-    fn happen(
+    fn run_live(
         self,
         site: Site<'_>,
         receipt: &mut Receipt,
     ) -> impl Future<Output = Result<Self::Outcome>> + Send;
 
     /// Its outcome in a dry run; `None` if it happens all the same.
-    fn pretend(&self) -> Option<Self::Outcome> {
+    fn dry_outcome(&self) -> Option<Self::Outcome> {
         None
     }
 }
@@ -131,7 +131,7 @@ struct Receipt {
     repeatable: bool,
     /// The question whose answer it has used up.
     ticket: Option<String>,
-    /// That of its entry.
+    /// Where its entry is.
     position: Option<Position>,
     reused: bool,
     /// Whether it is reused from an earlier pass of the same run, and so has been reported.
@@ -153,10 +153,10 @@ async fn perform<E: Effect>(
         (Some(ledger), _) => {
             Box::pin(journaled::perform(ledger, site, step, effect, receipt)).await
         }
-        (None, Responder::Dry) if let Some(outcome) = effect.pretend() => {
+        (None, Responder::Dry) if let Some(outcome) = effect.dry_outcome() => {
             receipt.pretended = true;
             Ok(outcome)
         }
-        (None, _) => effect.happen(site, receipt).await,
+        (None, _) => effect.run_live(site, receipt).await,
     }
 }

@@ -35,7 +35,7 @@ pub(super) struct Ask<'a> {
     pub deadline: Option<&'a mut Deadline>,
     /// If the answer is to be shown as it grows.
     pub publisher: Option<&'a mut Publisher>,
-    /// That of the last answer that was rejected. An entry before it is of an older conversation.
+    /// Where the last rejected answer is. An entry before it is of an older conversation.
     pub after: Option<Position>,
 }
 
@@ -55,7 +55,7 @@ pub(crate) struct Answer {
 struct Attempts {
     retries: u32,
     total: Usage,
-    /// That of the one that answered.
+    /// The tokens of the attempt that answered.
     usage: Option<Usage>,
     cost: Option<f64>,
     /// Whether any has been reported.
@@ -202,7 +202,7 @@ impl Effect for Ask<'_> {
         both.is_none_or(|(chosen, model)| chosen.iter().any(|name| name == model))
     }
 
-    async fn happen(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Reply> {
+    async fn run_live(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Reply> {
         let both = self.setup.route.as_ref().zip(self.setup.models.as_ref());
         let (route, names) =
             both.ok_or_else(|| Error::configuration("the session has no model"))?;
@@ -248,7 +248,7 @@ impl Effect for Ask<'_> {
         answer.map(|it| to_reply(it.turn)).inspect_err(|error| spans::failed(&span, error))
     }
 
-    fn pretend(&self) -> Option<Reply> {
+    fn dry_outcome(&self) -> Option<Reply> {
         let name = self.request.session();
         let text = match self.request.schema() {
             Some(schema) => placeholder(schema, name).to_string(),

@@ -21,7 +21,7 @@ use crate::tool::Output;
 pub(crate) struct Effects<'a> {
     site: Site<'a>,
     deadline: Option<Deadline>,
-    /// That of the last answer that was rejected.
+    /// Where the last rejected answer is.
     rejected: Option<Position>,
     publisher: Option<Box<Publisher>>,
     /// Each kind is counted alone.

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use super::warnings::Place;
 use super::{Event, EventKind, Scope, call_check, notes, question};
 use crate::error::{Error, Result};
-use crate::model::{HOW_TO_CHOOSE, ModelNames, Openings, Route, ToolSpec, WITHOUT_PDFS};
+use crate::model::{HOW_TO_CHOOSE, ModelNames, Route, SessionPrefixes, ToolSpec, WITHOUT_PDFS};
 use crate::outline::{CallSite, Outline, Reply, Session};
 use crate::record::Address;
 use crate::suggest::nearest;
@@ -29,7 +29,7 @@ pub(crate) struct SessionSetup {
     pub(super) route: Option<Route>,
     /// The models whose answers in a journal count as this session's; `None` for any.
     pub(super) models: Option<ModelNames>,
-    pub(super) openings: Openings,
+    pub(super) openings: SessionPrefixes,
     pub tools: Arc<[ToolSpec]>,
     /// Whether the provider's own web search is asked for.
     pub search: bool,

@@ -195,14 +195,14 @@ impl Effect for Call<'_> {
         site.tools().is_repeatable(offer, self.name, &self.arguments.value).await
     }
 
-    async fn happen(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Output> {
+    async fn run_live(self, site: Site<'_>, receipt: &mut Receipt) -> Result<Output> {
         site.run.scope.client.check_budget()?;
         let span = spans::call(site, self.name);
         let result = Box::pin(self.make(site, receipt)).instrument(span.clone()).await;
         result.inspect_err(|error| spans::failed(&span, error))
     }
 
-    fn pretend(&self) -> Option<Output> {
+    fn dry_outcome(&self) -> Option<Output> {
         Some(self.expected.map_or(Value::Null, |schema| placeholder(schema, self.name)).into())
     }
 }

@@ -20,6 +20,8 @@ pub(crate) struct Trial {
     pub repeat: u32,
     /// The plan's `context`, once it has run.
     pub context: OnceLock<Map<String, Value>>,
+    /// The first request that a replay did not have.
+    pub miss: OnceLock<Error>,
 }
 
 impl Trial {
@@ -60,8 +62,16 @@ impl Trial {
                 format!("`{}` needs an approval, and a test asks nobody", call.name),
                 "stub it: approvals count as given for a stubbed tool",
             )),
+            Some(tool) if !self.stubs.results.is_empty() && site.tools().calls_others(&tool) => {
+                call.make(site, receipt).await
+            }
             _ => perform(site, call.step, call, receipt).await,
         }
+    }
+
+    /// What the result of a run that ended as waiting stands for.
+    pub(crate) fn unless_missed(&self, error: Error) -> Error {
+        self.miss.get().filter(|_| error.is_waiting()).cloned().unwrap_or(error)
     }
 }
 
@@ -71,6 +81,14 @@ pub(super) fn hash_in_repeat(site: Site<'_>, request: String) -> String {
         0 => request,
         repeat => hash(&(request, repeat)),
     }
+}
+
+/// A failure elsewhere may be why the recording lacks a request. So the rest of the run goes on, as
+/// if this part waited, and the miss counts only if nothing else fails.
+pub(super) fn postpone_miss(site: Site<'_>, miss: Error) -> Error {
+    let Some(trial) = &site.run.options.trial else { return miss };
+    trial.miss.get_or_init(|| site.publish(miss));
+    Error::waiting()
 }
 
 pub(super) fn no_person() -> Error {

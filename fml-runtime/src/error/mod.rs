@@ -187,12 +187,12 @@ impl Error {
     }
 
     /// The file and line that it cites.
-    #[cfg(feature = "durable")]
+    #[cfg(feature = "__durable")]
     pub(crate) fn citation(&self) -> Option<(String, u32)> {
         self.0.file.as_deref().map(str::to_owned).zip(self.0.line)
     }
 
-    #[cfg(feature = "durable")]
+    #[cfg(feature = "__durable")]
     pub(crate) fn citing(mut self, (file, line): (String, u32)) -> Self {
         self.0.file = Some(file.into());
         self.at_line(line)

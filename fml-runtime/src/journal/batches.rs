@@ -19,7 +19,7 @@ pub(super) struct Batches {
 #[derive(Clone)]
 pub(crate) struct SentBatch {
     pub intent: Arc<BatchIntent>,
-    /// That of the intent.
+    /// Where the intent is.
     pub position: Position,
     /// The provider's; `None` while it is unknown whether the provider has it.
     pub id: Option<String>,

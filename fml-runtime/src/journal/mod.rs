@@ -57,7 +57,7 @@ pub(crate) struct Journal {
     pub mode: Mode,
     /// Whether it outlives the process.
     pub is_durable: bool,
-    /// That of the last entry that an earlier process wrote.
+    /// Where the last entry of an earlier process is.
     loaded: Option<Position>,
     state: Mutex<State>,
     link: Option<stored::Link>,

@@ -20,7 +20,7 @@ const MAX_ID: usize = 255;
 #[derive(Clone)]
 pub(crate) struct Place {
     pub storage: Storage,
-    /// The run's.
+    /// The run's id.
     pub id: String,
     pub log: String,
 }
@@ -49,17 +49,24 @@ impl Place {
     #[cfg(feature = "cli")]
     pub(crate) async fn read(&self) -> Result<Option<Journal>> {
         let parts = self.storage.read(&self.log, 0..u64::MAX).await;
-        (!parts.is_empty()).then(|| self.load(parts, None, false)).transpose()
+        (!parts.is_empty()).then(|| self.load(&parts, None, false)).transpose()
     }
 
-    /// Becomes its one writer; `None` if another still is after `patience`. A run that `continues`
+    /// Its parts as they are now, unless they are damaged or of a newer version.
+    #[cfg(feature = "temporal")]
+    pub(crate) async fn read_checked_parts(&self) -> Result<Vec<Vec<u8>>> {
+        let parts = self.storage.read(&self.log, 0..u64::MAX).await;
+        self.load(&parts, None, false).map(|_| parts)
+    }
+
+    /// Becomes its one writer; `None` if another still is after `max_wait`. A run that `continues`
     /// takes up one that waited.
     pub(crate) async fn open(
         &self,
         continues: bool,
-        patience: Duration,
+        max_wait: Duration,
     ) -> Result<Option<Journal>> {
-        let Some(lease) = Lease::take(&self.storage, &self.log, patience).await else {
+        let Some(lease) = Lease::take(&self.storage, &self.log, max_wait).await else {
             return Ok(None);
         };
         let parts = self.storage.read(&self.log, 0..u64::MAX).await;
@@ -67,12 +74,12 @@ impl Place {
         let header = if parts.is_empty() { HEADER.as_bytes() } else { &[] };
         let preamble = [header, &encode(&Entry::Open(opening)).unwrap_or_default()].concat();
         let writer = Arc::new(Writer::start(lease, parts.len() as u64, preamble));
-        self.load(parts, Some(writer), continues).map(Some)
+        self.load(&parts, Some(writer), continues).map(Some)
     }
 
     /// The same, waiting only for as long as a writer that has died can keep others out.
     pub(crate) async fn open_or_refuse(&self) -> Result<Journal> {
-        self.open(false, self.storage.patience).await?.ok_or_else(|| self.in_use())
+        self.open(false, self.storage.max_wait).await?.ok_or_else(|| self.in_use())
     }
 
     /// The same, however long it takes.
@@ -87,7 +94,7 @@ impl Place {
 
     fn load(
         &self,
-        parts: Vec<Vec<u8>>,
+        parts: &[Vec<u8>],
         writer: Option<Arc<Writer>>,
         continues: bool,
     ) -> Result<Journal> {

@@ -67,7 +67,7 @@ pub(crate) struct Peers {
 
 /// The starts of one session's conversations.
 #[derive(Default)]
-pub(crate) struct Openings(Mutex<VecDeque<(u64, Arc<Mutex<Group>>)>>);
+pub(crate) struct SessionPrefixes(Mutex<VecDeque<(u64, Arc<Mutex<Group>>)>>);
 
 struct Group {
     /// What all members have in common.
@@ -79,7 +79,7 @@ struct Group {
     written: Option<CancellationToken>,
 }
 
-impl Openings {
+impl SessionPrefixes {
     /// Settles the request's [`Caching`], and waits until there is something to read. The request
     /// that is to write it is given a guard, to be dropped with its answer.
     pub(crate) async fn join(&self, request: &Request, peers: Peers) -> Option<DropGuard> {

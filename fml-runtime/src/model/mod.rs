@@ -25,11 +25,11 @@ use futures_util::future::BoxFuture;
 
 pub(crate) use self::account::Budgets;
 pub use self::builtin::ProviderModel;
-pub(crate) use self::cache::{Openings, Peers};
+pub(crate) use self::cache::{Peers, SessionPrefixes};
 #[cfg(feature = "cli")]
 pub(crate) use self::client::deferred::{Delivery, Unsent};
 #[cfg(feature = "cli")]
-pub(crate) use self::client::wait_before_retry;
+pub(crate) use self::client::retry::wait_before_retry;
 pub(crate) use self::client::{Asker, Client, DEFAULT_TIMEOUT, Notice, Settings};
 pub use self::error::{ModelError, ModelErrorKind};
 pub(crate) use self::message::Native;

@@ -19,8 +19,8 @@ use crate::value::Fault;
 
 /// A conversation with a model, and the calls and resources that lead up to it.
 pub struct Chat<'a> {
-    step: Step<'a>,
-    item: Option<usize>,
+    pub(super) step: Step<'a>,
+    pub(super) item: Option<usize>,
     /// Boxed, because every future of the plan holds a chat.
     conversation: Box<Conversation<'a>>,
 }

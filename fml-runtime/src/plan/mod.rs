@@ -10,6 +10,7 @@ mod given;
 mod inner;
 #[cfg(feature = "cli")]
 mod json;
+mod kept;
 pub(crate) mod params;
 mod person;
 mod prepared;
@@ -109,7 +110,7 @@ impl Signature {
         }
     }
 
-    /// That of the object of all sessions' outputs.
+    /// The schema of the object of all sessions' outputs.
     fn sessions_schema(&self) -> Value {
         document(self.outline.sessions_output.unwrap_or(self.output))
     }

@@ -7,7 +7,7 @@ use crate::env::Env;
 use crate::error::{Error, ErrorKind, Result};
 use crate::file;
 use crate::outline::{Outline, Parameter};
-use crate::schema::{Rules, conform_part, list, substance, types};
+use crate::schema::{Rules, conform_part, list, types, without_null};
 use crate::secret::Secrets;
 use crate::suggest::nearest;
 use crate::value::{parse_json, quote_big_integers};
@@ -45,7 +45,7 @@ impl Schema {
 /// What a flag or a variable gives a value of this schema: text for a string, and else JSON.
 /// Text that is not JSON stays text, for the check against the schema to refuse.
 pub(crate) fn from_text(root: &Value, schema: &Value, text: &str) -> Value {
-    let schema = substance(root, schema);
+    let schema = without_null(root, schema);
     match kind(schema) {
         Some("string") => text.into(),
         Some("array") => match parse_json(text) {
@@ -66,7 +66,7 @@ pub(crate) fn from_text(root: &Value, schema: &Value, text: &str) -> Value {
 /// Whether this is a JSON list gone wrong, as a shell makes `[a,b]` of `["a","b"]`.
 fn is_broken_list(root: &Value, schema: &Value, text: &str) -> bool {
     let text = text.trim();
-    let holds_lists = kind(substance(root, &schema["items"])) == Some("array");
+    let holds_lists = kind(without_null(root, &schema["items"])) == Some("array");
     holds_lists || text.starts_with("[\"") || text.starts_with('[') && text.ends_with(']')
 }
 

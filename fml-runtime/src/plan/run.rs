@@ -9,8 +9,8 @@ use serde_json::Value;
 use tracing::Span;
 
 use super::given::Given;
+use super::kept::Kept;
 use super::{Prepared, Signature};
-
 use crate::effect::{RunContext, RunOptions, Scope, Site, Warnings, spans};
 use crate::error::{Error, ErrorKind, Result};
 use crate::lock;
@@ -26,7 +26,7 @@ pub struct Run {
     pub(super) given: Arc<Given>,
     pub(super) span: Span,
     pub(super) system: OnceLock<Arc<str>>,
-
+    pub(super) kept: Kept,
     /// In the order of the outline.
     pub(super) sessions: Vec<Progress>,
     /// The first failure, which ends the run.
@@ -46,6 +46,7 @@ pub(super) struct Progress {
     pub state: OnceLock<SessionState>,
     /// The round that each item is in, for the address of its failure.
     pub rounds: Mutex<HashMap<Option<usize>, u32>>,
+    pub kept: Kept,
 }
 
 impl Run {
@@ -87,6 +88,7 @@ impl Run {
             prepared,
             context,
             system: OnceLock::new(),
+            kept: Kept::default(),
             sessions: plan.outline.sessions.iter().map(|_| Progress::default()).collect(),
             failure: OnceLock::new(),
         }
@@ -104,7 +106,7 @@ impl Run {
         self.plan.outline
     }
 
-    /// That of the session with this number.
+    /// The site of the session with this number.
     pub(super) fn site(&self, session: usize) -> Site<'_> {
         Site::session(&self.context, session)
     }

@@ -243,10 +243,13 @@ impl Run {
                 matches!(state, SessionState::Finished | SessionState::Given).then_some(())?;
             }
             let slot = match output.from_call {
-                true => results.outputs.get(output.key)?,
-                false => slots.get(output.session?)?,
+                true => results.outputs.get(output.key),
+                false => slots.get(output.session?),
             };
-            let mut value = serde_json::from_str(slot.to_json().ok()?.get()).ok()?;
+            let mut value = match slot {
+                Some(slot) => serde_json::from_str(slot.to_json().ok()?.get()).ok()?,
+                None => self.output_if_kept(output.key)?,
+            };
             if self.context.options.masks_outputs {
                 self.context.secrets.mask_json(&mut value);
             }

@@ -201,6 +201,7 @@ impl<'a> Step<'a> {
             }
             Err(error) => {
                 spans::failed(&span, &error);
+                self.run.sessions[self.number].kept.forget_item(index);
                 site.fail_item(&error, skips && error.is_local()).and(Err(error))
             }
         }

@@ -53,7 +53,7 @@ pub struct Cell {
     pub key: &'static str,
     /// `None` for the whole row.
     pub column: Option<&'static str>,
-    /// That of what it is compared with.
+    /// The schema of what it is compared with.
     pub schema: Option<SchemaFn>,
 }
 

@@ -14,7 +14,7 @@ use crate::tool::Output;
 
 /// Makes a plan's top-level calls.
 pub struct Top<'a> {
-    run: &'a Run,
+    pub(super) run: &'a Run,
     effects: Effects<'a>,
 }
 

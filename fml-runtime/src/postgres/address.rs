@@ -1,6 +1,7 @@
 //! Where a database is: a URL, or libpq's `key=value` form.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -28,12 +29,12 @@ pub(crate) struct Address {
 }
 
 /// What is wrong with an address, to follow the name of its setting. It quotes no password.
-pub(crate) struct Complaint {
+pub(crate) struct AddressError {
     pub text: String,
     pub hint: Option<&'static str>,
 }
 
-impl Complaint {
+impl AddressError {
     pub(crate) fn of_form(text: impl Into<String>) -> Self {
         let hint = "write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, \
                     with %40 for an @ in the password and %2F for a /";
@@ -42,7 +43,7 @@ impl Complaint {
 }
 
 impl Address {
-    pub(crate) fn parse(written: &str, env: &Env) -> Result<Self, Complaint> {
+    pub(crate) fn parse(written: &str, env: &Env) -> Result<Self, AddressError> {
         let (rest, mut options) = take_tls_options(written.trim());
         for (name, variable) in TLS_OPTIONS.into_iter().zip(POSTGRES_TLS_VARIABLES) {
             if let Some(value) = env.get(variable).filter(|value| !value.is_empty()) {
@@ -52,15 +53,19 @@ impl Address {
         let mut config: Config = rest.parse().map_err(|error| match with_causes(&error) {
             // Any other cause may quote a piece of the password.
             cause if cause.contains("unknown option") && rest.contains('?') => {
-                Complaint::of_form(format!("is an {cause}"))
+                AddressError::of_form(format!("is an {cause}"))
             }
-            _ => Complaint::of_form("is not a PostgreSQL connection string"),
+            _ => AddressError::of_form("is not a PostgreSQL connection string"),
         })?;
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
             config.host("localhost");
         }
         if config.get_application_name().is_none() {
             config.application_name("fml-runtime");
+        }
+        // The default of two hours is longer than a NAT remembers an idle connection.
+        if config.get_keepalives_idle() == Config::new().get_keepalives_idle() {
+            config.keepalives_idle(Duration::from_secs(30));
         }
 
         let option = |name: &str| options.get(name).map(String::as_str);
@@ -79,20 +84,20 @@ impl Address {
             "verify-full" => (SslMode::Require, Check::IssuerAndName),
             _ => {
                 let hint = Some("use disable, prefer, require, verify-ca or verify-full");
-                return Err(Complaint { text: "has an unknown `sslmode`".into(), hint });
+                return Err(AddressError { text: "has an unknown `sslmode`".into(), hint });
             }
         };
         config.ssl_mode(mode);
         let identity = match (option("sslcert"), option("sslkey")) {
             (Some(_), None) => {
                 let text = "has `sslcert`, and needs `sslkey` too".into();
-                return Err(Complaint { text, hint: None });
+                return Err(AddressError { text, hint: None });
             }
             (certificate, key) => certificate.zip(key),
         };
         let (roots, network) = (roots.filter(|it| *it != "system"), Network::new(env, true));
         let tls = trust::client_config(check, roots, identity, &network).map_err(|cause| {
-            Complaint { text: format!("has unusable TLS settings: {cause}"), hint: None }
+            AddressError { text: format!("has unusable TLS settings: {cause}"), hint: None }
         })?;
         Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
     }

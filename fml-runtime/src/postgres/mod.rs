@@ -5,7 +5,7 @@ mod trust;
 
 use tokio_postgres::Error;
 
-pub(crate) use self::address::{Address, Complaint};
+pub(crate) use self::address::{Address, AddressError};
 use crate::error::tool::with_causes;
 
 /// The server's own words, which include its detail and hint.

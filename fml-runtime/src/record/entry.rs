@@ -78,7 +78,7 @@ pub(crate) struct Offer {
 /// A stretch of JSON text that payloads refer to.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Text {
-    /// Its hash.
+    /// The hash of its content.
     pub id: String,
     pub text: String,
 }

@@ -12,6 +12,7 @@ mod failure;
 mod generation;
 mod lines;
 pub(crate) mod payload;
+// Its users are behind several features, and the report.
 #[allow(dead_code)]
 pub(crate) mod stored;
 mod usage;

@@ -19,7 +19,7 @@ pub(crate) const SLICE_INFIX: &str = "-slice-";
 /// A process has become the journal's one writer.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Opening {
-    /// The run's.
+    /// The run's id.
     pub id: String,
     /// No other opening has it.
     pub writer: String,
@@ -46,7 +46,7 @@ pub(crate) struct RunRequest {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct RunEnd {
     pub state: RunState,
-    /// That of a served run, or one for each line on a worker.
+    /// The result of a served run, or one for each line on a worker.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub results: Vec<RunResult>,
 }

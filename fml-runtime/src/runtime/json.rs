@@ -10,8 +10,8 @@ use crate::env::Env;
 use crate::error::Result;
 use crate::journal::Batch;
 use crate::outline::Outline;
-use crate::plan::Untyped;
 use crate::plan::params::{Missing, settle};
+use crate::plan::{Signature, Untyped};
 
 #[derive(Clone)]
 pub(crate) struct JsonPlan {
@@ -31,7 +31,7 @@ impl JsonPlan {
     }
 
     /// The same plan, checked as for runs that each have a journal in a store. It runs nothing itself.
-    #[cfg(feature = "durable")]
+    #[cfg(feature = "__durable")]
     pub(crate) async fn prepared_for_store(&self) -> Result<Self> {
         let mut stand_in = crate::journal::Journal::in_memory()?;
         stand_in.is_durable = true;
@@ -40,12 +40,12 @@ impl JsonPlan {
     }
 
     /// What a run with these parameters masks. Inner plans' count once it has been prepared.
-    #[cfg(feature = "durable")]
+    #[cfg(feature = "__durable")]
     pub(crate) fn secrets(&self, params: &Value) -> crate::secret::Secrets {
         let names = self.outline().parameters.iter().filter(|it| it.secret).map(|it| it.name);
         let given = names.filter_map(|name| Some((name.to_owned(), params.get(name)?.clone())));
         let given = given.collect::<Map<_, _>>().into();
-        let settled = settle(self.plan.signature(), self.env(), given, Missing::Allowed);
+        let settled = settle(self.signature(), self.env(), given, Missing::Allowed);
         let mut secrets = settled.map(|(_, secrets)| secrets).unwrap_or_default();
         for prepared in crate::lock(&self.runtime.0.plans).values().filter_map(|cell| cell.get()) {
             secrets.extend(&prepared.secrets);
@@ -56,24 +56,23 @@ impl JsonPlan {
 
     /// Checks parameters for a run elsewhere, where the variables of `later` may be set.
     #[cfg(feature = "temporal")]
-    pub(crate) fn check_but_for(&self, params: Value, later: &[&'static str]) -> Result<()> {
-        settle(self.plan.signature(), self.env(), params, Missing::AllowedFor(later)).map(drop)
+    pub(crate) fn check_without_env(&self, params: Value, later: &[&'static str]) -> Result<()> {
+        settle(self.signature(), self.env(), params, Missing::AllowedFor(later)).map(drop)
     }
 
     /// Finds its models and tools now, so that a fault in them is not met by every run.
     pub(crate) async fn prepare(&self) -> Result<()> {
-        self.runtime.prepare(self.plan.signature(), &Default::default()).await.map(drop)
+        self.runtime.prepare(self.signature(), &Default::default()).await.map(drop)
     }
 
     /// The parameters as a run would settle them, so that a fault is found before any server starts.
     pub(crate) fn check(&self, params: Value) -> Result<Value> {
-        settle(self.plan.signature(), self.env(), params, Missing::Refused)
-            .map(|(params, _)| params)
+        settle(self.signature(), self.env(), params, Missing::Refused).map(|(params, _)| params)
     }
 
     /// Checks parameters that each run will add its own to.
-    pub(crate) fn check_some(&self, params: &Map<String, Value>) -> Result<()> {
-        settle(self.plan.signature(), self.env(), params.clone().into(), Missing::Allowed).map(drop)
+    pub(crate) fn check_partial(&self, params: &Map<String, Value>) -> Result<()> {
+        settle(self.signature(), self.env(), params.clone().into(), Missing::Allowed).map(drop)
     }
 
     /// Says that a line of the batch will have these parameters.
@@ -87,16 +86,20 @@ impl JsonPlan {
         &self.runtime.0.scope
     }
 
+    pub(crate) fn signature(&self) -> &'static Signature {
+        self.plan.signature()
+    }
+
     pub(crate) fn outline(&self) -> &'static Outline {
-        self.plan.signature().outline
+        self.signature().outline
     }
 
     pub(crate) fn params_schema(&self) -> &'static Value {
-        self.plan.signature().params_schema()
+        self.signature().params_schema()
     }
 
     pub(crate) fn output_schema(&self) -> Value {
-        self.plan.signature().output_schema()
+        self.signature().output_schema()
     }
 
     pub(crate) fn env(&self) -> &Env {
@@ -110,6 +113,6 @@ impl JsonPlan {
         options: RunOptions,
     ) -> BoxFuture<'_, Result<Box<RawValue>>> {
         let options = RunOptions { masks_outputs: true, ..options };
-        self.plan.complete_as_json(self.runtime.start(self.plan.signature(), params, options))
+        self.plan.complete_as_json(self.runtime.start(self.signature(), params, options))
     }
 }

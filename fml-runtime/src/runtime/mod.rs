@@ -105,7 +105,8 @@ impl Runtime {
     }
 
     /// Journals the answer to the question with this [`id`](Pending::id). The next run goes on from
-    /// there. The same answer again changes nothing.
+    /// there. The same answer again changes nothing. A [store](crate::store) has it once
+    /// [`shutdown`](Self::shutdown) has returned.
     ///
     /// # Errors
     /// Of the kind [`Parameters`](crate::ErrorKind::Parameters), if there is no such question, the

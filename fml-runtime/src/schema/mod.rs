@@ -44,7 +44,7 @@ pub(crate) fn list<'a>(schema: &'a Value, keyword: &str) -> &'a [Value] {
 }
 
 /// The schema that says what a value is when it is not null: past `$ref`s and unions with null.
-pub(crate) fn substance<'a>(root: &'a Value, mut schema: &'a Value) -> &'a Value {
+pub(crate) fn without_null<'a>(root: &'a Value, mut schema: &'a Value) -> &'a Value {
     // Bounded, because references can form a ring.
     for _ in 0..32 {
         let branch = || list(schema, "anyOf").iter().find(|branch| branch["type"] != "null");

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Tagged, list, substance, types};
+use super::{Tagged, list, types, without_null};
 
 /// After this many values, lists are left empty and optional fields out.
 const BUDGET: usize = 10_000;
@@ -31,7 +31,7 @@ impl<'a> Generator<'a> {
             let ends = members.find(|member| !self.recurs(member));
             return ends.map_or(Value::Null, |member| self.generate(member, path));
         }
-        let schema = substance(self.root, annotated);
+        let schema = without_null(self.root, annotated);
         let keyword = |name: &str| annotated.get(name).or_else(|| schema.get(name));
         if let Some(member) = keyword("const").or_else(|| keyword("enum")?.get(0)) {
             return member.clone();
@@ -100,7 +100,7 @@ impl<'a> Generator<'a> {
         if let Some(union) = Tagged::of(self.root, schema) {
             return union.members.iter().any(|member| self.ends(member.1, open, ending));
         }
-        let schema = substance(self.root, schema);
+        let schema = without_null(self.root, schema);
         let is_among = |all: &[&Value]| all.iter().any(|it| std::ptr::eq(*it, schema));
         if is_among(ending) {
             return true;

@@ -99,7 +99,7 @@ impl Runs {
     /// Takes the run as far as it can go.
     pub(super) async fn advance(&self, mut job: Box<Job>, turn: Turn) -> Result<Status, Refusal> {
         let (answers, continues) = (std::mem::take(&mut job.answers), turn.continues);
-        let opening = turn.gives_up.run_until_cancelled(job.place.open(continues, turn.patience));
+        let opening = turn.gives_up.run_until_cancelled(job.place.open(continues, turn.max_wait));
         let Some(journal) = opening.await.transpose()?.flatten() else {
             return Ok(Status::Open(Vec::new()));
         };
@@ -177,7 +177,7 @@ impl Runs {
 #[derive(Default)]
 pub(super) struct Turn {
     /// How long it waits while another writer has the run.
-    pub patience: Duration,
+    pub max_wait: Duration,
     /// Ends that wait.
     pub gives_up: CancellationToken,
     /// Stops the run gently.

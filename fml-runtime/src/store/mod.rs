@@ -17,7 +17,7 @@ use std::time::Duration;
 #[cfg(feature = "cli")]
 pub(crate) use self::erased::Listed;
 pub use self::storage::Storage;
-pub(crate) use self::storage::{LEASE_TERM, BACKOFF, unique_name};
+pub(crate) use self::storage::{BACKOFF, LEASE_TERM, unique_name};
 pub(crate) use self::writer::{Lease, Writer};
 
 /// Logs that only grow. A log is a list of parts, numbered from 0, and its name is at most 100

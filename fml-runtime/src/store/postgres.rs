@@ -42,10 +42,13 @@ const CREATE: &str = r#"
 const VERSION: &str = "SELECT max(version)::bigint FROM fml_store";
 const READ: &str =
     "SELECT data FROM fml_parts WHERE log = $1 AND number >= $2 AND number < $3 ORDER BY number";
+/// A server may be set to acknowledge a commit that a crash would lose. This one waits for the disk.
 const APPEND: &str = "
     INSERT INTO fml_parts (log, number, data) SELECT $1, $2, $3
     WHERE $2 = 0 OR EXISTS (SELECT FROM fml_parts WHERE log = $1 AND number = $2 - 1)
-    ON CONFLICT DO NOTHING RETURNING 1";
+    ON CONFLICT DO NOTHING
+    RETURNING CASE current_setting('synchronous_commit')
+        WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
 /// Nobody could renew while the server was down, so after a restart every lease has one more term.
 const LEASE: &str = "
     INSERT INTO fml_leases AS lease VALUES ($1, $2, now() + make_interval(secs => $3))
@@ -121,7 +124,10 @@ impl Postgres {
             None => self.connect().await?,
         };
         let query = connection.client.query_typed(sql, parameters);
-        let rows = timeout(STATEMENT_TIMEOUT, query).await?.map_err(failure)?;
+        // What has silently cut one connection off has cut off the others too.
+        let rows =
+            timeout(STATEMENT_TIMEOUT, query).await.inspect_err(|_| lock(&self.idle).clear());
+        let rows = rows?.map_err(failure)?;
         lock(&self.idle).push(connection);
         Ok(rows)
     }

@@ -30,20 +30,20 @@ pub struct Storage {
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     catalog: Option<Arc<dyn Catalog>>,
     /// How long the lease of a process that has died can outlast it.
-    pub(crate) patience: Duration,
+    pub(crate) max_wait: Duration,
     warn: Arc<dyn Fn(&str) + Send + Sync>,
     is_down: Arc<AtomicBool>,
 }
 
 impl Storage {
-    /// For a store of your own.
+    /// For a store of your own. Its outages are told to `tracing`, and to no listener.
     pub fn new(store: impl Store) -> Self {
         Self::of(Arc::new(store))
     }
 
     fn of(store: Arc<dyn AnyStore>) -> Self {
-        let (patience, warn) = (LEASE_TERM + 2 * LONGEST_PAUSE, Arc::new(|_: &str| ()));
-        Self { store, catalog: None, patience, warn, is_down: Arc::default() }
+        let (max_wait, warn) = (LEASE_TERM + 2 * LONGEST_PAUSE, Arc::new(|_: &str| ()));
+        Self { store, catalog: None, max_wait, warn, is_down: Arc::default() }
     }
 
     fn built_in<S: Store + Catalog>(store: S) -> Self {
@@ -65,7 +65,7 @@ impl Storage {
         let folder = Folder::open(location, creates).map_err(|error| {
             Error::configuration(format!("{text} cannot be used as a store: {error}"))
         })?;
-        Ok(Self { patience: Duration::ZERO, ..Self::built_in(folder) })
+        Ok(Self { max_wait: Duration::ZERO, ..Self::built_in(folder) })
     }
 
     #[cfg(feature = "postgres")]

@@ -10,7 +10,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{LEASE_TERM, BACKOFF, Storage, unique_name};
+use super::{BACKOFF, LEASE_TERM, Storage, unique_name};
 use crate::lock;
 
 const RENEWAL: Duration = Duration::from_millis(2500);
@@ -51,8 +51,8 @@ struct Status {
 }
 
 impl Lease {
-    /// `None` if another still has it after `patience`.
-    pub(crate) async fn take(storage: &Storage, log: &str, patience: Duration) -> Option<Self> {
+    /// `None` if another still has it after `max_wait`.
+    pub(crate) async fn take(storage: &Storage, log: &str, max_wait: Duration) -> Option<Self> {
         let (began, mut backoff) = (Instant::now(), BACKOFF);
         let (storage, log) = (storage.clone(), log.to_owned());
         let mut lease = Self { storage, log, holder: unique_name(), until: began };
@@ -61,7 +61,7 @@ impl Lease {
             if lease.storage.lease(&lease.log, &lease.holder).await {
                 return Some(lease);
             }
-            if began.elapsed() >= patience {
+            if began.elapsed() >= max_wait {
                 lease.holder.clear();
                 return None;
             }

@@ -2,6 +2,7 @@
 //! must still read each form.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use schemars::Schema;
 use schemars::transform::{RecursiveTransform, Transform};
@@ -21,15 +22,17 @@ pub(super) const ANSWER: &str = "answer";
 pub(super) const STATUS: &str = "status";
 /// The query that gives the questions.
 pub(super) const PENDING: &str = "pending";
-/// The memo that holds the [`Terms`], and the one field of a [`Reference`].
+/// The memo that holds the [`ForwardedOptions`], and the one field of a [`Reference`].
 pub(super) const OWN_KEY: &str = "$fml";
 /// In bytes of JSON. Temporal refuses 2 MB, so anything longer than this goes by reference.
 pub(super) const MAX_PAYLOAD: usize = 1 << 20;
+/// For a time-out that Temporal wants and we do not.
+pub(super) const UNBOUNDED: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// What a client asks besides the parameters. A run that Temporal's own tools start has none.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Terms {
+pub(crate) struct ForwardedOptions {
     pub types: Option<Digest>,
     pub flags: Vec<String>,
     pub defers: bool,
@@ -39,7 +42,7 @@ pub(crate) struct Terms {
 /// Stands for JSON that is in the store.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Reference {
-    /// Its hash.
+    /// The hash of that JSON.
     pub data: String,
     /// The offset at which each slice ends. Anything but a batch is one.
     pub ends: Vec<u64>,
@@ -53,7 +56,7 @@ pub(super) struct Reference {
 pub struct Pass {
     pub(super) input: Input,
     pub(super) slice: Option<usize>,
-    pub(super) terms: Terms,
+    pub(super) forwarded: ForwardedOptions,
     /// Whether the run has waited, as opposed to being started.
     pub(super) continues: bool,
     /// How many bytes of questions the workflow keeps.
@@ -137,14 +140,19 @@ pub(super) fn split_id(id: &str) -> (Option<usize>, &str) {
     split.unwrap_or((None, id))
 }
 
-/// What tells a plan's parameter and output types from others. Comments and defaults do not.
+/// What tells a plan's parameter and output types from others. Comments, defaults and the order of
+/// keys do not. Waiting runs hold it, so an unchanged plan must give the same in every release.
 pub(crate) fn types_of(plan: &JsonPlan) -> Digest {
     let bare = |schema: Value| {
         let mut schema = Schema::try_from(schema).unwrap_or_default();
         let strip = |part: &mut Schema| {
-            ["description", "title", "default"].into_iter().for_each(|it| drop(part.remove(it)));
+            for key in ["$schema", "description", "title", "default"] {
+                part.remove(key);
+            }
         };
         RecursiveTransform(strip).transform(&mut schema);
+        let mut schema = schema.to_value();
+        schema.sort_all_objects();
         schema
     };
     digest(&[plan.params_schema().clone(), plan.output_schema()].map(bare))

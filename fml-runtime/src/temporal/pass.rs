@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::messages::{Input, Outcome, Pass, question_of};
 use super::server::Notes;
-use super::{data, desk};
+use super::{data, proxy};
 use crate::durable::{Seal, StoredRun, check_plan, check_request, request_for};
 use crate::effect::{Event, EventKind, Exchange, Listener, RunOptions};
 use crate::error::{Error, ErrorKind, Result};
@@ -56,7 +56,7 @@ pub(super) struct Attempt {
 #[serde(default)]
 pub(super) struct Progress {
     /// Transient failures so far. Temporal's count of attempts has lost workers in it too.
-    pub setbacks: u32,
+    pub transient_failures: u32,
     pub lines: usize,
     pub lines_done: usize,
     pub sessions_done: usize,
@@ -65,7 +65,7 @@ pub(super) struct Progress {
 }
 
 /// Why a pass has no outcome.
-pub(super) enum Setback {
+pub(super) enum PassError {
     /// Another worker can go on at once.
     CutOff(Error),
     /// It may go better later.
@@ -84,13 +84,13 @@ impl Attempt {
 
 type Line = (Option<u64>, Value);
 
-impl Setback {
+impl PassError {
     fn from_service(error: Error) -> Self {
         if error.is_transient() { Self::Transient(error) } else { error.into() }
     }
 }
 
-impl From<Error> for Setback {
+impl From<Error> for PassError {
     fn from(error: Error) -> Self {
         match error.kind() {
             ErrorKind::Interrupted => Self::CutOff(error),
@@ -101,26 +101,28 @@ impl From<Error> for Setback {
 }
 
 impl Runner {
-    pub(super) async fn run(&self, attempt: &Attempt) -> Result<Outcome, Setback> {
+    pub(super) async fn run(&self, attempt: &Attempt) -> Result<Outcome, PassError> {
         let Attempt { id, pass, stop, .. } = attempt;
         if attempt.workflow_type != self.plan.outline().name {
             let error = Error::configuration("a worker of another plan is on the run's task queue");
-            return Err(Setback::Transient(error.with_hint("give each plan its own --task-queue")));
+            return Err(PassError::Transient(
+                error.with_hint("give each plan its own --task-queue"),
+            ));
         }
-        self.check_types(pass.terms.types)?;
+        self.check_types(pass.forwarded.types)?;
         let own = Place::of_run(&self.storage, id)?;
         let scope = self.plan.runtime.scope();
-        let scope = (self.tune)(scope, self.plan.outline(), &pass.terms.flags)?;
-        let scope = scope.deferred(pass.terms.defers || self.plan.scope().settings.defers);
+        let scope = (self.tune)(scope, self.plan.outline(), &pass.forwarded.flags)?;
+        let scope = scope.deferred(pass.forwarded.defers || self.plan.scope().settings.defers);
         // A batch keeps to its limit by running that many slices, each with one request at a time.
         let limit =
-            pass.terms.concurrency.map(|limit| if pass.slice.is_some() { 1 } else { limit });
+            pass.forwarded.concurrency.map(|limit| if pass.slice.is_some() { 1 } else { limit });
         let scope = limit.into_iter().fold(scope, Builder::concurrency);
         let opening = async {
             let lines = self.lines(&own, pass).await?;
             Ok::<_, Error>((
                 lines,
-                desk::place(&own, pass.slice).open_in_turn(attempt.continues()).await?,
+                store_proxy::place(&own, pass.slice).open_in_turn(attempt.continues()).await?,
             ))
         };
         let (lines, journal) =
@@ -135,7 +137,7 @@ impl Runner {
     }
 
     /// During a deploy the next worker may be the right one, so this is tried again.
-    fn check_types(&self, types: Option<Digest>) -> Result<(), Setback> {
+    fn check_types(&self, types: Option<Digest>) -> Result<(), PassError> {
         if types.is_none_or(|types| types == self.types) {
             return Ok(());
         }
@@ -144,7 +146,7 @@ impl Runner {
             format!("the worker's plan `{name}` has other parameter or output types than the run");
         let hint =
             "build both from the same plan, or give each version a --task-queue and new run ids";
-        Err(Setback::Transient(Error::configuration(message).with_hint(hint)))
+        Err(PassError::Transient(Error::configuration(message).with_hint(hint)))
     }
 
     async fn lines(&self, run: &Place, pass: &Pass) -> Result<Vec<Line>> {
@@ -170,11 +172,11 @@ impl Runner {
         run: &StoredRun,
         lines: &[Line],
         attempt: &Attempt,
-    ) -> Result<Outcome, Setback> {
+    ) -> Result<Outcome, PassError> {
         self.begin(run, lines).await?;
         if attempt.pass.slice.is_some() {
             // A fault in the set-up is the batch's, and not that of each line.
-            run.plan.prepare().await.map_err(Setback::from_service)?;
+            run.plan.prepare().await.map_err(PassError::from_service)?;
         }
         let (tell, warn) = (|it: &str| (self.notes)(it, false), |it: &str| (self.notes)(it, true));
         let mut options = RunOptions {
@@ -191,17 +193,18 @@ impl Runner {
             }
             let mut errors = results.iter().filter_map(|result| result.as_ref().err());
             if let Some(error) = errors.clone().find(|it| !attempt.is_last && it.is_transient()) {
-                return Err(Setback::Transient(error.clone()));
+                return Err(PassError::Transient(error.clone()));
             }
-            if let Some(error) = errors.find(|it| attempt.pass.slice.is_some() && it.stops_other_runs())
+            if let Some(error) =
+                errors.find(|it| attempt.pass.slice.is_some() && it.stops_other_runs())
             {
-                return Err(Setback::Refused(error.clone()));
+                return Err(PassError::Refused(error.clone()));
             }
             if state != RunState::Waiting {
                 return self.finish(run, state, lines, results).await;
             }
             let exchange = run.plan.scope().exchange_batches(false, &tell, &warn).await;
-            match exchange.map_err(Setback::from_service)? {
+            match exchange.map_err(PassError::from_service)? {
                 Exchange::Delivered => {
                     (options.is_later_pass, options.retries_transient) = (true, false)
                 }
@@ -213,7 +216,7 @@ impl Runner {
     }
 
     /// A slice may be run again with other lines, and then pays for those alone.
-    async fn begin(&self, run: &StoredRun, lines: &[Line]) -> Result<(), Setback> {
+    async fn begin(&self, run: &StoredRun, lines: &[Line]) -> Result<(), PassError> {
         let request = match lines {
             [(None, params)] => {
                 self.plan.check(params.clone())?;
@@ -234,8 +237,9 @@ impl Runner {
         progress: &Mutex<Progress>,
         options: &RunOptions,
     ) -> Vec<Result<Box<RawValue>>> {
-        let (batch, setbacks) = (&Batch::new(true), lock(progress).setbacks);
-        *lock(progress) = Progress { lines: lines.len(), setbacks, ..Progress::default() };
+        let (batch, transient_failures) = (&Batch::new(true), lock(progress).transient_failures);
+        *lock(progress) =
+            Progress { lines: lines.len(), transient_failures, ..Progress::default() };
         if run.plan.scope().expects_lines() {
             let numbered = lines.iter().filter(|(line, _)| line.is_some());
             numbered.for_each(|(_, params)| run.plan.expect_line(batch, params.clone()));
@@ -243,7 +247,7 @@ impl Runner {
         let run_line = |(line, params): &Line| {
             let origin =
                 line.map_or(Origin::Independent, |number| Origin::Line(number, batch.clone()));
-            let options = RunOptions { origin, ..options.clone() };
+            let options = RunOptions { origin, ..forwarded.clone() };
             let params = params.clone();
             async move {
                 let place = run.plan.scope().stop.run_until_cancelled(self.places.acquire()).await;
@@ -262,7 +266,7 @@ impl Runner {
         state: RunState,
         lines: &[Line],
         mut results: Vec<Result<Box<RawValue>>>,
-    ) -> Result<Outcome, Setback> {
+    ) -> Result<Outcome, PassError> {
         let keep = |((line, params), result): (&Line, _)| {
             RunResult::new(*line, result, &self.plan.secrets(params))
         };
@@ -270,7 +274,7 @@ impl Runner {
         let failed = results.iter().filter(|result| result.is_err()).count() as u64;
         let outcome = match &kept[..] {
             [RunResult { line: None, output, .. }] => match results.pop() {
-                Some(Err(error)) => Err(Setback::Recorded(error)),
+                Some(Err(error)) => Err(PassError::Recorded(error)),
                 _ => Ok(Outcome::Output(json!(output))),
             },
             _ => Ok(Outcome::Lines { finished: kept.len() as u64 - failed, failed }),

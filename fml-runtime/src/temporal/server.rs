@@ -93,16 +93,18 @@ fn is_transient(status: &Status) -> bool {
     use Code::{
         Aborted, Cancelled, DeadlineExceeded, Internal, ResourceExhausted, Unavailable, Unknown,
     };
-    matches!(
-        status.code(),
-        Aborted
-            | Cancelled
-            | DeadlineExceeded
-            | Internal
-            | ResourceExhausted
-            | Unavailable
-            | Unknown
-    )
+    // The SDK marks the one exhausted resource that no wait restores.
+    !status.metadata().contains_key("message-too-large")
+        && matches!(
+            status.code(),
+            Aborted
+                | Cancelled
+                | DeadlineExceeded
+                | Internal
+                | ResourceExhausted
+                | Unavailable
+                | Unknown
+        )
 }
 
 pub(super) fn refused(error: impl std::error::Error + 'static) -> Error {

@@ -1,9 +1,11 @@
-//! `--worker`: polling a task queue, heartbeats, and what Temporal is told of a setback.
+//! `--worker`: polling a task queue, heartbeats, and what Temporal is told of a failed pass.
 
+use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::{Either, select};
 use serde_json::json;
 use temporalio_common::worker::WorkerDeploymentOptions;
@@ -14,10 +16,10 @@ use temporalio_sdk::{ApplicationFailure, Runtime, Worker, WorkerOptions};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::desk::{self, Call, Desk, Reply};
 use super::messages::{Fault, Outcome, Pass, types_of};
-use super::pass::{Attempt, Progress, Runner, Setback, Tune};
+use super::pass::{Attempt, PassError, Progress, Runner, Tune};
 use super::server::Server;
+use super::store_proxy::{self, Call, Reply, StoreProxy};
 use super::workflow::Run;
 use super::{data, registration};
 use crate::durable::Seal;
@@ -34,10 +36,10 @@ const HEARTBEAT: Duration = Duration::from_secs(2);
 /// How long after SIGTERM runs may go on. Then they finish only what is in flight, and move on.
 const GRACE: Duration = Duration::from_secs(10);
 /// After so many transient failures the next is final. The pauses between them double from 2 s.
-const MAX_SETBACKS: u32 = 7;
+const MAX_TRANSIENT_FAILURES: u32 = 7;
 /// How long a workflow's task waits for the worker that had the last one.
 const STICKY_TIMEOUT: Duration = Duration::from_secs(2);
-/// For workflow tasks, and for errands.
+/// For workflow tasks, and for store requests.
 const OTHER_SLOTS: usize = 64;
 /// In characters. The store has the whole message.
 const MAX_MESSAGE: usize = 4000;
@@ -76,7 +78,7 @@ pub(crate) async fn work(
         .register_activities(Activities { runner })
         .register_workflow::<Run>()
         .and_then(|it| {
-            it.register_workflow_with_factory(move || Desk { seal: Some(Arc::clone(&seal)) })
+            it.register_workflow_with_factory(move || StoreProxy { seal: Some(Arc::clone(&seal)) })
         })
         .map_err(cannot_start)?
         .tuner(tuner)
@@ -132,31 +134,38 @@ impl Activities {
             workflow_type: info.workflow_type.clone().unwrap_or_default(),
             pass,
             is_retry: info.attempt > 1,
-            is_last: progress.setbacks >= MAX_SETBACKS,
+            is_last: progress.transient_failures >= MAX_TRANSIENT_FAILURES,
             stop: CancellationToken::new(),
             progress: Arc::new(progress.into()),
         };
-        let setback =
-            match select(Box::pin(self.runner.run(&attempt)), pin!(beat(&context, &attempt))).await
-            {
-                Either::Left((Ok(outcome), _)) => return Ok(outcome),
-                Either::Left((Err(setback), _)) => setback,
-                Either::Right((never, _)) => never,
-            };
-        let setbacks =
-            progress.setbacks.saturating_add(matches!(setback, Setback::Transient(_)).into());
-        drop(context.record_heartbeat(Progress { setbacks, ..progress }).await);
-        let (error, failure) = match &setback {
-            Setback::CutOff(error) => (error, retry(error, Duration::from_millis(10))),
+        // Temporal would try a panic again for good.
+        let running = AssertUnwindSafe(self.runner.run(&attempt)).catch_unwind();
+        let failed_pass = match select(Box::pin(running), pin!(beat(&context, &attempt))).await {
+            Either::Left((Ok(Ok(outcome)), _)) => return Ok(outcome),
+            Either::Left((Ok(Err(failed_pass)), _)) | Either::Right((failed_pass, _)) => {
+                failed_pass
+            }
+            Either::Left((Err(_), _)) => {
+                PassError::Transient(Error::new(ErrorKind::Io, "the worker panicked"))
+            }
+        };
+        let transient_failures = progress
+            .transient_failures
+            .saturating_add(matches!(failed_pass, PassError::Transient(_)).into());
+        drop(context.record_heartbeat(Progress { transient_failures, ..progress }).await);
+        let (error, failure) = match &failed_pass {
+            PassError::CutOff(error) => (error, retry(error, Duration::from_millis(10))),
             // Only a provider or a tool needs time to recover.
-            Setback::Transient(error) if !attempt.is_last => match error.kind() {
+            PassError::Transient(error) if !attempt.is_last => match error.kind() {
                 ErrorKind::Configuration | ErrorKind::Journal => {
                     (error, retry(error, Duration::from_secs(1)))
                 }
-                _ => (error, retry(error, Duration::from_secs(1 << setbacks))),
+                _ => (error, retry(error, Duration::from_secs(1 << transient_failures))),
             },
-            Setback::Transient(error) | Setback::Refused(error) => (error, failure(error, false)),
-            Setback::Recorded(error) => (error, failure(error, true)),
+            PassError::Transient(error) | PassError::Refused(error) => {
+                (error, failure(error, false))
+            }
+            PassError::Recorded(error) => (error, failure(error, true)),
         };
         let fate = if failure.is_non_retryable() { "failed" } else { "is handed back" };
         (self.runner.notes)(
@@ -166,15 +175,15 @@ impl Activities {
         Err(ActivityError::application(failure))
     }
 
-    #[activity(name = "fml-errand")]
-    pub async fn desk(
+    #[activity(name = "fml-store-request")]
+    pub async fn store_request(
         self: Arc<Self>,
         context: ActivityContext,
         call: Call,
     ) -> Result<Reply, ActivityError> {
         let attending = async {
             let run = Place::of_run(&self.runner.storage, &call.id)?;
-            data::fit(&run, desk::attend(&run, call.errand).await?).await
+            data::fit(&run, store_proxy::perform(&run, call.request).await?).await
         };
         match select(Box::pin(attending), pin!(context.cancelled())).await {
             Either::Left((reply, _)) => Ok(Reply(reply.map_err(|error| error.failure().clone()))),
@@ -186,7 +195,7 @@ impl Activities {
 }
 
 /// Sends heartbeats for good, and passes a cancellation on.
-async fn beat(context: &ActivityContext, attempt: &Attempt) -> Setback {
+async fn beat(context: &ActivityContext, attempt: &Attempt) -> PassError {
     loop {
         if context.is_cancelled() {
             attempt.stop.cancel();

@@ -15,22 +15,23 @@ use temporalio_sdk::{
 };
 use temporalio_workflow::RetryPolicy;
 
-use super::desk::{self, Errand};
 use super::messages::{
-    Input, MAX_PAYLOAD, OWN_KEY, Outcome, Pass, Reference, Status, Terms, payload, split_id,
+    ForwardedOptions, Input, MAX_PAYLOAD, OWN_KEY, Outcome, Pass, Reference, Status, UNBOUNDED,
+    payload, split_id,
 };
+use super::store_proxy::{self, StoreRequest};
 use super::worker::{Activities, failure};
 use crate::error::{Error, ErrorKind};
 use crate::record::Pending;
 
 /// After this, the activity of a silent worker goes to another.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Temporal wants a bound, and heartbeats are the real one.
-const PASS_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 const FIRST_POLL: Duration = Duration::from_secs(1);
 const LONGEST_POLL: Duration = Duration::from_secs(300);
 /// A batch that continues as new replays every slice, so it waits longer than Temporal suggests.
 const BATCH_HISTORY: u32 = 10_000;
+/// In bytes of questions, at which it does so sooner. Temporal ends a history of 50 MB.
+const BATCH_HISTORY_BYTES: usize = 16 * MAX_PAYLOAD;
 /// One step behind Temporal's default, so that a single run does not queue behind a long batch.
 const BATCH_PRIORITY: u32 = 4;
 
@@ -49,26 +50,28 @@ pub(super) struct Run {
     /// How many signals and updates are being handled.
     answering: usize,
     refused: Option<String>,
+    /// At most this much of the history is questions.
+    question_bytes: usize,
 }
 
 /// What a workflow was started with.
 struct Work {
     input: Value,
     reference: Option<Reference>,
-    terms: Terms,
+    forwarded: ForwardedOptions,
     /// `None` outside a batch.
     slices: Option<usize>,
 }
 
 impl Run {
     pub(super) async fn run(context: Context, input: Value) -> WorkflowResult<Value> {
-        let (reference, terms) =
+        let (reference, forwarded) =
             (Reference::of(&input), context.memo().get(OWN_KEY)?.unwrap_or_default());
         let work = Work {
             slices: reference.as_ref().and_then(Reference::slices),
             input,
             reference,
-            terms,
+            forwarded,
         };
         context.state_mut(|run| {
             run.lines = work.reference.as_ref().and_then(|it| it.lines);
@@ -83,7 +86,9 @@ impl Run {
             }
             wait(&context, pause).await?;
             (continues, pause) = (true, pause.mul_f64(1.5).min(LONGEST_POLL));
-            let is_long = work.slices.is_none() || context.history_length() > BATCH_HISTORY;
+            let is_long = work.slices.is_none()
+                || context.history_length() > BATCH_HISTORY
+                || context.state(|run| run.question_bytes) > BATCH_HISTORY_BYTES;
             if context.continue_as_new_suggested() && is_long {
                 context.continue_as_new(
                     payload(work.input.clone()),
@@ -108,12 +113,13 @@ impl Run {
         let slices: BTreeSet<_> = answers.keys().map(|id| split_id(id).0.unwrap_or(0)).collect();
         let taken = async {
             context.wait_condition(|run| run.is_idle).await.map_err(|error| error.to_string())?;
-            let call = desk::Call {
+            let call = store_proxy::Call {
                 id: context.workflow_id().to_owned(),
-                errand: Errand::Answer(answers),
+                request: StoreRequest::Answer(answers),
             };
-            let reply =
-                context.execute_local_activity(Activities::desk, call, desk::options()).await;
+            let reply = context
+                .execute_local_activity(Activities::store_request, call, store_proxy::options())
+                .await;
             reply.map_err(|error| error.to_string())?.0.map(drop).map_err(|failure| failure.message)
         };
         let taken = taken.await;
@@ -195,7 +201,12 @@ async fn run_due(context: &Context, work: &Work, continues: bool) -> WorkflowRes
                 .execute_activity(Activities::pass, work.pass(slice, continues), options(work))
                 .await
             {
-                Ok(outcome) => drop(context.state_mut(|run| run.outcomes.insert(slice, outcome))),
+                Ok(outcome) => context.state_mut(|run| {
+                    if matches!(&outcome, Outcome::Waiting { pending, .. } if !pending.is_empty()) {
+                        run.question_bytes += work.room();
+                    }
+                    run.outcomes.insert(slice, outcome);
+                }),
                 Err(error) => {
                     return context
                         .state_mut(|run| run.failure = run.failure.take().or(Some(error)));
@@ -203,7 +214,7 @@ async fn run_due(context: &Context, work: &Work, continues: bool) -> WorkflowRes
             }
         }
     };
-    let lanes = join_all((0..due.min(work.terms.concurrency.unwrap_or(due).max(1))).map(lane));
+    let lanes = join_all((0..due.min(work.forwarded.concurrency.unwrap_or(due).max(1))).map(lane));
     select(pin!(lanes), pin!(context.wait_condition(|run| run.failure.is_some()))).await;
     match context.state_mut(|run| run.failure.take()) {
         _ if context.cancellation_token().is_cancelled() => Err(WorkflowTermination::cancelled()),
@@ -221,7 +232,12 @@ async fn wait(context: &Context, pause: Duration) -> WorkflowResult<()> {
         timer.cancel();
         context.state_mut(|run| run.due.extend(run.polled().collect::<Vec<_>>()));
     }
-    Ok(context.wait_condition(|run| run.answering == 0 && !run.due.is_empty()).await?)
+    context.wait_condition(|run| run.answering == 0 && !run.due.is_empty()).await?;
+    // A condition that holds already hides a cancellation, and continuing as new would forget it.
+    match context.cancellation_token().is_cancelled() {
+        true => Err(WorkflowTermination::cancelled()),
+        false => Ok(()),
+    }
 }
 
 impl Work {
@@ -230,27 +246,31 @@ impl Work {
             Some(it) => Input::Stored { data: it.data.clone(), bytes: it.bytes(slice) },
             None => Input::Params(self.input.clone()),
         };
-        let room = MAX_PAYLOAD / self.slices.unwrap_or(1).max(1);
         Pass {
             input,
             slice: self.slices.map(|_| slice),
-            terms: self.terms.clone(),
+            forwarded: self.forwarded.clone(),
             continues,
-            room,
+            room: self.room(),
         }
+    }
+
+    /// In bytes, for the questions of one slice.
+    fn room(&self) -> usize {
+        MAX_PAYLOAD / self.slices.unwrap_or(1).max(1)
     }
 }
 
 /// It is tried for as long as workers are lost. The activity itself ends other retries.
 fn options(work: &Work) -> ActivityOptions {
     let retries = RetryPolicy::builder().maximum_interval(Duration::from_secs(2)).build();
-    ActivityOptions::with_start_to_close_timeout(PASS_TIMEOUT)
+    ActivityOptions::with_start_to_close_timeout(UNBOUNDED)
         .heartbeat_timeout(HEARTBEAT_TIMEOUT)
         .retry_policy(retries)
         .maybe_priority(
             work.slices.map(|_| Priority::builder().priority_key(BATCH_PRIORITY).build()),
         )
-        // Or the worker that runs the workflow would be served first.
+        // Eager execution would favour the worker that runs the workflow.
         .do_not_eagerly_execute(true)
         .build()
 }

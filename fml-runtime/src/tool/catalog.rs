@@ -131,8 +131,8 @@ impl Catalog {
     }
 
     /// Whether a trigger is for one of the tools, or for one that a script could yet come upon.
-    pub(super) async fn may_set_off(&self, subject: &str) -> bool {
-        if self.tools.iter().any(|tool| tool.sets_off(subject)) {
+    pub(super) async fn may_match_trigger(&self, subject: &str) -> bool {
+        if self.tools.iter().any(|tool| tool.matches_trigger(subject)) {
             return true;
         }
         let (true, Ok(config)) = (self.may_grow, self.toolbox.config().await) else { return false };

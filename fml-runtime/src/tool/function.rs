@@ -28,7 +28,7 @@ pub(crate) struct Function {
     pub(super) description: String,
     /// The JSON Schema of its arguments.
     pub(super) schema: Value,
-    /// That of its result, if its server gives one.
+    /// The schema of its result, if its server gives one.
     pub(super) result_schema: Option<Value>,
     /// Whether a second call with these arguments, which may be unknown, does no harm.
     pub(super) is_repeatable: fn(Option<&Value>) -> bool,

@@ -95,7 +95,7 @@ pub(super) struct Connection {
 /// The part of a connection that outlasts a call.
 pub(super) trait Link: Send + Sync {
     /// What the other end has said for itself, to follow the message of a call that hung.
-    fn last_words(&self) -> String {
+    fn stderr_tail(&self) -> String {
         String::new()
     }
 
@@ -131,7 +131,7 @@ impl Tool {
     }
 
     /// Whether a trigger is for this tool. It may have a `*` in any of the tool's names.
-    pub(super) fn sets_off(&self, subject: &str) -> bool {
+    pub(super) fn matches_trigger(&self, subject: &str) -> bool {
         let names = || [self.to_string(), self.full_name(), self.function.name.clone()];
         self.fit(subject).is_some()
             || subject.contains('*') && names().iter().any(|name| matches_name(subject, name))

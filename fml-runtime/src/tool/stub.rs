@@ -80,8 +80,10 @@ impl Toolset {
             catalog.connect(real).await?;
             catalog.search(stubbing.stubbed).await?;
             for name in stubbing.stubbed {
-                if catalog.find(name).await.is_ok() {
-                    tools.retain(|tool| tool.fit(name).is_none());
+                match catalog.find(name).await {
+                    Ok(_) => tools.retain(|tool| tool.fit(name).is_none()),
+                    Err(_) if needs.calls.contains(name) => {}
+                    Err(_) => refuse_misspelt(&catalog, name, stubbing).await?,
                 }
             }
         } else {
@@ -91,6 +93,21 @@ impl Toolset {
         catalog.stand_in(tools, sources);
         Self::resolve_in(catalog, toolbox, needs).await
     }
+}
+
+/// A stub that misses its tool would let the real one be called.
+async fn refuse_misspelt(
+    catalog: &Catalog,
+    stub: &str,
+    stubbing: Stubbing,
+) -> Result<(), ToolError> {
+    let Some(near) = catalog.near_miss(stub) else { return Ok(()) };
+    let Ok(tool) = catalog.find(&near).await else { return Ok(()) };
+    if stubbing.stubbed.iter().any(|name| tool.fit(name).is_some()) {
+        return Ok(());
+    }
+    let message = format!("there is no tool `{stub}` to stub, and `{near}` would really be called");
+    Err(ToolError::configuration(message).with_hint(format!("did you mean `{near}`?")))
 }
 
 impl<'a> Caller<'a> {

@@ -37,7 +37,7 @@ pub(crate) struct Toolbox(Arc<Shared>);
 
 struct Shared {
     settings: ToolSettings,
-    /// That of the scope around this one, if the two have one file of tools.
+    /// The toolbox of the scope around this one, if the two have one file of tools.
     parent: Option<Toolbox>,
     functions: Vec<Arc<Tool>>,
     config: OnceCell<Config>,
@@ -140,10 +140,10 @@ impl Toolbox {
     async fn connect(&self, id: &SourceId) -> Result<Connected, ToolError> {
         let config = self.config().await?;
         let entry = config.entry(id)?;
-        let patience = self.settings().timeout.min(MAX_START);
+        let max_wait = self.settings().timeout.min(MAX_START);
         let Connection { functions, link } = match id.kind {
-            Kind::Mcp => connect_mcp(id, &entry, patience).await?,
-            Kind::Collection => collection::connect(id, &entry, config, patience).await?,
+            Kind::Mcp => connect_mcp(id, &entry, max_wait).await?,
+            Kind::Collection => collection::connect(id, &entry, config, max_wait).await?,
         };
         let source =
             Arc::new(Source { id: id.clone(), link: link.clone(), secrets: entry.secrets });

@@ -160,7 +160,7 @@ async fn check_trigger(
     match near_miss(catalog) {
         Some(near) => Err(ToolError::configuration(format!("{waits}, which is no tool"))
             .with_hint(format!("did you mean `{near}`?"))),
-        None if catalog.may_set_off(name).await => Ok(None),
+        None if catalog.may_match_trigger(name).await => Ok(None),
         None => Ok(Some(format!("{waits}, which is none of the plan's tools, so it never runs"))),
     }
 }

@@ -65,7 +65,7 @@ pub(super) fn check<'a>(
                 && is_valid(checker)
                 && (is_inner || purpose == Purpose::Compile || !is_library(tree))
             {
-                refuse_idle(checker, loaded, file);
+                report_no_sessions(checker, loaded, file);
             }
             let spans: Vec<Span> = declared.outputs.iter().map(|output| output.span).collect();
             let mut plan = Plan { lock, ..check_bodies(checker, declared, tree) };
@@ -102,7 +102,7 @@ fn is_library(tree: &ast::File) -> bool {
     !tree.items.is_empty() && tree.items.iter().all(is_shared)
 }
 
-fn refuse_idle(checker: &mut Checker, loaded: &Loaded, file: FileId) {
+fn report_no_sessions(checker: &mut Checker, loaded: &Loaded, file: FileId) {
     let source = &loaded.sources[file];
     let mut runs = loaded.trees.iter().flat_map(ast::File::runs).map(|run| run.name.span);
     match runs.find(|path| loaded.targets.get(path) == Some(&file)) {

@@ -18,7 +18,7 @@ pub struct Report {
     /// Read a run from this store
     #[arg(long, value_name = "DIR|postgres://…", requires = "run_id")]
     store: Option<PathBuf>,
-    /// Its id
+    /// The id of that run
     #[arg(long, value_name = "ID", requires = "store")]
     run_id: Option<String>,
     /// Write the page to this file, in place of stdout

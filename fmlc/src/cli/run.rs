@@ -84,7 +84,7 @@ pub(super) fn has_flag(arguments: &[OsString], flag: &str) -> bool {
     arguments.iter().any(|argument| argument.to_string_lossy().split('=').next() == Some(flag))
 }
 
-/// That of the last `--NAME` or `--fml-NAME`. It may be a parameter's, so the name alone says little.
+/// The value of the last `--NAME` or `--fml-NAME`. It may be a parameter's, so the name alone says little.
 pub(super) fn value_of(arguments: &[OsString], name: &str) -> Option<String> {
     let words: Vec<_> = arguments.iter().map(|argument| argument.to_string_lossy()).collect();
     [format!("--fml-{name}"), format!("--{name}")].iter().find_map(|flag| {

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 use std::{env, thread};
 
@@ -14,8 +16,9 @@ use anyhow::{Context, Result};
 use fmlc::plan_file::PlanFile;
 use fmlc::sources;
 use fmlc::syntax::ast::{Item, ResourceSource, Statement};
+use signal_hook::consts::SIGTERM;
 
-use super::run::has_flag;
+use super::run::{has_flag, value_of};
 use crate::files::folder_of;
 use crate::output;
 
@@ -39,10 +42,20 @@ pub fn repeat(
     arguments: &[OsString],
 ) -> Result<ExitCode> {
     let fmlc = env::current_exe().context("cannot find fmlc itself")?;
-    let serves = has_flag(arguments, "--serve") || has_flag(arguments, "--mcp");
+    let is_free = |name: &str| !plans.iter().any(|plan| has_parameter(plan, name));
+    let serves = ["--serve", "--mcp", "--fml-worker"].iter().any(|it| has_flag(arguments, it))
+        || has_flag(arguments, "--worker") && is_free("worker");
+    let resources = value_of(arguments, "resources").map(PathBuf::from);
+    // A server would outlive a signal that only this process gets, and keep its port.
+    let is_ending = Arc::new(AtomicBool::new(false));
+    if serves {
+        signal_hook::flag::register(SIGTERM, Arc::clone(&is_ending))
+            .context("cannot catch signals")?;
+    }
     loop {
         // Taken first, so that an edit during the run is seen.
-        let mut files = Snapshot::of(plans.iter().flat_map(|plan| reached_from(plan)));
+        let mut files =
+            Snapshot::of(plans.iter().flat_map(|plan| reached_from(plan, resources.as_deref())));
         let child = Command::new(&fmlc).args(&command).args(plans).args(arguments).spawn();
         let mut child = child.context("cannot start fmlc")?;
         // A run is left to finish, since its answers are paid for. A server never would.
@@ -50,10 +63,11 @@ pub fn repeat(
             child.wait()?;
             output::note("Watching for changes; Ctrl-C ends");
         }
-        let changed = files.wait_for_change();
+        let changed = files.wait_for_change(&is_ending);
         if serves {
             child.kill().and_then(|()| child.wait()).context("cannot stop the server")?;
         }
+        let Some(changed) = changed else { return Ok(ExitCode::SUCCESS) };
         output::note(format_args!("\n`{}` has changed", changed.display()));
     }
 }
@@ -67,16 +81,17 @@ impl Snapshot {
     }
 
     /// Gives the first file to change, once the writing is over.
-    fn wait_for_change(&mut self) -> PathBuf {
+    fn wait_for_change(&mut self, is_ending: &AtomicBool) -> Option<PathBuf> {
         let mut first = None;
-        loop {
+        while !is_ending.load(Ordering::Relaxed) {
             thread::sleep(PERIOD);
             match (self.refresh(), &first) {
-                (None, Some(path)) => return PathBuf::clone(path),
+                (None, Some(_)) => return first,
                 (changed, None) => first = changed,
                 (Some(_), Some(_)) => {}
             }
         }
+        None
     }
 
     fn refresh(&mut self) -> Option<PathBuf> {
@@ -98,21 +113,25 @@ fn stamp(path: &Path) -> Option<(SystemTime, u64)> {
 
 /// The plan, its imports, inner plans and locks, its case files, and the resources that it spells
 /// out. One that is missing counts, since it may yet be written.
-fn reached_from(path: &Path) -> Vec<PathBuf> {
+fn reached_from(path: &Path, resources: Option<&Path>) -> Vec<PathBuf> {
     let mut paths = vec![path.to_owned()];
     let Ok(plan) = PlanFile::read(path) else { return paths };
     paths.extend(plan.paths_tried());
     let trees = sources::plans(&String::from_utf8_lossy(&plan.bytes), plan.disk.files());
     let trees = trees.unwrap_or_default();
-    let texts = trees.iter().flat_map(|(_, tree)| &tree.items).flat_map(|item| match item {
-        Item::Test(test) => Vec::from_iter(test.cases()),
-        Item::Session(session) => Vec::from_iter(session.body.iter().filter_map(|it| match it {
-            Statement::Resource(it) if let ResourceSource::Path(path) = &it.source => Some(path),
-            _ => None,
-        })),
-        _ => Vec::new(),
-    });
-    paths.extend(texts.map(|text| folder_of(path).join(&text.value)));
+    let (folder, resources) = (folder_of(path), resources.unwrap_or(folder_of(path)));
+    for item in trees.iter().flat_map(|(_, tree)| &tree.items) {
+        match item {
+            Item::Test(test) => paths.extend(test.cases().map(|it| folder.join(&it.value))),
+            Item::Session(session) => paths.extend(session.body.iter().filter_map(|it| match it {
+                Statement::Resource(it) if let ResourceSource::Path(path) = &it.source => {
+                    Some(resources.join(&path.value))
+                }
+                _ => None,
+            })),
+            _ => {}
+        }
+    }
     paths
 }
 

@@ -23,8 +23,8 @@ use anyhow::{Context, Result};
 
 use self::questions::Questions;
 use self::record::Entry;
-use self::run::Run;
 pub(crate) use self::record::stored::is_postgres_url;
+use self::run::Run;
 
 pub fn page(journal: &Path) -> Result<String> {
     let name = journal.display().to_string();

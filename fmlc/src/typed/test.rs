@@ -34,7 +34,7 @@ pub struct Cell {
     pub key: String,
     /// `None` for the whole row.
     pub column: Option<String>,
-    /// That of what it is compared with, if anything.
+    /// The type of what it is compared with, if anything.
     pub ty: Option<Type>,
 }
 

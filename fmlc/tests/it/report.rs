@@ -92,7 +92,9 @@ fn reads_a_run_from_a_folder() {
     let page = fmlc(&folder, &["report", "--store", STORE, "--run-id", "done"]);
     assert!(page.exits(0).stdout.contains("Signed with [secret:token]"));
     fmlc(&folder, &["report", "--store", STORE]).fails(2).says("--run-id");
-    fmlc(&folder, &["report", "--store", STORE, "--run-id", "absent"]).fails(1).says("has no run `absent`");
+    fmlc(&folder, &["report", "--store", STORE, "--run-id", "absent"])
+        .fails(1)
+        .says("has no run `absent`");
     fmlc(&folder, &["report", "--store", ".", "--run-id", "done"]).fails(1).says("is not a store");
 }
 
@@ -122,7 +124,11 @@ fn reads_a_run_from_postgres() {
             .unwrap()
             .success()
     );
-    let page = |store| fmlc(&folder, &["report", "--store", store, "--run-id", "done"]).exits(0).stdout.clone();
+    let page = |store| {
+        fmlc(&folder, &["report", "--store", store, "--run-id", "done"]).exits(0).stdout.clone()
+    };
     assert_eq!(page(&url), page(STORE));
-    fmlc(&folder, &["report", "--store", &url, "--run-id", "absent"]).fails(1).says("has no run `absent`");
+    fmlc(&folder, &["report", "--store", &url, "--run-id", "absent"])
+        .fails(1)
+        .says("has no run `absent`");
 }

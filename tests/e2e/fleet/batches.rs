@@ -145,3 +145,16 @@ async fn a_line_that_fails_or_is_corrected_makes_no_other_pay_again() {
     client.finish_with(input(258)).await.exits(1).says("1 of 258 lines failed");
     assert_eq!(model.count(), 260);
 }
+
+#[tokio::test]
+#[ignore = "needs Temporal"]
+async fn a_line_whose_file_is_missing_fails_alone() {
+    let (folder, model) = (Folder::new(), echo(Duration::ZERO).await);
+    folder.write("here.txt", "text");
+    let store = new_store(&folder).await;
+    let fleet = Fleet::start(&folder, &store).await;
+    let _worker = fleet.worker("fleet/read", &model, &[]);
+    let input = "{\"path\": \"absent.txt\"}\n{\"path\": \"here.txt\"}\n";
+    let outcome = fleet.client("fleet/read").arg("--batch=-").finish_with(input).await;
+    assert!(outcome.exits(1).says("1 of 2 lines failed").stdout.contains("Read it."));
+}

@@ -2,6 +2,7 @@
 
 mod batches;
 mod failures;
+mod history;
 mod waiting;
 
 use std::env;

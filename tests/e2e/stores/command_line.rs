@@ -235,3 +235,26 @@ async fn a_database_that_takes_no_writes_is_refused_at_the_start() {
         1
     );
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_server_that_acknowledges_early_is_made_to_wait_for_its_disk() {
+    let stored = Stored::new().await;
+    let sql = async |sql: &str| {
+        let mut psql = tokio::process::Command::new("psql");
+        psql.args(["-qAt", &stored.store, "-c", sql]).finish().await.exits(0).stdout.clone()
+    };
+    stored.pay("first", &[("A", 1)], &[]).await.exits(0);
+    // The first trigger stands for the server's setting, and the second runs at the commit.
+    sql("CREATE TABLE modes (mode text);
+        CREATE FUNCTION relax() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN SET LOCAL synchronous_commit = off; RETURN NEW; END';
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO modes SELECT current_setting(''synchronous_commit''); RETURN NEW; END';
+        CREATE TRIGGER relax BEFORE INSERT ON fml_parts FOR EACH ROW EXECUTE FUNCTION relax();
+        CREATE CONSTRAINT TRIGGER note AFTER INSERT ON fml_parts INITIALLY DEFERRED
+            FOR EACH ROW EXECUTE FUNCTION note()")
+    .await;
+    stored.pay("second", &[("B", 1)], &[]).await.exits(0);
+    assert_eq!(sql("SELECT DISTINCT mode FROM modes").await, "on\n");
+}

@@ -113,7 +113,7 @@ async fn a_refused_key_or_a_spent_budget_stops_the_tests_and_fails_no_case() {
     let server = ModelServer::start(labeller).await;
     let outcome =
         label(&folder, "", &server).args(["--concurrency=1", "--token-budget=1"]).finish().await;
-    let stdout = &outcome.exits(1).says("budget").stdout;
+    let stdout = &outcome.exits(1).says("token budget of 1 is spent").stdout;
     assert_holds(stdout, &["stopped after 0 of 4 cases", "0 passed, 0 failed, 2 not finished"]);
 }
 

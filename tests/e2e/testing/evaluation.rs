@@ -122,3 +122,20 @@ async fn equal_cases_keep_their_own_answers() {
         .exits(0);
     tests(&folder, "label", "labelled").arg("--replay=j").finish().await.exits(0);
 }
+
+#[tokio::test]
+async fn a_case_that_failed_while_another_session_was_under_way_replays_as_it_was() {
+    let script = |seen: &Seen| match seen.prompt.as_str() {
+        "Label: bad" => Reply::error(400, "refused"),
+        "First step of bad." => Reply::text("Done.")
+            .until(|all| all.iter().any(|it| it.prompt == "Label: bad"))
+            .after(std::time::Duration::from_millis(500)),
+        _ => Reply::text("Done."),
+    };
+    let (server, folder) = (ModelServer::start(script).await, Folder::new());
+    folder.write("texts.csv", "text\ngood\nbad\n");
+    for flag in ["--journal=j", "--replay=j"] {
+        let outcome = tests(&folder, "branches", "").envs(server.env()).arg(flag).finish().await;
+        assert_holds(&outcome.exits(0).stdout, &["refused"]);
+    }
+}

@@ -79,3 +79,41 @@ async fn a_persons_answer_must_be_given() {
     assert_holds(&outcome.exits(1).stdout, &["a test asks nobody", "`given"]);
     tests(&folder, "pay", "signed").envs(server.env()).finish().await.exits(0);
 }
+
+#[tokio::test]
+async fn a_misspelt_stub_does_not_let_the_real_tool_be_called() {
+    let (server, folder) = (ModelServer::start(agent).await, Folder::new());
+    folder.write("tools.json", r#"{"collections": {"fs": {}}}"#);
+    let outcome = tests(&folder, "pay", "typo").envs(server.env()).finish().await;
+    outcome.fails(2).says("there is no tool `fs_raed` to stub").says("did you mean `fs_read`?");
+}
+
+fn chain(folder: &Folder, server: &ModelServer, price: u32) -> tokio::process::Command {
+    folder.write("tools.json", r#"{"collections": {"fs": {}}}"#);
+    folder.write("note.txt", "on disk");
+    folder.write("prices.csv", format!("price\n{price}\n"));
+    let mut command = tests(folder, "chain", "");
+    command.envs(server.env()).env("CHAIN_DOC", "note.txt");
+    command
+}
+
+#[tokio::test]
+async fn a_stub_that_a_transformer_calls_stays_out_of_the_journal() {
+    let (server, folder) = (ModelServer::start(super::labeller).await, Folder::new());
+    for price in [7, 8] {
+        chain(&folder, &server, price).arg("--journal=j").finish().await.exits(0);
+    }
+    assert_eq!(server.prompts(), [7, 8].map(|it| format!("Price {it} for note.txt, seed 0.")));
+}
+
+#[tokio::test]
+async fn a_parameter_reaches_the_one_plan_of_several_that_has_it() {
+    let (server, folder) = (ModelServer::start(super::labeller).await, Folder::new());
+    folder.write("cases.csv", super::CASES);
+    folder.write("params.json", r#"{"seed": 3}"#);
+    for (seed, flag) in [(1, "--seed=1"), (2, "-pseed=2"), (3, "--params=params.json")] {
+        let mut command = chain(&folder, &server, 7);
+        command.env("TEST_SUITES", "testing/label,testing/chain").arg(flag).finish().await.exits(0);
+        assert!(server.prompts().contains(&format!("Price 7 for note.txt, seed {seed}.")));
+    }
+}

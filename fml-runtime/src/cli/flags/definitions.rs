@@ -35,9 +35,19 @@ pub(super) const EFFORTS: [Reasoning; 4] =
     [Reasoning::None, Reasoning::Low, Reasoning::Medium, Reasoning::High];
 
 pub(in crate::cli) fn command(plan: &Signature) -> Command {
+    command_for(plan, &[])
+}
+
+/// With flags for the parameters of `others` too.
+pub(in crate::cli) fn command_for(plan: &Signature, others: &[&Signature]) -> Command {
     let (outline, common) = (plan.outline, common());
     let is_added = |arg: &Arg| ADDED.contains(&arg.get_id().as_str());
-    let (own, flagless) = parameters::flags(plan, common.iter().filter(|arg| !is_added(arg)));
+    let is_fixed = |arg: &&Arg| !is_added(arg);
+    let (mut own, flagless) = parameters::flags(plan, common.iter().filter(is_fixed));
+    for other in others {
+        let (more, _) = parameters::flags(other, own.iter().chain(common.iter().filter(is_fixed)));
+        own.extend(more);
+    }
     let common =
         common.into_iter().map(|arg| if is_added(&arg) { make_way(arg, &own) } else { arg });
     let common: Vec<_> = common.collect();

@@ -10,6 +10,8 @@ use clap::ArgMatches;
 
 use self::definitions::EFFORTS;
 pub(super) use self::definitions::command;
+#[cfg(feature = "test")]
+pub(super) use self::definitions::command_for;
 #[cfg(feature = "temporal")]
 pub(super) use self::definitions::common;
 use super::progress::Verbosity;
@@ -38,7 +40,7 @@ pub(super) enum Action<'a> {
 /// A command line that has been parsed.
 pub(super) struct Flags<'a> {
     pub matches: &'a ArgMatches,
-    /// More plans whose sessions `--model` may name.
+    /// More plans whose sessions `--model` may name, and whose parameters may be given.
     pub other_plans: &'a [&'static Outline],
 }
 
@@ -121,7 +123,7 @@ impl<'a> Flags<'a> {
         let reads_stdin = |name| self.path(name).is_some_and(input::is_standard);
         matches!(self.action(), Action::Run | Action::Batch(_))
             && !["params", "given", "batch"].into_iter().any(reads_stdin)
-            && terminal::is_attended()
+            && terminal::is_interactive()
     }
 
     /// Whether a failure loses nothing that was paid for.
@@ -147,21 +149,28 @@ impl<'a> Flags<'a> {
             ));
         }
         for name in ["params", "given", "tools", "output"] {
-            self.path(name)
-                .map_or(Ok(()), |file| self.check_apart("usage", &format!("--{name}"), file))?;
+            self.path(name).map_or(Ok(()), |file| {
+                self.check_distinct_files("usage", &format!("--{name}"), file)
+            })?;
         }
         ["journal", "replay", "batch"].into_iter().try_for_each(|name| {
-            self.path(name).map_or(Ok(()), |file| self.check_spared(&format!("--{name}"), file))
+            self.path(name)
+                .map_or(Ok(()), |file| self.check_not_overwritten(&format!("--{name}"), file))
         })
     }
 
     /// Refuses to write over the file that `reader` names.
-    pub(super) fn check_spared(&self, reader: &str, file: &Path) -> Result<()> {
-        self.check_apart("output", reader, file)
-            .and_then(|()| self.check_apart("usage", reader, file))
+    pub(super) fn check_not_overwritten(&self, reader: &str, file: &Path) -> Result<()> {
+        self.check_distinct_files("output", reader, file)
+            .and_then(|()| self.check_distinct_files("usage", reader, file))
     }
 
-    pub(super) fn check_apart(&self, writer: &str, other: &str, file: &Path) -> Result<()> {
+    pub(super) fn check_distinct_files(
+        &self,
+        writer: &str,
+        other: &str,
+        file: &Path,
+    ) -> Result<()> {
         let written = self.path(writer).filter(|path| !input::is_standard(path));
         let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
         match written.and_then(place).is_some_and(|it| Some(it) == place(file)) {

@@ -91,7 +91,7 @@ impl Tally {
         Some(row)
     }
 
-    /// That of the row of a session, which is added if it is an inner one that is new.
+    /// The index of a session's row, which is added for a new inner session.
     fn number(&mut self, session: &str) -> usize {
         if let Some(number) = self.numbers.get(session) {
             return *number;

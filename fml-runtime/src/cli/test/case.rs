@@ -101,6 +101,7 @@ impl<'a> CaseReader<'a> {
         }
         let mut params = flagged.clone();
         params.extend(own);
+        Files::add_variables(plan, &scope.env, &mut params);
         self.files.resolve(root, &mut params)?;
         let (mut params, more) = settle(plan, &scope.env, params.into(), Missing::Refused)
             .map_err(|error| publish(explain(error), &secrets))?;

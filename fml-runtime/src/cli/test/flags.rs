@@ -7,7 +7,6 @@ use clap::{Arg, ArgAction, Command, value_parser};
 use indexmap::IndexSet;
 
 use crate::cli::flags::{self, Flags};
-use crate::cli::parameters;
 use crate::error::{Error, Result};
 use crate::plan::{Signature, Suite, Test};
 
@@ -33,14 +32,9 @@ pub(super) struct Chosen {
 }
 
 pub(super) fn command(suites: &[&'static Suite]) -> Command {
-    let mut plans = suites.iter().map(|suite| suite.plan.signature());
-    let mut command = plans.next().map_or_else(Command::default, flags::command);
-    for plan in plans {
-        let (more, _) = parameters::flags(plan, command.get_arguments());
-        let is_new = |arg: &Arg| command.get_arguments().all(|it| it.get_id() != arg.get_id());
-        let more: Vec<_> = more.into_iter().filter(is_new).collect();
-        command = command.args(more);
-    }
+    let plans: Vec<_> = suites.iter().map(|suite| suite.plan.signature()).collect();
+    let command = plans.split_first().map(|(plan, others)| flags::command_for(plan, others));
+    let command = command.unwrap_or_default();
     let own = own();
     let is_ours = |long: &str| own.iter().any(|it| it.get_id() == long.trim_start_matches("fml-"));
     // These flags must mean the same for every plan. `-p` still reaches a parameter of such a name.
@@ -72,7 +66,7 @@ fn own() -> Vec<Arg> {
         option("compare", "MODEL", "Run the plans on this model; repeat it to compare")
             .action(ArgAction::Append),
         option("format", "FORMAT", "With json, a line for each test and model")
-            .value_parser(["text", "json"]),
+            .value_parser(["human", "json"]),
         file("junit", "Write the results as JUnit XML"),
         file("report", "Write the results as one HTML page"),
         // Where each plan lies, in order, for the files beside it.
@@ -117,7 +111,9 @@ impl<'a> Options<'a> {
         for name in WRITERS.into_iter().chain(["journal", "replay", "params", "given", "tools"]) {
             let Some(file) = flags.path(name) else { continue };
             let mut writers = WRITERS.into_iter().filter(|writer| *writer != name);
-            writers.try_for_each(|writer| flags.check_apart(writer, &format!("--{name}"), file))?;
+            writers.try_for_each(|writer| {
+                flags.check_distinct_files(writer, &format!("--{name}"), file)
+            })?;
         }
         Ok(options)
     }
@@ -138,7 +134,9 @@ impl<'a> Options<'a> {
     }
 
     fn spare(&self, reader: &str, file: &Path) -> Result<()> {
-        WRITERS.into_iter().try_for_each(|writer| self.flags.check_apart(writer, reader, file))
+        WRITERS
+            .into_iter()
+            .try_for_each(|writer| self.flags.check_distinct_files(writer, reader, file))
     }
 }
 

@@ -18,7 +18,7 @@ pub(super) struct Outcome {
     pub is_unrecorded: bool,
     /// Only for a report.
     pub output: Option<String>,
-    /// That of the plan, without its judges.
+    /// How long the plan ran, without its judges.
     pub time: Duration,
     pub plan: Transcript,
     pub judges: Transcript,

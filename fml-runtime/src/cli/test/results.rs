@@ -155,7 +155,7 @@ impl TestResult {
             score.median = (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2;
         }
         score.total_time = times.iter().sum();
-        score.unsteady = self.cases.iter().filter(|case| case.is_unsteady(model)).count();
+        score.unsteady = self.cases.iter().filter(|case| case.is_flaky(model)).count();
         score.interval = interval(score.rate(), self.cases.len());
         // A stale journal must not hide in the share of cases that may fail.
         score.is_ok = self.is_whole() && score.unrecorded == 0 && score.rate() >= self.test.pass;
@@ -201,7 +201,7 @@ impl CaseResult {
         self.of(model).filter(|outcome| outcome.has_passed()).count()
     }
 
-    pub(super) fn is_unsteady(&self, model: usize) -> bool {
+    pub(super) fn is_flaky(&self, model: usize) -> bool {
         (1..self.outcomes.len()).contains(&self.passes(model))
     }
 

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 use std::collections::HashSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
@@ -40,12 +40,12 @@ struct Ready {
     chosen: Chosen,
     cases: Vec<Case>,
     /// One for each compared model, or else one alone.
-    contenders: Vec<Contender>,
+    compared_models: Vec<ComparedModel>,
     /// The scope of the test's own `run`s.
     judges: Runtime,
 }
 
-struct Contender {
+struct ComparedModel {
     runtime: Runtime,
     /// One for each repeat. Within a batch, an entry of the journal serves one case.
     batches: Vec<Batch>,
@@ -56,7 +56,7 @@ struct Contender {
 struct Attempt<'a> {
     test: &'a Ready,
     case: &'a Case,
-    contender: &'a Contender,
+    compared: &'a ComparedModel,
     repeat: u32,
 }
 
@@ -131,8 +131,8 @@ impl<'a> Runner<'a> {
     /// clock, a session whose model is fixed, and a judge's verdict on the same answer.
     async fn run_models(&self, test: &Ready, case: &Case, repeat: u32) -> Option<Vec<Outcome>> {
         let mut outcomes = Vec::new();
-        for contender in &test.contenders {
-            let outcome = self.run_one(Attempt { test, case, contender, repeat }).await;
+        for compared in &test.compared_models {
+            let outcome = self.run_one(Attempt { test, case, compared, repeat }).await;
             outcomes.push(outcome.map_err(|error| self.stop(error)).ok()?);
         }
         Some(outcomes)
@@ -170,7 +170,10 @@ impl<'a> Runner<'a> {
     }
 
     fn stop(&self, cause: Error) {
-        self.stopped_by.get_or_init(|| cause);
+        // A case's own scope is not told the figures of the budget that it shares.
+        let spent = self.runtime.own_scope().client.check_budget().err();
+        let spent = spent.filter(|_| cause.kind() == ErrorKind::Budget);
+        self.stopped_by.get_or_init(|| spent.map_or(cause, Error::from));
         self.runtime.stop();
     }
 
@@ -204,7 +207,7 @@ impl Ready {
         let scope = || runtime.test_scope(stubbing).resources(&resources);
         let mut models: Vec<_> = options.models.iter().map(Some).collect();
         models.extend(models.is_empty().then_some(None));
-        let mut contenders = Vec::new();
+        let mut compared_models = Vec::new();
         for model in models {
             // All cases give the same outputs, if not the same values.
             let builder =
@@ -212,9 +215,9 @@ impl Ready {
             let runtime =
                 model.into_iter().fold(builder, |it, name| it.model_name(*name)).build()?;
             let batches = (0..options.repeats).map(|_| Batch::new(true)).collect();
-            contenders.push(Contender { runtime, batches });
+            compared_models.push(ComparedModel { runtime, batches });
         }
-        let ready = Self { judges: scope().build()?, chosen, cases, contenders };
+        let ready = Self { judges: scope().build()?, chosen, cases, compared_models };
         ready.check().await?;
         ready.reserve_answers();
         Ok(ready)
@@ -222,7 +225,7 @@ impl Ready {
 
     async fn check(&self) -> Result<()> {
         let Self { chosen, .. } = self;
-        let plans = self.contenders.iter().map(|it| (&it.runtime, chosen.plan()));
+        let plans = self.compared_models.iter().map(|it| (&it.runtime, chosen.plan()));
         for (runtime, plan) in plans.chain([(&self.judges, &chosen.test.checks.signature)]) {
             let prepared = runtime.prepare_test(plan).await.map_err(|it| chosen.blame("", it))?;
             let mut seen = HashSet::new();
@@ -240,10 +243,10 @@ impl Ready {
     /// Keeps each case's answers in the journal from the cases ahead of it.
     fn reserve_answers(&self) {
         let scope = self.judges.own_scope();
-        for contender in self.contenders.iter().filter(|_| scope.expects_lines()) {
-            for (batch, repeat) in contender.batches.iter().zip(0..) {
+        for compared in self.compared_models.iter().filter(|_| scope.expects_lines()) {
+            for (batch, repeat) in compared.batches.iter().zip(0..) {
                 for case in &self.cases {
-                    let attempt = Attempt { test: self, case, contender, repeat };
+                    let attempt = Attempt { test: self, case, compared, repeat };
                     for part in [Part::Plan, Part::Checks] {
                         scope.expect_line(batch, &Value::Null, &attempt.identity(part));
                     }
@@ -256,17 +259,18 @@ impl Ready {
 impl Attempt<'_> {
     async fn run_plan(self, line: u64, listener: Listener) -> Result<Subject> {
         let (Case { params, given, secrets, cells, .. }, chosen) = (self.case, &self.test.chosen);
-        let (identity, options) = (self.identity(Part::Plan), self.options(line, listener));
-        let trial = options.trial.clone();
+        let (identity, (options, trial)) =
+            (self.identity(Part::Plan), self.options(line, listener));
         let start = Box::pin(async move {
-            let run = self.contender.runtime.begin_test(chosen.plan(), &identity, secrets, options);
+            let run = self.compared.runtime.begin_test(chosen.plan(), &identity, secrets, options);
             Ok((run.await?.with_given(given)?, params.clone()))
         });
-        let output = chosen.suite.plan.complete_as_json(start).await?;
+        let output = chosen.suite.plan.complete_as_json(start).await;
+        let output = output.map_err(|error| trial.unless_missed(error))?;
         let output = serde_json::from_str(output.get()).map_err(|error| {
             Error::new(ErrorKind::Evaluation, format!("the output cannot be read: {error}"))
         })?;
-        let context = trial.and_then(|trial| trial.context.get().cloned()).unwrap_or_default();
+        let context = trial.context.get().cloned().unwrap_or_default();
         Ok(Subject { case: cells.clone(), params: params.clone(), context: context.into(), output })
     }
 
@@ -278,10 +282,13 @@ impl Attempt<'_> {
         failures: &mut Vec<FailedAssertion>,
     ) -> Result<()> {
         let (checks, secrets) = (&self.test.chosen.test.checks, &self.case.secrets);
-        let (identity, options) = (self.identity(Part::Checks), self.options(line, listener));
-        let run =
-            self.test.judges.begin_test(&checks.signature, &identity, secrets, options).await?;
-        checks.run(&run, subject, failures).await
+        let (identity, (options, trial)) =
+            (self.identity(Part::Checks), self.options(line, listener));
+        let checking = async {
+            let run = self.test.judges.begin_test(&checks.signature, &identity, secrets, options);
+            checks.run(&run.await?, subject, failures).await
+        };
+        checking.await.map_err(|error| trial.unless_missed(error))
     }
 
     /// What the journal knows the run by. Neither its model nor its row is part of that, so a case
@@ -292,13 +299,16 @@ impl Attempt<'_> {
         json!([chosen.plan().outline.name, chosen.test.name, params, rank, self.repeat, is_plan])
     }
 
-    fn options(self, line: u64, listener: Listener) -> RunOptions {
+    fn options(self, line: u64, listener: Listener) -> (RunOptions, Arc<Trial>) {
         let (stubs, repeat) = (self.case.stubs.clone(), self.repeat);
-        RunOptions {
+        let (context, miss) = Default::default();
+        let trial = Arc::new(Trial { stubs, repeat, context, miss });
+        let options = RunOptions {
             listener: Some(listener),
-            origin: Origin::Line(line, self.contender.batches[repeat as usize].clone()),
-            trial: Some(Arc::new(Trial { stubs, repeat, context: OnceLock::new() })),
+            origin: Origin::Line(line, self.compared.batches[repeat as usize].clone()),
+            trial: Some(Arc::clone(&trial)),
             ..RunOptions::default()
-        }
+        };
+        (options, trial)
     }
 }

@@ -9,7 +9,7 @@ const LISTED_CASES: usize = 12;
 /// In characters.
 const VALUE_WIDTH: usize = 400;
 const CELL_WIDTH: usize = 80;
-/// That of what stands under a test's name.
+/// The indent of the lines under a test's name.
 const INDENT: usize = 8;
 
 pub(super) fn render(results: &Results) -> String {
@@ -107,7 +107,7 @@ pub(super) fn failures(test: &TestResult, model: usize, score: &Score, count: us
     if score.unrecorded > 0 && test.test.pass < 1.0 {
         lines.push("the journal lacks answers, so the test fails whatever its rate".to_owned());
     }
-    let unsteady: Vec<_> = test.cases.iter().filter(|case| case.is_unsteady(model)).collect();
+    let unsteady: Vec<_> = test.cases.iter().filter(|case| case.is_flaky(model)).collect();
     if !unsteady.is_empty() && test.test.cases.is_some() {
         lines.push(format!("unsteady: {}", places(&unsteady)));
     }
@@ -116,7 +116,7 @@ pub(super) fn failures(test: &TestResult, model: usize, score: &Score, count: us
     let failed: Vec<_> = test.cases.iter().filter_map(first_failure).collect();
     for (case, outcome) in failed.iter().take(count) {
         let mut why: Vec<_> = outcome.failures.iter().map(|it| it.describe(VALUE_WIDTH)).collect();
-        if case.is_unsteady(model) {
+        if case.is_flaky(model) {
             why.push(format!(
                 "unsteady: it passed {} of {} times",
                 case.passes(model),

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::{Client, Listener, Notice, after, given_up};
+use super::retry::given_up;
+use super::{Client, Listener, Notice, after};
 use crate::lock;
 use crate::model::ModelErrorKind::{Budget, Configuration, Refused, Truncated};
 use crate::model::provider::batch::{BatchApi, Outcome};
@@ -53,7 +54,7 @@ struct Turn {
     retries: u32,
     progress: Progress<'static>,
     usage: Usage,
-    /// That of the models before the target.
+    /// The error of the earlier models in the list of fallbacks.
     failure: Option<ModelError>,
 }
 

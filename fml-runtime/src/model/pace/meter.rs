@@ -94,7 +94,7 @@ impl Resource {
         if matches!(self, Self::Requests | Self::OutputTokens) { 1.0 } else { size }
     }
 
-    /// That of the requests after `from`, up to and including `to`.
+    /// The weight of the requests after `from`, up to and including `to`.
     fn weight_between(self, from: Sent, to: Sent) -> f64 {
         match self {
             Self::Requests | Self::OutputTokens => to.number as f64 - from.number as f64,

@@ -65,7 +65,7 @@ struct Sent {
     number: u64,
     /// A rough count of its tokens.
     size: f64,
-    /// That of all up to and including it.
+    /// The size of all requests up to and including it.
     total_size: f64,
     burst: Burst,
 }
@@ -76,7 +76,7 @@ struct Burst {
     at: Instant,
     /// The number of its first.
     first: u64,
-    /// That of all requests before it.
+    /// The size of all requests before it.
     total_size: f64,
 }
 
@@ -86,7 +86,7 @@ struct Refusals {
     since: Instant,
     /// The number of the last.
     last: u64,
-    /// That of the last request that went before the first refusal was known.
+    /// The number of the last request that went before the first refusal was known.
     unwarned: u64,
     is_long: bool,
 }
@@ -98,7 +98,7 @@ pub(super) struct Ticket<'a> {
 }
 
 impl Pace {
-    /// One that `is_remote` starts with care.
+    /// To a remote server, requests go in waves until the first reply.
     pub(super) fn new(is_remote: bool) -> Self {
         let state =
             Mutex::new(State { wave_gap: is_remote.then_some(WAVE_GAPS.0), ..State::default() });

@@ -36,31 +36,31 @@ pub(crate) fn date() -> &'static str {
     str::from_utf8(packed_parts().0).unwrap_or_default()
 }
 
-pub(super) struct Seller {
+pub(super) struct PricedProvider {
     id: &'static str,
     address: &'static str,
     fallbacks: &'static str,
     models: &'static str,
 }
 
-fn sellers() -> impl Iterator<Item = Seller> {
+fn sellers() -> impl Iterator<Item = PricedProvider> {
     TABLE.split("\n\n").skip(1).filter_map(|block| {
         let (head, models) = block.split_once('\n')?;
         let mut head = head.split('\t');
         let (id, address) = (head.next()?, head.next()?);
-        Some(Seller { id, address, fallbacks: head.next().unwrap_or_default(), models })
+        Some(PricedProvider { id, address, fallbacks: head.next().unwrap_or_default(), models })
     })
 }
 
-pub(super) fn seller(id: &str) -> Option<Seller> {
+pub(super) fn seller(id: &str) -> Option<PricedProvider> {
     sellers().find(|seller| seller.id == id)
 }
 
-pub(super) fn seller_at(url: &str) -> Option<Seller> {
+pub(super) fn seller_at(url: &str) -> Option<PricedProvider> {
     sellers().find(|seller| fits(seller.address, url))
 }
 
-impl Seller {
+impl PricedProvider {
     pub(super) fn periods(&self, model: &str) -> Option<Vec<Period>> {
         let find = |name: &str| {
             let mut others = self.fallbacks.split_whitespace().filter_map(seller);

@@ -45,7 +45,9 @@ pub(in crate::model) struct Credential {
 }
 
 /// Made on first use, so that a fallback that is never asked loads no certificates.
-type LazyClient = Arc<OnceLock<Result<reqwest::Client, String>>>;
+type LazyClient = Arc<OnceLock<Result<Box<HttpClient>, String>>>;
+/// Erased, or rustc would walk reqwest's types each time that it proves a run to be `Send`.
+type HttpClient = dyn Fn(Method, Url) -> RequestBuilder + Send + Sync;
 
 /// The HTTP clients of a process. They hold no key.
 #[derive(Default)]
@@ -120,7 +122,7 @@ impl Endpoint {
     }
 
     pub(super) fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, ModelError> {
-        let mut request = self.client()?.request(method, url.clone());
+        let mut request = self.client()?(method, url.clone());
         // A user and password in the URL have become a header already, which wins over the key.
         for (name, value) in &self.headers {
             if name != AUTHORIZATION || url.username().is_empty() && url.password().is_none() {
@@ -130,16 +132,17 @@ impl Endpoint {
         Ok(request)
     }
 
-    fn client(&self) -> Result<&reqwest::Client, ModelError> {
+    fn client(&self) -> Result<&HttpClient, ModelError> {
         let built = self.client.get_or_init(|| {
             let builder = self.network.client_builder()?.connect_timeout(CONNECT_TIMEOUT);
             // A redirect would carry the key to wherever it points.
-            builder.redirect(redirect::Policy::none()).build().map_err(|error| {
+            let client = builder.redirect(redirect::Policy::none()).build().map_err(|error| {
                 let advice = "install the system's CA certificates, or set SSL_CERT_FILE";
                 format!("cannot set up HTTPS: {}; {advice}", root_cause(&error))
-            })
+            })?;
+            Ok(Box::new(move |method, url| client.request(method, url)))
         });
-        built.as_ref().map_err(|cause| ModelError::new(Configuration, cause))
+        built.as_deref().map_err(|cause| ModelError::new(Configuration, cause))
     }
 
     pub(super) fn broken(&self, url: &Url, error: reqwest::Error) -> ModelError {

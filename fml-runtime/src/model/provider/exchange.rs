@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::endpoint::{Endpoint, shown};
-use super::stream::{End, Framing, Rebuilding, TooLarge};
+use super::stream::{End, Framing, StreamState, TooLarge};
 use crate::model::ModelErrorKind::{Malformed, Timeout, Unavailable};
 use crate::model::{ModelError, TextSink};
 use crate::secret::excerpt;
@@ -30,7 +30,7 @@ pub(super) struct Exchange<'a> {
     endpoint: &'a Endpoint,
     url: &'a Url,
     /// How long the reply may go without growing, and when that is up.
-    patience: Option<(Duration, Instant)>,
+    max_wait: Option<(Duration, Instant)>,
     /// Whether the connection, or a gateway, gave up before any of the reply had come.
     pub(super) was_cut_while_idle: bool,
 }
@@ -39,7 +39,7 @@ pub(super) struct Exchange<'a> {
 pub(super) struct Streaming<'a> {
     pub(super) sink: Option<&'a TextSink>,
     /// It stays here unless the stream comes to its end, so that what it used can be counted.
-    pub(super) unfinished: &'a mut Option<Rebuilding>,
+    pub(super) unfinished: &'a mut Option<StreamState>,
 }
 
 pub(super) struct Received {
@@ -52,9 +52,9 @@ pub(super) struct Received {
 }
 
 impl<'a> Exchange<'a> {
-    pub(super) fn new(endpoint: &'a Endpoint, url: &'a Url, patience: Option<Duration>) -> Self {
-        let patience = patience.map(|limit| (limit, Instant::now() + limit));
-        Self { endpoint, url, patience, was_cut_while_idle: false }
+    pub(super) fn new(endpoint: &'a Endpoint, url: &'a Url, max_wait: Option<Duration>) -> Self {
+        let max_wait = max_wait.map(|limit| (limit, Instant::now() + limit));
+        Self { endpoint, url, max_wait, was_cut_while_idle: false }
     }
 
     /// A request that asks for a stream may still be answered whole.
@@ -101,7 +101,7 @@ impl<'a> Exchange<'a> {
         match (serde_json::from_str(&json).unwrap_or_default(), streaming) {
             // Gemini's stream, where a gateway has dropped the query that asks for events.
             (Value::Array(events), Some(Streaming { sink, unfinished })) if !events.is_empty() => {
-                let stream = unfinished.insert(Rebuilding::new(self.endpoint.provider));
+                let stream = unfinished.insert(StreamState::new(self.endpoint.provider));
                 let end = events.iter().find_map(|it| stream.add("message", &it.to_string(), sink));
                 self.conclude(end.unwrap_or_else(|| stream.close(false)), unfinished)
             }
@@ -116,8 +116,8 @@ impl<'a> Exchange<'a> {
         start: &[u8],
         Streaming { sink, unfinished }: Streaming<'_>,
     ) -> Result<(Value, Vec<u8>), ModelError> {
-        let stream = unfinished.insert(Rebuilding::new(self.endpoint.provider));
-        let mut take = |stream: &mut Rebuilding, mut bytes: &[u8]| {
+        let stream = unfinished.insert(StreamState::new(self.endpoint.provider));
+        let mut take = |stream: &mut StreamState, mut bytes: &[u8]| {
             let oversized = |TooLarge| too_large("reply", MAX_REPLY_BYTES);
             while let Some((name, data)) = framing.next(&mut bytes).map_err(oversized)? {
                 match stream.add(&name, &data, sink) {
@@ -131,7 +131,7 @@ impl<'a> Exchange<'a> {
         let (mut end, mut received, mut size) = (take(stream, start)?, start.len(), 0);
         while end.is_none() {
             if mem::replace(&mut size, stream.size) < size {
-                self.patience = self.patience.map(|(limit, _)| (limit, Instant::now() + limit));
+                self.max_wait = self.max_wait.map(|(limit, _)| (limit, Instant::now() + limit));
             }
             let chunk = match stream.close(false) {
                 End::Whole => {
@@ -158,11 +158,11 @@ impl<'a> Exchange<'a> {
     fn conclude(
         &self,
         end: End,
-        unfinished: &mut Option<Rebuilding>,
+        unfinished: &mut Option<StreamState>,
     ) -> Result<(Value, Vec<u8>), ModelError> {
         let place = || shown(self.url);
         match end {
-            End::Whole => Ok((unfinished.take().map(Rebuilding::into_reply).into(), Vec::new())),
+            End::Whole => Ok((unfinished.take().map(StreamState::into_reply).into(), Vec::new())),
             End::Reported(error) => {
                 let body = error.to_string().into_bytes();
                 Ok((error, body))
@@ -186,7 +186,7 @@ impl<'a> Exchange<'a> {
         next: impl Future<Output = reqwest::Result<T>>,
         is_idle: bool,
     ) -> Result<T, ModelError> {
-        let outcome = match self.patience {
+        let outcome = match self.max_wait {
             None => next.await,
             Some((limit, deadline)) => timeout_at(deadline, next).await.map_err(|_| {
                 let message = format!("timed out after {limit:?} in which the reply did not grow");

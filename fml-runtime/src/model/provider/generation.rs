@@ -94,28 +94,28 @@ fn version(text: &str, separators: &[char]) -> Option<(u32, u32)> {
 
 /// Whether one of OpenAI's models reasons.
 #[derive(Clone, Copy, PartialEq)]
-enum Reasons {
+enum ReasoningSupport {
     Never,
     IfAsked,
     UnlessAskedNotTo,
     Always,
 }
 
-fn openai_reasons(model: &str) -> Option<Reasons> {
+fn openai_reasons(model: &str) -> Option<ReasoningSupport> {
     if ["o1", "o3", "o4"].contains(&model.split('-').next()?) {
-        return Some(Reasons::Always);
+        return Some(ReasoningSupport::Always);
     }
     let has = |word| model.split('-').any(|it| it == word);
     Some(match version(model.strip_prefix("gpt-")?, &['.'])? {
         // Azure spells 3.5 as 35.
-        (..5 | 35, _) => Reasons::Never,
-        (5, 0) if has("chat") => Reasons::Never,
-        _ if has("pro") || has("chat") => Reasons::Always,
-        (5, 0) | (6, 2..=3) => Reasons::Always,
-        (6, 0) if has("astra") => Reasons::Always,
-        (6, 1) if has("sol") => Reasons::Always,
-        (5, 1..=4) => Reasons::IfAsked,
-        _ => Reasons::UnlessAskedNotTo,
+        (..5 | 35, _) => ReasoningSupport::Never,
+        (5, 0) if has("chat") => ReasoningSupport::Never,
+        _ if has("pro") || has("chat") => ReasoningSupport::Always,
+        (5, 0) | (6, 2..=3) => ReasoningSupport::Always,
+        (6, 0) if has("astra") => ReasoningSupport::Always,
+        (6, 1) if has("sol") => ReasoningSupport::Always,
+        (5, 1..=4) => ReasoningSupport::IfAsked,
+        _ => ReasoningSupport::UnlessAskedNotTo,
     })
 }
 
@@ -123,10 +123,11 @@ fn openai_reasons(model: &str) -> Option<Reasons> {
 fn restrict_for_openai(generation: &mut Generation, model: &str) {
     let Some(reasons) = openai_reasons(model) else { return };
     generation.reasoning.take_if(|effort| match effort {
-        Reasoning::None => reasons == Reasons::Always,
-        _ => reasons == Reasons::Never,
+        Reasoning::None => reasons == ReasoningSupport::Always,
+        _ => reasons == ReasoningSupport::Never,
     });
-    let by_default = matches!(reasons, Reasons::UnlessAskedNotTo | Reasons::Always);
+    let by_default =
+        matches!(reasons, ReasoningSupport::UnlessAskedNotTo | ReasoningSupport::Always);
     if generation.reasoning.map_or(by_default, |effort| effort != Reasoning::None) {
         (generation.temperature, generation.top_p) = (None, None);
     }
@@ -135,7 +136,7 @@ fn restrict_for_openai(generation: &mut Generation, model: &str) {
 /// A model that never reasons refuses to be told not to.
 pub(super) fn openai_effort(generation: &Generation, model: &str) -> Option<&'static str> {
     let effort = generation.reasoning?;
-    (openai_reasons(model) != Some(Reasons::Never)).then(|| effort.as_str())
+    (openai_reasons(model) != Some(ReasoningSupport::Never)).then(|| effort.as_str())
 }
 
 /// One of Anthropic's models, by how it thinks.

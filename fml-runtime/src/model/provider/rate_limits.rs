@@ -35,7 +35,7 @@ fn reading(headers: &HeaderMap, resource: Resource, sent: Option<SystemTime>) ->
     let remaining = count(field("remaining")?)?;
     let limit = field("limit").and_then(count);
     // Gateways fill in 0 or -1 for a limit that they do not have.
-    (limit != Some(0.0)).then(|| Reading {
+    (!matches!(field("limit"), Some("-1")) && limit != Some(0.0)).then(|| Reading {
         limit,
         remaining,
         reset: field("reset").and_then(|it| reset(it, sent)),
@@ -119,7 +119,8 @@ mod tests {
                 ("x-ratelimit-limit-requests", text),
                 ("x-ratelimit-reset-requests", text),
             ]);
-            assert_eq!(found[0], Some(Reading { limit: None, remaining: 3.0, reset: None }));
+            let reading = Reading { limit: None, remaining: 3.0, reset: None };
+            assert_eq!(found[0], (text != "-1").then_some(reading), "{text}");
         }
     }
 }

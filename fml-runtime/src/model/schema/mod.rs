@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 pub(super) use self::dialect::Dialect;
 pub(super) use self::tool::arguments_schema;
-use crate::schema::{Tagged, remove_extensions, substance, types};
+use crate::schema::{Tagged, remove_extensions, types, without_null};
 
 /// The schema of a session's answer. Each provider's form of it is made once.
 #[derive(Debug)]
@@ -45,7 +45,7 @@ impl ReplySchema {
         let is_object = types(&whole).eq(["object"]);
         let wrapper = (!is_object && !is_any(&whole)).then(|| {
             let mut name = "value".to_owned();
-            while substance(&whole, &whole)["properties"].get(&name).is_some() {
+            while without_null(&whole, &whole)["properties"].get(&name).is_some() {
                 name.push('_');
             }
             name
@@ -65,7 +65,7 @@ impl ReplySchema {
 
     /// What the answer is when it is not null.
     pub(super) fn root(&self) -> &Value {
-        substance(&self.whole, &self.whole)
+        without_null(&self.whole, &self.whole)
     }
 
     pub(super) fn is_wrapper(&self, field: &str) -> bool {
@@ -115,7 +115,7 @@ fn outline(document: &Value) -> String {
             members.iter().map(|(word, _)| format!("{{{}: {word}, ...}}", json!(tag))).collect();
         return format!("\nGive the data, not the schema: {}", forms.join(" or "));
     }
-    let Some(fields) = substance(document, document)["properties"].as_object() else {
+    let Some(fields) = without_null(document, document)["properties"].as_object() else {
         return String::new();
     };
     let entries: Vec<_> = fields.keys().map(|name| format!("{}: ...", json!(name))).collect();

@@ -82,7 +82,7 @@ impl Access {
         let has = |token: &Option<String>| {
             text(AUTHORIZATION)
                 .zip(token.as_ref())
-                .is_some_and(|(header, token)| bears(header, token))
+                .is_some_and(|(header, token)| has_bearer_token(header, token))
         };
         let is_caller = self.token.is_none() || has(&self.token);
         let (is_allowed, variable) = match right {
@@ -141,7 +141,7 @@ fn is_loopback(host: &str) -> bool {
     })
 }
 
-fn bears(header: &str, token: &str) -> bool {
+fn has_bearer_token(header: &str, token: &str) -> bool {
     header.split_once(' ').is_some_and(|(scheme, given)| {
         scheme.eq_ignore_ascii_case("bearer")
             && given.trim().as_bytes().ct_eq(token.as_bytes()).into()

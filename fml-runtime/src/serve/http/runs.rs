@@ -33,7 +33,7 @@ pub(super) async fn start(
     let (key, wants_events) = (key(request.headers())?, wants_events(request.headers()));
     let place = take_place(&service)?;
     let params = read_json_body(request).await?;
-    let mut turn = Turn { patience: Duration::MAX, ..Turn::default() };
+    let mut turn = Turn { max_wait: Duration::MAX, ..Turn::default() };
     // Nobody could ask again for a run without a key, so it ends when its caller leaves.
     if key.is_none() {
         turn.stop = turn.gives_up.clone();
@@ -87,7 +87,7 @@ pub(super) async fn answer(
         }
     };
     let found = runs.answer(&id, answers).await?;
-    let turn = Turn { patience: Duration::MAX, continues: true, ..Turn::default() };
+    let turn = Turn { max_wait: Duration::MAX, continues: true, ..Turn::default() };
     Ok(respond(&id, advance(runs, found, place, turn).await?))
 }
 

@@ -1,7 +1,7 @@
 //! Handing a run to the workers, and following it.
 
-mod errands;
 mod input;
+mod store;
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -24,11 +24,13 @@ use temporalio_common::data_converters::RawValue;
 use temporalio_common::error::IncomingError;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 
-use self::errands::PATIENCE;
+use self::store::MAX_WAIT;
 use super::data::garbled;
-use super::desk::{Errand, Results};
-use super::messages::{ANSWER, Fault, OWN_KEY, Reference, STATUS, Status, Terms, payload, read};
+use super::messages::{
+    ANSWER, Fault, ForwardedOptions, OWN_KEY, Reference, STATUS, Status, payload, read,
+};
 use super::server::{Server, refused};
+use super::store_proxy::{Results, StoreRequest};
 use crate::effect::fingerprint;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Pending;
@@ -63,7 +65,7 @@ struct Execution {
     status: WorkflowExecutionStatus,
     input: Value,
     /// `None` if Temporal's own tools started it.
-    terms: Option<Terms>,
+    forwarded: Option<ForwardedOptions>,
 }
 
 impl Client {
@@ -77,11 +79,11 @@ impl Client {
     pub(crate) async fn start(
         &self,
         job: Job,
-        terms: Terms,
+        forwarded: ForwardedOptions,
         answers: Vec<(String, Value)>,
         begins: impl Fn(),
     ) -> Result<()> {
-        let prepared = self.prepare(job, terms.defers).await?;
+        let prepared = self.prepare(job, forwarded.defers).await?;
         begins();
         loop {
             let known = self.execution().await?;
@@ -94,11 +96,15 @@ impl Client {
                 }
                 (None, Some(known)) => &known.input,
             };
-            let own_terms =
-                known.as_ref().and_then(|it| it.terms.as_ref()).filter(|_| prepared.is_none());
-            let terms = Terms { types: terms.types, ..own_terms.unwrap_or(&terms).clone() };
-            let attaches =
-                known.as_ref().map_or(Ok(false), |known| self.attaches(known, input, &terms))?;
+            let own_options =
+                known.as_ref().and_then(|it| it.options.as_ref()).filter(|_| prepared.is_none());
+            let forwarded = ForwardedOptions {
+                types: forwarded.types,
+                ..own_options.unwrap_or(&forwarded).clone()
+            };
+            let attaches = known
+                .as_ref()
+                .map_or(Ok(false), |known| self.attaches(known, input, &forwarded))?;
             let reference = Reference::of(input);
             self.slices.set(reference.as_ref().and_then(Reference::slices));
             self.answer(answers.clone()).await?;
@@ -109,7 +115,7 @@ impl Client {
                 self.upload(&reference.data, &prepared.text).await?;
             }
             let mut memo = MemoValues::new();
-            memo.insert(OWN_KEY, terms);
+            memo.insert(OWN_KEY, forwarded);
             let options =
                 WorkflowStartOptions::new(&self.server.queue, &self.id).memo(memo).build();
             // If another has been quicker, its input is looked at.
@@ -145,7 +151,7 @@ impl Client {
 
     pub(crate) async fn pending(&self) -> Result<Vec<Pending>> {
         self.execution().await?.ok_or_else(|| self.unknown())?;
-        self.errand(Errand::Pending(self.slices().map(|slices| 0..slices))).await
+        self.ask_store(StoreRequest::Pending(self.slices().map(|slices| 0..slices))).await
     }
 
     /// Journals the answers, or if one is wrong, none. Then it wakes the workflow, if there is one.
@@ -162,7 +168,7 @@ impl Client {
         if by_id.is_empty() {
             return Ok(());
         }
-        self.errand::<()>(Errand::Answer(by_id.clone())).await?;
+        self.ask_store::<()>(StoreRequest::Answer(by_id.clone())).await?;
         self.wake(by_id).await
     }
 
@@ -178,7 +184,7 @@ impl Client {
     }
 
     pub(crate) async fn results(&self, slices: Option<Range<usize>>) -> Result<Results> {
-        self.errand(Errand::Results(slices)).await
+        self.ask_store(StoreRequest::Results(slices)).await
     }
 
     pub(crate) fn slices(&self) -> Option<usize> {
@@ -190,9 +196,15 @@ impl Client {
     }
 
     /// Whether the workflow is, or was, the very run that is asked for.
-    fn attaches(&self, known: &Execution, input: &Value, terms: &Terms) -> Result<bool> {
+    fn attaches(
+        &self,
+        known: &Execution,
+        input: &Value,
+        forwarded: &ForwardedOptions,
+    ) -> Result<bool> {
         let digest = |input| fingerprint::of_params(self.plan.params_schema(), input);
-        let (is_same, known_terms) = (digest(&known.input) == digest(input), known.terms.as_ref());
+        let (is_same, known_options) =
+            (digest(&known.input) == digest(input), known.forwarded.as_ref());
         let refuse = |why: &str| {
             let error = Error::new(
                 ErrorKind::Parameters,
@@ -200,21 +212,22 @@ impl Client {
             );
             Err(error.with_hint("give a new run a new id"))
         };
-        let has_same_terms = known_terms.map_or(terms.flags.is_empty(), |known| known == terms);
+        let has_same_options =
+            known_options.map_or(forwarded.flags.is_empty(), |known| known == forwarded);
         let cuts = |input| Reference::of(input).and_then(|it| it.lines.zip(it.slices()));
         match known.status {
             // Its lines would meet the journals of others, and be paid for again.
             _ if cuts(&known.input) != cuts(input) => {
                 refuse("another number of lines, or differed in --batch or --deferred")
             }
-            _ if known_terms.is_some_and(|known| known.types != terms.types)
+            _ if known_options.is_some_and(|known| known.types != forwarded.types)
                 && is_open(known.status) =>
             {
                 refuse("a plan of other parameter or output types")
             }
             status if is_open(status) && !is_same => refuse("other parameters"),
             status if is_open(status) => {
-                if !has_same_terms {
+                if !has_same_options {
                     (self.server.notes)("the run keeps the flags that it was started with", true);
                 }
                 Ok(true)
@@ -222,7 +235,7 @@ impl Client {
             WorkflowExecutionStatus::Completed if !is_same && self.slices().is_none() => {
                 refuse("other parameters")
             }
-            WorkflowExecutionStatus::Completed => Ok(is_same && has_same_terms),
+            WorkflowExecutionStatus::Completed => Ok(is_same && has_same_options),
             _ => Ok(false),
         }
     }
@@ -252,19 +265,18 @@ impl Client {
             read(&start.input.unwrap_or_default().payloads).unwrap_or_default();
         let input = input.unwrap_or_else(|| Map::new().into());
         self.slices.set(Reference::of(&input).as_ref().and_then(Reference::slices));
-        let terms = description.memo().get(OWN_KEY).map_err(garbled)?;
-        Ok(Some(Execution { status: description.status(), input, terms }))
+        let forwarded = description.memo().get(OWN_KEY).map_err(garbled)?;
+        Ok(Some(Execution { status: description.status(), input, forwarded }))
     }
 
     /// A query needs a worker, so one that fails only means that there is no news.
     async fn until_waiting(&self) {
-        let (run, mut backoff, mut told) =
-            (self.handle(&self.id), BACKOFF, Instant::now());
+        let (run, mut backoff, mut told) = (self.handle(&self.id), BACKOFF, Instant::now());
         loop {
             backoff.wait().await;
             let query = run.query(UntypedQuery::new(STATUS), RawValue::empty(), Default::default());
             let reply =
-                tokio::time::timeout(PATIENCE, query).await.inspect_err(|_| self.note_no_worker());
+                tokio::time::timeout(MAX_WAIT, query).await.inspect_err(|_| self.note_no_worker());
             match reply.ok().and_then(|reply| read(&reply.ok()?.payloads).ok()) {
                 Some(Status { waiting: true, .. }) => return,
                 Some(Status { lines: Some(lines), finished, failed, .. })

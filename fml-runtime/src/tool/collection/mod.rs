@@ -76,7 +76,7 @@ pub(super) async fn connect(
     id: &SourceId,
     entry: &Entry<'_>,
     config: &Config,
-    patience: Duration,
+    max_wait: Duration,
 ) -> Result<Connection, ToolError> {
     // A variable may give the type, so the file's own check need not have known it.
     check_keys(&config.section(id.kind)?, &id.name)?;
@@ -88,7 +88,7 @@ pub(super) async fn connect(
         #[cfg(feature = "http")]
         "http" => http::open(&params),
         #[cfg(feature = "postgres")]
-        "postgres" => postgres::connect(id, &params, patience).await,
+        "postgres" => postgres::connect(id, &params, max_wait).await,
         known if types.contains(&known) => Err(ToolError::feature_off(&id.to_string(), known)),
         other => Err(entry
             .fault("tool_type", "must be `fs`, `http` or `postgres`")

@@ -60,10 +60,10 @@ impl Fault {
         Self { blames_the_probe: true, ..Self::broken(message) }
     }
 
-    pub(super) fn add_last_words(&mut self, last_words: &str) {
+    pub(super) fn add_stderr_tail(&mut self, stderr_tail: &str) {
         self.blames_the_probe |=
-            last_words.contains(PROBE) || (self.is_hangup && last_words.is_empty());
-        self.message.push_str(last_words);
+            stderr_tail.contains(PROBE) || (self.is_hangup && stderr_tail.is_empty());
+        self.message.push_str(stderr_tail);
     }
 
     pub(super) fn into_error(

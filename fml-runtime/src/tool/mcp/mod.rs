@@ -5,11 +5,11 @@ mod failure;
 mod message;
 mod pipes;
 mod process;
+mod process_group;
 mod remote;
 mod result;
 mod server;
 mod session;
-mod warden;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -39,13 +39,13 @@ enum Address {
 pub(super) async fn connect(
     id: &SourceId,
     entry: &Entry<'_>,
-    patience: Duration,
+    max_wait: Duration,
 ) -> Result<Connection, ToolError> {
     let address = Address::read(entry)?;
-    let opened = Session::open(&address, patience).await;
+    let opened = Session::open(&address, max_wait).await;
     let (session, tools) =
         opened.map_err(|fault| fault.into_error(id, &address, &entry.secrets))?;
-    let server = Arc::new(Server::new(address, session, patience));
+    let server = Arc::new(Server::new(address, session, max_wait));
     let functions = tools.into_iter().map(|tool| function(&server, tool)).collect();
     Ok(Connection { functions, link: Some(server) })
 }

@@ -18,7 +18,7 @@ use crate::lock;
 use crate::tool::MAX_RESULT_BYTES;
 
 /// How long a call still waits after a line that may have been its answer, or only a log of it.
-const DOUBT: Duration = Duration::from_secs(2);
+const GRACE: Duration = Duration::from_secs(2);
 /// How much of each end of a line past the limit is kept, to find its id.
 const END_BYTES: usize = 128;
 
@@ -115,7 +115,8 @@ impl Reader {
     fn interpret(&self, line: &str, is_whole: bool) -> Option<ServerJsonRpcMessage> {
         let cause = match is_whole.then(|| message::read(line)) {
             Some(Ok(message)) => {
-                message::complaint(&message).inspect(|complaint| self.doubt(None, complaint));
+                message::complaint(&message)
+                    .inspect(|complaint| self.fail_unless_answered(None, complaint));
                 return Some(message);
             }
             Some(Err(error)) => error.to_string(),
@@ -125,19 +126,19 @@ impl Reader {
         match message::id_in(line) {
             Some(id) if !is_whole => return Some(message::oversized(id)),
             Some(id) if line.starts_with('{') => return Some(message::unreadable(id, cause)),
-            id => self.doubt(id, &cause),
+            id => self.fail_unless_answered(id, &cause),
         }
         None
     }
 
     /// Fails a request, or with `None` each that waits now, unless it is answered soon.
-    fn doubt(&self, id: Option<i64>, cause: &str) {
+    fn fail_unless_answered(&self, id: Option<i64>, cause: &str) {
         let is_meant = |it: &&i64| id.is_none_or(|id| id == **it);
         let ids: Vec<i64> = lock(&self.waiting).iter().filter(is_meant).copied().collect();
         let (outbox, waiting, cause) =
             (self.outbox.downgrade(), self.waiting.clone(), cause.to_owned());
         tokio::spawn(async move {
-            tokio::time::sleep(DOUBT).await;
+            tokio::time::sleep(GRACE).await;
             for id in ids.into_iter().filter(|id| lock(&waiting).contains(id)) {
                 outbox.upgrade()?.send(message::unreadable(id, &cause)).await.ok()?;
             }

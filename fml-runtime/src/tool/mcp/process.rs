@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use super::failure::Fault;
 use super::pipes::Pipes;
-use super::warden::Warden;
+use super::process_group::ProcessGroup;
 use crate::env::SERVE_TOKEN_VARIABLE;
 use crate::model::key_variables;
 use crate::tool::ToolError;
@@ -70,8 +70,8 @@ impl Launch {
         if let Some(cwd) = &self.cwd {
             command.current_dir(cwd);
         }
-        let warden = Warden::guard(&mut command);
-        command.kill_on_drop(warden.is_none());
+        let process_group = ProcessGroup::guard(&mut command);
+        command.kill_on_drop(process_group.is_none());
         let mut child = command.spawn().map_err(|error| {
             Fault::broken(format!("the command {} failed: {error}", self.shown))
         })?;
@@ -82,14 +82,14 @@ impl Launch {
         };
         let state = Arc::<State>::default();
         tokio::spawn(Arc::clone(&state).attend(child, stderr, Arc::clone(lost)));
-        Ok((Process { state, warden }, Pipes::new(stdin, stdout, Arc::clone(lost))))
+        Ok((Process { state, process_group }, Pipes::new(stdin, stdout, Arc::clone(lost))))
     }
 }
 
 /// A running server.
 pub(super) struct Process {
     state: Arc<State>,
-    warden: Option<Warden>,
+    process_group: Option<ProcessGroup>,
 }
 
 #[derive(Default)]
@@ -156,7 +156,7 @@ impl Process {
     }
 
     /// The last lines of its stderr, to follow a message.
-    pub(super) fn last_words(&self) -> String {
+    pub(super) fn stderr_tail(&self) -> String {
         let mut tail = lock(&self.state.stderr);
         let text = String::from_utf8_lossy(tail.make_contiguous());
         let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
@@ -169,12 +169,12 @@ impl Process {
     /// Once its stdin is closed: waits, then sends SIGTERM, then SIGKILL.
     pub(super) async fn end(&self) {
         let has_ended = async || timeout(GRACE, self.state.ending.wait()).await.is_ok();
-        if let Some(warden) = &self.warden {
+        if let Some(process_group) = &self.process_group {
             if !has_ended().await {
-                warden.terminate().await;
+                process_group.terminate().await;
                 has_ended().await;
             }
-            drop(timeout(GRACE, warden.kill()).await);
+            drop(timeout(GRACE, process_group.kill()).await);
         } else {
             has_ended().await;
         }
@@ -185,8 +185,8 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // A warden does this more gently, when it is dropped in turn.
-        if self.warden.is_none() {
+        // A `ProcessGroup` does this more gently, when it is dropped in turn.
+        if self.process_group.is_none() {
             self.state.kill.notify_one();
         }
     }

@@ -46,10 +46,10 @@ impl State {
 }
 
 impl Server {
-    pub(super) fn new(address: Address, session: Session, patience: Duration) -> Self {
+    pub(super) fn new(address: Address, session: Session, max_wait: Duration) -> Self {
         let session = Arc::new(session);
         let state = watch::Sender::new(State::Up(Arc::clone(&session)));
-        let supervisor = tokio::spawn(supervise(address, session, patience, state.clone()));
+        let supervisor = tokio::spawn(supervise(address, session, max_wait, state.clone()));
         Self { state, supervisor: supervisor.abort_handle() }
     }
 
@@ -87,7 +87,7 @@ impl Server {
 async fn supervise(
     address: Address,
     mut session: Arc<Session>,
-    patience: Duration,
+    max_wait: Duration,
     state: watch::Sender<State>,
 ) {
     let mut backoff = BACKOFF;
@@ -101,7 +101,7 @@ async fn supervise(
         let lost = Instant::now();
         session = loop {
             backoff.wait().await;
-            match Session::open(&address, patience).await {
+            match Session::open(&address, max_wait).await {
                 Ok((session, _)) => break Arc::new(session),
                 Err(fault) if lost.elapsed() > MAX_WAIT => {
                     let cause =
@@ -116,8 +116,8 @@ async fn supervise(
 }
 
 impl Link for Server {
-    fn last_words(&self) -> String {
-        self.state.borrow().session().map(|session| session.last_words()).unwrap_or_default()
+    fn stderr_tail(&self) -> String {
+        self.state.borrow().session().map(|session| session.stderr_tail()).unwrap_or_default()
     }
 
     fn is_down(&self) -> BoxFuture<'_, bool> {

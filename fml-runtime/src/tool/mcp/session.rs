@@ -37,15 +37,15 @@ impl Session {
     /// Starts or reaches a server, and lists its tools.
     pub(super) async fn open(
         address: &Address,
-        patience: Duration,
+        max_wait: Duration,
     ) -> Result<(Self, Vec<Tool>), Fault> {
         let either_era = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::V_2026_07_28],
             legacy_version: Some(ProtocolVersion::V_2025_11_25),
         };
-        match Self::open_in(either_era, address, patience).await {
+        match Self::open_in(either_era, address, max_wait).await {
             Err(fault) if fault.blames_the_probe => {
-                Self::open_in(ClientLifecycleMode::Initialize, address, patience).await
+                Self::open_in(ClientLifecycleMode::Initialize, address, max_wait).await
             }
             opened => opened,
         }
@@ -54,7 +54,7 @@ impl Session {
     async fn open_in(
         mode: ClientLifecycleMode,
         address: &Address,
-        patience: Duration,
+        max_wait: Duration,
     ) -> Result<(Self, Vec<Tool>), Fault> {
         let lost = Arc::default();
         let (process, opening) = match address {
@@ -65,8 +65,8 @@ impl Session {
             Address::Http(remote) => (None, introduce(remote.transport()?, mode).boxed()),
         };
         let opening = async {
-            let late = |_| Fault::broken(format!("it did not answer within {patience:?}"));
-            tokio::time::timeout(patience, opening).await.map_err(late)?
+            let late = |_| Fault::broken(format!("it did not answer within {max_wait:?}"));
+            tokio::time::timeout(max_wait, opening).await.map_err(late)?
         };
         match watching(process.as_ref(), opening).await {
             Ok((client, tools)) => {
@@ -75,7 +75,7 @@ impl Session {
             }
             Err(mut fault) => {
                 if let Some(process) = process {
-                    fault.add_last_words(&process.last_words());
+                    fault.add_stderr_tail(&process.stderr_tail());
                     process.end().await;
                 }
                 Err(fault)
@@ -99,7 +99,7 @@ impl Session {
         };
         watching(self.process.as_ref(), calling).await.map_err(|mut fault| {
             if fault.is_hangup {
-                fault.message += &self.last_words();
+                fault.message += &self.stderr_tail();
             }
             fault
         })
@@ -109,8 +109,8 @@ impl Session {
         self.has_answered.load(Ordering::Relaxed)
     }
 
-    pub(super) fn last_words(&self) -> String {
-        self.process.as_ref().map(Process::last_words).unwrap_or_default()
+    pub(super) fn stderr_tail(&self) -> String {
+        self.process.as_ref().map(Process::stderr_tail).unwrap_or_default()
     }
 
     /// Closes a process's stdin, or deletes an HTTP session.

@@ -18,7 +18,7 @@ pub(crate) struct Signature {
 }
 
 impl Toolset {
-    /// That of a name which is called. `None` where no tool is connected.
+    /// The signature of a name that is called. `None` where no tool is connected.
     pub(crate) async fn signature(&self, name: &str) -> Option<Signature> {
         let tool = self.find(name).await.ok()?;
         #[cfg(feature = "test")]
@@ -26,7 +26,7 @@ impl Toolset {
             return None;
         }
         let triggers = || self.transformers.iter().map(|transformer| transformer.trigger);
-        let is_this = |name| tool.sets_off(name);
+        let is_this = |name| tool.matches_trigger(name);
         Some(Signature {
             arguments: tool.function.schema.clone(),
             result: tool.result_schema(),

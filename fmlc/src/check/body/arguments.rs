@@ -17,7 +17,7 @@ use crate::typed::{Expr, Field, Keywords, Kind, StructId, Type, Types};
 pub(super) enum Receiver<'p> {
     Tool(&'p str),
     Plan(&'p str),
-    /// That of a session that only returns.
+    /// The schema of a session that only returns.
     Schema,
     /// A test's `params`.
     Params,

@@ -69,7 +69,7 @@ impl Function<'_> {
             .collect()
     }
 
-    /// That of the result of a call or a `run`.
+    /// What the result of a call or a `run` depends on.
     pub(super) fn dependence_of(&self, call: &ToolCall) -> Dependence {
         let plan = call.plan.and_then(|file| self.context.project.plan(file));
         if plan.is_none_or(|plan| plan.makes_calls) { Dependence::Call } else { Dependence::Data }

@@ -17,6 +17,10 @@ use crate::world::{TOKEN, furnished};
 fml_macros::include_fml!("plans/advise.fml");
 fml_macros::include_fml!(mod note = "plans/note.fml");
 
+mod emitted {
+    include!("../../emitted/advise.rs");
+}
+
 /// What a test's models, tools or listener have been given.
 struct Log<T>(Arc<Mutex<Vec<T>>>);
 
@@ -140,6 +144,17 @@ async fn a_model_is_given_the_conversation_and_a_listener_hears_it() {
         assert!(events.iter().any(fits), "no {wanted} in {events:#?}");
     }
     assert!(!json!(events).to_string().contains("Zk9"));
+}
+
+#[tokio::test]
+async fn a_module_that_was_emitted_then_asks_and_gives_the_same() {
+    let folder = furnished();
+    let ((then, asked_then, _), (now, asked_now, _)) = (shop(&folder), shop(&folder));
+    let output = emitted::run(&then.build().unwrap(), emitted::Params::default()).await.unwrap();
+    assert_eq!((json!(output), output.caller), (advise(now).await, json!("Ada")));
+    for asked in [asked_then, asked_now] {
+        assert!(asked.all()[0].prompt().contains("Look up [1,2,3]"), "{:?}", asked.all());
+    }
 }
 
 #[tokio::test]

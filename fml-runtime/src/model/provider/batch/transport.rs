@@ -18,7 +18,7 @@ use crate::secret::excerpt;
 use crate::value::quote_big_integers;
 
 /// How long the server may be silent, and how slow an upload may be.
-const PATIENCE: Duration = Duration::from_secs(120);
+const MAX_WAIT: Duration = Duration::from_secs(120);
 const SLOWEST_BYTES_A_SECOND: u64 = 50_000;
 /// For a JSON value, which can hold all of a batch's results.
 const MAX_VALUE_BYTES: usize = 1 << 30;
@@ -32,7 +32,7 @@ pub(crate) struct BatchApi {
     protocol: &'static dyn Protocol,
     endpoint: Arc<Endpoint>,
     root: Url,
-    /// That of a request by itself, below the root.
+    /// The path of a single request, below the API's root.
     single_path: String,
     pub(in crate::model) version: Option<(&'static str, &'static str)>,
 }
@@ -167,9 +167,9 @@ impl BatchApi {
         field: &str,
     ) -> Result<String, ModelError> {
         let url = self.url(to);
-        let patience = PATIENCE + Duration::from_secs(body.len() as u64 / SLOWEST_BYTES_A_SECOND);
+        let max_wait = MAX_WAIT + Duration::from_secs(body.len() as u64 / SLOWEST_BYTES_A_SECOND);
         let sending = self.request(Method::POST, &url)?.headers(headers).body(body).send();
-        let response = self.checked(&url, self.wait(&url, patience, sending).await?).await?;
+        let response = self.checked(&url, self.wait(&url, max_wait, sending).await?).await?;
         let created = self.json(&url, response).await?;
         created[field].as_str().map(str::to_owned).ok_or_else(|| unexpected(&url))
     }
@@ -179,7 +179,7 @@ impl BatchApi {
         let (mut url, mut redirects) = (url.clone(), 0);
         loop {
             let response =
-                self.wait(&url, PATIENCE, self.request(Method::GET, &url)?.send()).await?;
+                self.wait(&url, MAX_WAIT, self.request(Method::GET, &url)?.send()).await?;
             let location =
                 response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
             match location.and_then(|it| url.join(it.to_str().ok()?).ok()) {
@@ -243,7 +243,7 @@ impl BatchApi {
         response: &mut Response,
         buffer: &mut Vec<u8>,
     ) -> Result<bool, ModelError> {
-        let chunk = self.wait(url, PATIENCE, response.chunk()).await?;
+        let chunk = self.wait(url, MAX_WAIT, response.chunk()).await?;
         buffer.extend_from_slice(chunk.as_deref().unwrap_or_default());
         if buffer.len() > MAX_VALUE_BYTES {
             let message =
@@ -256,12 +256,12 @@ impl BatchApi {
     async fn wait<T>(
         &self,
         url: &Url,
-        patience: Duration,
+        max_wait: Duration,
         next: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T, ModelError> {
         let silent =
-            |_| ModelError::new(Timeout, format!("{} was silent for {patience:?}", shown(url)));
-        let outcome = tokio::time::timeout(patience, next).await.map_err(silent)?;
+            |_| ModelError::new(Timeout, format!("{} was silent for {max_wait:?}", shown(url)));
+        let outcome = tokio::time::timeout(max_wait, next).await.map_err(silent)?;
         outcome.map_err(|error| self.endpoint.broken(url, error))
     }
 }

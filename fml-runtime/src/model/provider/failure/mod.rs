@@ -25,7 +25,7 @@ const SHORT_WAIT: Duration = Duration::from_secs(120);
 
 /// An error as a server reported it.
 pub(super) struct Failure {
-    /// That of the response, or the one that the body gives in a response of status 200.
+    /// The response's status, or the one that the body gives in a response of status 200.
     status: u16,
     pub(super) message: String,
     /// Its codes and types, in lower case.

@@ -21,7 +21,7 @@ use super::failure::{Failure, context_hint};
 use super::generation::{self, Setting};
 use super::outgoing::Outgoing;
 use super::rate_limits;
-use super::stream::Rebuilding;
+use super::stream::StreamState;
 use crate::model::ModelErrorKind::{Malformed, Refused, Rejected, Truncated};
 use crate::model::message::Native;
 use crate::model::pace::Readings;
@@ -48,9 +48,9 @@ pub(in crate::model) struct Progress<'a> {
     /// Hears the answer as it is written.
     pub(in crate::model) sink: Option<&'a TextSink>,
     /// How long a reply may go without growing.
-    pub(in crate::model) patience: Option<Duration>,
-    /// That of the latest attempt, unless it came to its end.
-    stream: Option<Rebuilding>,
+    pub(in crate::model) max_wait: Option<Duration>,
+    /// The latest attempt's stream, unless it came to its end.
+    stream: Option<StreamState>,
     pub(in crate::model) usage: Usage,
     /// What the latest reply said of the rate limits.
     pub(in crate::model) readings: Option<Box<Readings>>,
@@ -66,8 +66,8 @@ pub(in crate::model) struct Progress<'a> {
 }
 
 impl<'a> Progress<'a> {
-    pub(in crate::model) fn new(sink: Option<&'a TextSink>, patience: Option<Duration>) -> Self {
-        Self { sink, patience, ..Self::default() }
+    pub(in crate::model) fn new(sink: Option<&'a TextSink>, max_wait: Option<Duration>) -> Self {
+        Self { sink, max_wait, ..Self::default() }
     }
 
     /// What has been used since this was last called.
@@ -117,7 +117,7 @@ impl Remote {
             sink.push(progress.unfinished.as_ref().map_or("", |start| &start.text));
         }
         let ticket = self.endpoint.key_record.ticket();
-        let mut exchange = Exchange::new(&self.endpoint, url, progress.patience);
+        let mut exchange = Exchange::new(&self.endpoint, url, progress.max_wait);
         let streaming = Streaming { sink: progress.sink, unfinished: &mut progress.stream };
         let began = Instant::now();
         let received = exchange.send(post, quirks.streams.then_some(streaming)).await;

@@ -73,7 +73,7 @@ pub(super) enum End {
 }
 
 /// A stream that is being read.
-pub(super) struct Rebuilding {
+pub(super) struct StreamState {
     provider: &'static Provider,
     assembler: Box<dyn Assembler>,
     /// Bytes that the model wrote.
@@ -82,7 +82,7 @@ pub(super) struct Rebuilding {
     pub(super) size: usize,
 }
 
-impl Rebuilding {
+impl StreamState {
     pub(super) fn new(provider: &'static Provider) -> Self {
         Self { provider, assembler: (provider.assembler)(), written: 0, size: 0 }
     }

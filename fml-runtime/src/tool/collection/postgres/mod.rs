@@ -20,7 +20,7 @@ use tokio_postgres::error::Severity;
 use tokio_postgres::types::ToSql;
 
 use self::pool::{Pool, Session};
-use crate::postgres::{Address, Complaint, explain};
+use crate::postgres::{Address, AddressError, explain};
 use crate::tool::config::Entry;
 use crate::tool::function::Failure;
 use crate::tool::outage::Outage;
@@ -66,9 +66,9 @@ struct Table {
 pub(super) async fn connect(
     id: &SourceId,
     params: &Entry<'_>,
-    patience: Duration,
+    max_wait: Duration,
 ) -> Result<Connection, ToolError> {
-    let pool = Pool::open(address(params)?, patience).await.map_err(|cause| {
+    let pool = Pool::open(address(params)?, max_wait).await.map_err(|cause| {
         ToolError::unreachable(params.secrets.hide(&format!("cannot reach {id}: {cause}")))
             .with_hint("check its `postgres_url`, and that the server is running")
     })?;
@@ -84,7 +84,7 @@ pub(super) async fn connect(
 
 fn address(params: &Entry<'_>) -> Result<Address, ToolError> {
     const KEY: &str = "postgres_url";
-    let written = params.text(KEY)?.ok_or_else(|| Complaint::of_form("must be given"));
+    let written = params.text(KEY)?.ok_or_else(|| AddressError::of_form("must be given"));
     let address = written.and_then(|it| Address::parse(&it, params.env)).map_err(|complaint| {
         complaint.hint.into_iter().fold(params.fault(KEY, &complaint.text), ToolError::with_hint)
     })?;

@@ -31,7 +31,7 @@ const IS_IDLE: &str = "SELECT 1 WHERE now() = statement_timestamp()";
 
 pub(super) struct Pool {
     address: Address,
-    patience: Duration,
+    max_wait: Duration,
     vacancies: Semaphore,
     idle: Mutex<Vec<Session>>,
     /// Set while no connection can be made.
@@ -59,11 +59,11 @@ struct Busy<'a> {
 }
 
 impl Pool {
-    pub(super) async fn open(address: Address, patience: Duration) -> Result<Self, String> {
+    pub(super) async fn open(address: Address, max_wait: Duration) -> Result<Self, String> {
         let (idle, down_since, tasks) = Default::default();
         let pool = Self {
             address,
-            patience,
+            max_wait,
             vacancies: Semaphore::new(MAX_CONNECTIONS),
             idle,
             down_since,
@@ -116,9 +116,9 @@ impl Pool {
     }
 
     async fn connect(&self) -> Result<Session, String> {
-        let (client, connection) = timeout(self.patience, self.address.connect())
+        let (client, connection) = timeout(self.max_wait, self.address.connect())
             .await
-            .map_err(|_| format!("it did not answer within {:?}", self.patience))?
+            .map_err(|_| format!("it did not answer within {:?}", self.max_wait))?
             .map_err(|error| explain(&error))?;
         *lock(&self.down_since) = None;
         Ok(Session { client, describer: Describer::default(), driver: self.spawn(connection) })

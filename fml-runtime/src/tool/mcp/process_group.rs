@@ -15,10 +15,10 @@ const SCRIPT: &str = r#"trap '' TERM
 while read -r signal; do kill -s "$signal" 0; done
 kill -s TERM 0; sleep 1; kill -s KILL 0"#;
 
-pub(super) struct Warden(Mutex<Child>);
+pub(super) struct ProcessGroup(Mutex<Child>);
 
-impl Warden {
-    /// Puts `server` in a new warden's group. `None` where there is no shell or no such groups.
+impl ProcessGroup {
+    /// Puts `server` in a new group. `None` where there is no shell or no such groups.
     pub(super) fn guard(server: &mut Command) -> Option<Self> {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", SCRIPT]).stdin(Stdio::piped());
@@ -32,7 +32,7 @@ impl Warden {
         self.signal("TERM\n").await;
     }
 
-    /// Ends the whole group, and the warden with it.
+    /// Ends the whole group, and its leader with it.
     pub(super) async fn kill(&self) {
         self.signal("KILL\n").await;
         drop(self.0.lock().await.wait().await);

@@ -1,5 +1,7 @@
 //! Calling tools: transformers, argument checks and limits.
 
+mod resources;
+
 use std::io;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -14,8 +16,6 @@ use super::outage::Outage;
 use super::source::Tool;
 use super::{Abort, MAX_RESULT_BYTES, Output, ToolError, Toolset, too_large, transform};
 use crate::error::tool::with_causes;
-use crate::model::Part;
-use crate::resource::{Content, Resource, matches_path};
 use crate::schema::{Rules, conform};
 
 /// Scripts within one another: a transformer's script may call the tool that set it off.
@@ -77,7 +77,8 @@ impl<'a> Caller<'a> {
             }
             None => self.tools.find(name).await?,
         };
-        let fires = |trigger| matches!(trigger, Trigger::FunctionInput(it) if tool.sets_off(it));
+        let fires =
+            |trigger| matches!(trigger, Trigger::FunctionInput(it) if tool.matches_trigger(it));
         let mut arguments =
             self.transform(fires, arguments).await.map_err(|it| of_tool(it, name))?;
         let refuse = |fault| ToolError::failed(format!("bad arguments for `{name}`: {fault}"));
@@ -106,6 +107,22 @@ impl<'a> Caller<'a> {
         self.tools.transformers.iter().any(|it| fires_on_output(it.trigger, tool))
     }
 
+    /// The transformers of the tool's arguments and results.
+    fn transformers_of(self, tool: &Tool) -> impl Iterator<Item = &'static Transformer> {
+        self.tools.transformers.iter().filter(|it| match it.trigger {
+            Trigger::FunctionInput(name) | Trigger::FunctionOutput(name) => {
+                tool.matches_trigger(name)
+            }
+            Trigger::Resource(_) => false,
+        })
+    }
+
+    /// Whether one of them may call other tools.
+    pub(crate) fn calls_others(self, tool: &Tool) -> bool {
+        self.transformers_of(tool)
+            .any(|it| it.code.is_some_and(|code| code.contains("runFunction")))
+    }
+
     /// Whether a model's call of the tool that this offer shows as `name` must be approved.
     pub(crate) fn needs_approval(self, offer: usize, name: &str) -> bool {
         self.tools.offers.get(offer).is_some_and(|offer| offer.needs_approval(name))
@@ -127,25 +144,10 @@ impl<'a> Caller<'a> {
         arguments: &Value,
     ) -> bool {
         let Some(tool) = self.tool(offer, name).await else { return false };
-        let mut arguments = Some(arguments);
-        for transformer in self.tools.transformers {
-            let (Trigger::FunctionInput(subject) | Trigger::FunctionOutput(subject)) =
-                transformer.trigger
-            else {
-                continue;
-            };
-            if !tool.sets_off(subject) {
-                continue;
-            }
-            // The calls that a transformer makes would be repeated with this one.
-            if transformer.code.is_some_and(|code| code.contains("runFunction")) {
-                return false;
-            }
-            if matches!(transformer.trigger, Trigger::FunctionInput(_)) {
-                arguments = None;
-            }
-        }
-        (tool.function.is_repeatable)(arguments)
+        let changes_arguments = |it: &Transformer| matches!(it.trigger, Trigger::FunctionInput(_));
+        let arguments = (!self.transformers_of(&tool).any(changes_arguments)).then_some(arguments);
+        // The calls that a transformer makes would be repeated with this one.
+        !self.calls_others(&tool) && (tool.function.is_repeatable)(arguments)
     }
 
     /// Runs the `code(…)` of a call, whose `runFunction` is `call`.
@@ -158,58 +160,6 @@ impl<'a> Caller<'a> {
     ) -> Result<Value, ToolError> {
         let result = self.run_script(source, arguments, call).await;
         result.map_err(|error| error.within(format_args!("the script `{label}` failed")))
-    }
-
-    /// Checks that a resource can be read. A `computed` path must stay in the resources' folder.
-    pub(crate) async fn check_resource(self, path: &str, computed: bool) -> Result<(), ToolError> {
-        self.locate(path, computed).check().await
-    }
-
-    /// A resource, as a model is shown it.
-    pub(crate) async fn resource(self, path: &str, computed: bool) -> Result<Part, ToolError> {
-        self.present(path, self.locate(path, computed).load().await?).await
-    }
-
-    /// The same for one that has been read.
-    pub(crate) async fn present(self, path: &str, content: Content) -> Result<Part, ToolError> {
-        match content {
-            Content::Media(part) if self.transformers_on(path).next().is_none() => Ok(part),
-            content => Ok(Part::Text(match self.transform_resource(path, content).await? {
-                Value::String(text) => text,
-                value => value.to_string(),
-            })),
-        }
-    }
-
-    /// A resource's text, or what its transformers make of it.
-    pub(crate) async fn read(self, path: &str, computed: bool) -> Result<Value, ToolError> {
-        self.transform_resource(path, self.locate(path, computed).load().await?).await
-    }
-
-    /// The transformers that a resource sets off.
-    pub(crate) fn transformers_on(self, path: &str) -> impl Iterator<Item = &'static Transformer> {
-        self.tools.transformers.iter().filter(|it| fires_on_resource(it.trigger, path))
-    }
-
-    fn locate(self, path: &str, computed: bool) -> Resource {
-        let settings = self.tools.toolbox.settings();
-        Resource::new(&settings.resources, path, computed, &settings.env)
-    }
-
-    pub(crate) async fn transform_resource(
-        self,
-        path: &str,
-        content: Content,
-    ) -> Result<Value, ToolError> {
-        let Content::Text(text) = content else {
-            return Err(ToolError::configuration(format!("the resource `{path}` is not text"))
-                .with_hint(
-                    "a PDF or an image goes only to a model: remove its `->` or transformer",
-                ));
-        };
-        let fires = |trigger| fires_on_resource(trigger, path);
-        let result = self.transform(fires, Value::String(text)).await;
-        result.map_err(|error| error.within(format_args!("the resource `{path}`")))
     }
 
     pub(crate) async fn send(
@@ -242,8 +192,8 @@ impl<'a> Caller<'a> {
                 })
             }
             Err(_) => {
-                let last_words = link.map(|link| link.last_words()).unwrap_or_default();
-                Err(failure(format!("it timed out after {timeout:?}{last_words}")).into_outage())
+                let stderr_tail = link.map(|link| link.stderr_tail()).unwrap_or_default();
+                Err(failure(format!("it timed out after {timeout:?}{stderr_tail}")).into_outage())
             }
         }
     }
@@ -329,11 +279,7 @@ fn of_tool(error: ToolError, name: &str) -> ToolError {
 }
 
 fn fires_on_output(trigger: Trigger, tool: &Tool) -> bool {
-    matches!(trigger, Trigger::FunctionOutput(subject) if tool.sets_off(subject))
-}
-
-fn fires_on_resource(trigger: Trigger, path: &str) -> bool {
-    matches!(trigger, Trigger::Resource(subject) if matches_path(subject, path))
+    matches!(trigger, Trigger::FunctionOutput(subject) if tool.matches_trigger(subject))
 }
 
 fn within_limit(result: Value) -> Result<Value, String> {

@@ -1,5 +1,5 @@
 //! What a client needs of the store. Without `--store` it has a worker do it, in a workflow for each
-//! errand, so that no one history holds more than a payload.
+//! request, so that no one history holds more than a payload.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,7 +14,7 @@ use temporalio_sdk::{LocalActivityOptions, WorkflowContext, WorkflowContextView,
 use temporalio_workflow::{workflow, workflow_methods};
 
 use super::data;
-use super::messages::{question_of, split_id};
+use super::messages::{UNBOUNDED, question_of, split_id};
 use super::worker::Activities;
 use crate::durable::Seal;
 use crate::effect::question::{add_answers, check_answers};
@@ -23,20 +23,20 @@ use crate::journal::Place;
 use crate::record::stored::{RunEnd, RunResult, RunState};
 use crate::record::{Address, Entry, Failure, Usage};
 
-/// That of one attempt, which may be waiting for the store or for a writer.
+/// Of one attempt, which may be waiting for the store or for a writer.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Serialize, Deserialize)]
 pub struct Call {
-    /// The run's.
+    /// The run's id.
     pub(super) id: String,
-    pub(super) errand: Errand,
+    pub(super) request: StoreRequest,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Errand {
-    /// Only leaves a workflow to query.
+pub(super) enum StoreRequest {
+    /// Does nothing; it starts a workflow that the client can query.
     Nothing,
     Put {
         data: String,
@@ -73,15 +73,15 @@ pub(crate) struct Spent {
 
 #[workflow]
 #[derive(Default)]
-pub struct Desk {
+pub struct StoreProxy {
     pub(super) seal: Option<Arc<Seal>>,
 }
 
 #[workflow_methods]
-impl Desk {
-    #[run(name = "fml-desk")]
+impl StoreProxy {
+    #[run(name = "fml-store")]
     pub async fn run(context: &mut WorkflowContext<Self>, call: Call) -> WorkflowResult<Reply> {
-        Ok(context.execute_local_activity(Activities::desk, call, options()).await?)
+        Ok(context.execute_local_activity(Activities::store_request, call, options()).await?)
     }
 
     /// A query is in no history, so it is how a secret reaches a worker. It only ever seals.
@@ -99,21 +99,23 @@ impl Desk {
 }
 
 pub(super) fn options() -> LocalActivityOptions {
-    LocalActivityOptions::builder().start_to_close_timeout(TIMEOUT).build()
+    // Unless it is told otherwise, the SDK gives up after 100 s in all.
+    let options = LocalActivityOptions::builder().schedule_to_close_timeout(UNBOUNDED);
+    options.start_to_close_timeout(TIMEOUT).build()
 }
 
-pub(super) async fn attend(run: &Place, errand: Errand) -> Result<Value> {
-    match errand {
-        Errand::Nothing => Ok(Value::Null),
-        Errand::Put { data, first, base64 } => {
+pub(super) async fn perform(run: &Place, request: StoreRequest) -> Result<Value> {
+    match request {
+        StoreRequest::Nothing => Ok(Value::Null),
+        StoreRequest::Put { data, first, base64 } => {
             let bytes = BASE64_STANDARD.decode(base64).map_err(data::garbled)?;
             data::put(run, &data, first, &bytes).await.map(|()| Value::Null)
         }
-        Errand::Get { data, bytes } => {
+        StoreRequest::Get { data, bytes } => {
             Ok(BASE64_STANDARD.encode(data::get(run, &data, bytes).await?).into())
         }
-        Errand::Answer(answers) => answer(run, answers).await.map(|()| Value::Null),
-        Errand::Pending(slices) => {
+        StoreRequest::Answer(answers) => answer(run, answers).await.map(|()| Value::Null),
+        StoreRequest::Pending(slices) => {
             let mut questions = Vec::new();
             for slice in each(slices) {
                 let Some(journal) = place(run, slice).read().await? else { continue };
@@ -121,7 +123,7 @@ pub(super) async fn attend(run: &Place, errand: Errand) -> Result<Value> {
             }
             Ok(json!(questions))
         }
-        Errand::Results(slices) => {
+        StoreRequest::Results(slices) => {
             let mut results = Results::default();
             for slice in each(slices) {
                 results.add(&place(run, slice)).await?;
@@ -169,7 +171,7 @@ async fn answer(run: &Place, answers: Map<String, Value>) -> Result<()> {
 
 impl Results {
     async fn add(&mut self, place: &Place) -> Result<()> {
-        let (parts, mut last) = (place.storage.read(&place.log, 0..u64::MAX).await, None);
+        let (parts, mut last) = (place.read_checked_parts().await?, None);
         let lines = parts.iter().flat_map(|part| part.split(|byte| *byte == b'\n'));
         for entry in lines.filter_map(|line| Entry::parse(line).ok()) {
             match entry {
