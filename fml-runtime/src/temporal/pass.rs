@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::messages::{Input, Outcome, Pass, question_of};
 use super::server::Notes;
-use super::{data, proxy};
+use super::{data, store_proxy};
 use crate::durable::{Seal, StoredRun, check_plan, check_request, request_for};
 use crate::effect::{Event, EventKind, Exchange, Listener, RunOptions};
 use crate::error::{Error, ErrorKind, Result};
@@ -247,7 +247,7 @@ impl Runner {
         let run_line = |(line, params): &Line| {
             let origin =
                 line.map_or(Origin::Independent, |number| Origin::Line(number, batch.clone()));
-            let options = RunOptions { origin, ..forwarded.clone() };
+            let options = RunOptions { origin, ..options.clone() };
             let params = params.clone();
             async move {
                 let place = run.plan.scope().stop.run_until_cancelled(self.places.acquire()).await;

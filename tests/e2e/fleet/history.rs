@@ -56,6 +56,8 @@ async fn a_run_that_waits_has_the_history_of_version_1() {
         let Some(earlier) = started["continuedExecutionRunId"].as_str() else { break };
         execution = earlier.to_owned();
     }
-    let found = format!("{:#}\n", json!(steps)).replace(&id, "QUESTION");
+    let sealed =
+        steps[0]["workflowExecutionStarted"][1]["token"]["$fml_sealed_1"].as_str().unwrap();
+    let found = format!("{:#}\n", json!(steps)).replace(&id, "QUESTION").replace(sealed, "SEALED");
     assert!(found == include_str!("../../journals/workflow.v1.json"), "it has changed:\n{found}");
 }

@@ -242,7 +242,8 @@ async fn a_server_that_acknowledges_early_is_made_to_wait_for_its_disk() {
     let stored = Stored::new().await;
     let sql = async |sql: &str| {
         let mut psql = tokio::process::Command::new("psql");
-        psql.args(["-qAt", &stored.store, "-c", sql]).finish().await.exits(0).stdout.clone()
+        psql.args(["-qAt", &stored.store, "-c", sql]);
+        Outcome::from(psql.output().await.unwrap()).exits(0).stdout.clone()
     };
     stored.pay("first", &[("A", 1)], &[]).await.exits(0);
     // The first trigger stands for the server's setting, and the second runs at the commit.

@@ -97,7 +97,7 @@ impl Client {
                 (None, Some(known)) => &known.input,
             };
             let own_options =
-                known.as_ref().and_then(|it| it.options.as_ref()).filter(|_| prepared.is_none());
+                known.as_ref().and_then(|it| it.forwarded.as_ref()).filter(|_| prepared.is_none());
             let forwarded = ForwardedOptions {
                 types: forwarded.types,
                 ..own_options.unwrap_or(&forwarded).clone()

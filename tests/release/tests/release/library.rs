@@ -147,14 +147,12 @@ async fn a_model_is_given_the_conversation_and_a_listener_hears_it() {
 }
 
 #[tokio::test]
-async fn a_module_that_was_emitted_then_asks_and_gives_the_same() {
+async fn a_module_that_was_emitted_then_passes_its_call_results_on() {
     let folder = furnished();
-    let ((then, asked_then, _), (now, asked_now, _)) = (shop(&folder), shop(&folder));
-    let output = emitted::run(&then.build().unwrap(), emitted::Params::default()).await.unwrap();
-    assert_eq!((json!(output), output.caller), (advise(now).await, json!("Ada")));
-    for asked in [asked_then, asked_now] {
-        assert!(asked.all()[0].prompt().contains("Look up [1,2,3]"), "{:?}", asked.all());
-    }
+    let runtime = shop(&folder).0.build().unwrap();
+    let output = emitted::run(&runtime, emitted::Params::default()).await.unwrap();
+    assert_eq!(output.caller, "Ada");
+    assert!(output.advice.answer.starts_with("Look up [2,3,4] with"), "{output:?}");
 }
 
 #[tokio::test]
