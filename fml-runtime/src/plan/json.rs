@@ -57,5 +57,5 @@ fn with_null_answers(run: &Run, output: Box<RawValue>) -> Result<Box<RawValue>> 
     });
     let mut json = Vec::new();
     serde_json::Serializer::new(&mut json).collect_map(entries).map_err(unfit)?;
-    serde_json::from_slice(&json).map_err(unfit)
+    RawValue::from_string(String::from_utf8_lossy(&json).into_owned()).map_err(unfit)
 }

@@ -148,7 +148,9 @@ impl Entry {
             session: Option<String>,
             item: Option<usize>,
         }
-        use serde_json::from_slice as read;
+        // A second reader, for bytes, would enlarge every program.
+        use serde_json::from_str as read;
+        let line = str::from_utf8(line).map_err(serde::de::Error::custom)?;
         let Head { kind, session, item } = read(line)?;
         let mut entry = match &*kind {
             "plan" => Self::Plan(read(line)?),

@@ -44,7 +44,7 @@ impl Folder {
             private_folders().recursive(true).create(root)?;
             publish(&marker, format!("{}\n", json!({ "fml_store": STORE_VERSION })).as_bytes())?;
         }
-        let marker: Value = serde_json::from_slice(&fs::read(marker)?).unwrap_or_default();
+        let marker: Value = serde_json::from_str(&fs::read_to_string(marker)?).unwrap_or_default();
         check_version(marker["fml_store"].as_i64())?;
         if creates {
             // Git and some archivers drop empty folders. This also finds a store that is read-only.

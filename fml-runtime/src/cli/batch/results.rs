@@ -1,6 +1,6 @@
 //! The results of a batch's lines, written in the order of the input.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::layout::Layout;
 use super::{Ended, Place};
@@ -12,7 +12,7 @@ pub(super) struct Results<'a> {
     pub layout: Layout<'a>,
     /// What the input is made of: lines or rows.
     unit: &'static str,
-    pub held: BTreeMap<u64, String>,
+    pub held: HashMap<u64, String>,
     written: u64,
     failed: u64,
     any_waits: bool,
@@ -29,7 +29,7 @@ impl<'a> Results<'a> {
             output,
             layout,
             unit,
-            held: BTreeMap::new(),
+            held: HashMap::new(),
             written: 0,
             failed: 0,
             any_waits: false,

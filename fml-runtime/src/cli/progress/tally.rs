@@ -1,6 +1,6 @@
 //! The counts behind the progress display and the closing summary.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
@@ -18,8 +18,8 @@ pub(super) struct Tally {
     numbers: HashMap<String, usize>,
     began: Instant,
     reused_calls: u64,
-    /// The first few tools whose calls were reused.
-    reused_tools: BTreeSet<String>,
+    /// The first few tools whose calls were reused, sorted.
+    reused_tools: Vec<String>,
     /// What a batch is made of: lines or rows.
     pub unit: &'static str,
     pub lines: u64,
@@ -55,7 +55,7 @@ impl Tally {
             numbers: names().map(str::to_owned).zip(0..).collect(),
             began: Instant::now(),
             reused_calls: 0,
-            reused_tools: BTreeSet::new(),
+            reused_tools: Vec::new(),
             unit,
             lines: 0,
             failed_lines: 0,
@@ -66,8 +66,10 @@ impl Tally {
     pub(super) fn count(&mut self, event: &Event<'_>) -> Option<&Row> {
         if let EventKind::CallReused { name } = event.kind {
             self.reused_calls += 1;
-            if self.reused_tools.len() <= LISTED_TOOLS && !self.reused_tools.contains(name) {
-                self.reused_tools.insert(name.to_owned());
+            if self.reused_tools.len() <= LISTED_TOOLS
+                && let Err(place) = self.reused_tools.binary_search_by(|it| it.as_str().cmp(name))
+            {
+                self.reused_tools.insert(place, name.to_owned());
             }
         }
         let number = self.number(event.session?);

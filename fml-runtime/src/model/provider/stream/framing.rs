@@ -30,7 +30,8 @@ impl Framing {
             let limit = NonZeroUsize::new(MAX_REPLY_BYTES)?;
             return Some(Self::ServerSentEvents(SseDecoder::with_limit(limit)));
         }
-        let is_lines = may_be_lines && serde_json::from_slice::<IgnoredAny>(line).is_ok();
+        let is_lines = may_be_lines
+            && serde_json::from_str::<IgnoredAny>(&String::from_utf8_lossy(line)).is_ok();
         is_lines.then(|| Self::Lines(Vec::new()))
     }
 
