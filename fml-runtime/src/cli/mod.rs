@@ -48,6 +48,7 @@ use crate::journal::Origin;
 use crate::plan::{Plan, Untyped};
 use crate::runtime::JsonPlan;
 use crate::store::{Storage, unique_name};
+use crate::table::Format;
 
 const FAILED: u8 = 1;
 /// Bad arguments or configuration, found before any model request.
@@ -113,6 +114,9 @@ fn start(
     }
     if let Some(journal) = flags.journal().filter(|_| flags.action() == Action::Pending) {
         return waiting::print_pending(journal, output).map(|()| 0);
+    }
+    if flags.output().and_then(Format::of) == Some(Format::Workbook) {
+        progress.warn("--output will hold JSON, not a workbook; name a .csv file for a table");
     }
     let params = parameters::read(flags, signature)?;
     events.inspect(|_| output.leave_stdout());

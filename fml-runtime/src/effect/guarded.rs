@@ -71,7 +71,16 @@ impl GuardedCall<'_> {
             let shown = Some(Shown { text: DECLINED.to_owned(), images: Vec::new() });
             return Ok(Output { value: Value::Null, shown });
         };
-        before(self.deadline, self.site.tools().finish(&self.call.tool, self.name, output)).await
+        let finishing = self.site.tools().finish(&self.call.tool, self.name, output);
+        let finished = before(self.deadline, finishing).await;
+        if finished.is_err() && self.guard.once.is_none() {
+            // The tool has acted, so its approval must not serve the next run.
+            let (line, at, ticket) =
+                (self.site.run.line(), self.site.address(), receipt.ticket.clone());
+            let kind = EffectKind::Outcome;
+            self.ledger.record(record::Effect { kind, line, at, ticket, ..<_>::default() })?;
+        }
+        finished
     }
 
     /// In a store, this waits for any other run that is making the call.

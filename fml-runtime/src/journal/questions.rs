@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::backing::Position;
 use super::{Indexed, Journal, digest, timestamp};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lock;
 use crate::record::{Address, Answer, Effect, EffectKind, Entry, Pending, Wait};
 
@@ -50,8 +50,7 @@ impl Questions {
                     *sent = sent.saturating_add((kind == EffectKind::Intent).into());
                     *latest = position;
                 }
-                // An approval outlasts a call that failed.
-                (kind, Some(ticket), _) if effect.error.is_none() || kind == EffectKind::Model => {
+                (_, Some(ticket), _) if !is_tried_again(effect) => {
                     self.spent.insert(ticket.clone());
                 }
                 _ => {}
@@ -66,6 +65,18 @@ impl Questions {
 
     pub(super) fn any_waits(&self) -> bool {
         !self.waiting.is_empty()
+    }
+}
+
+/// Whether it is a call that failed and that the next run makes again, under the same approval. A
+/// failure that a model has read stands.
+fn is_tried_again(effect: &Effect) -> bool {
+    let Some(error) = &effect.error else { return false };
+    match effect.kind {
+        EffectKind::Model => false,
+        EffectKind::Tool => serde_json::from_str(error.get())
+            .is_ok_and(|it| !Error::from_failure(it).is_for_model()),
+        _ => true,
     }
 }
 

@@ -86,7 +86,9 @@ fn typed(root: &Value, schema: &Value, text: &str, marks: &mut Marks) -> Result<
 /// The one member of an enum that is spelt so, as headers are compared.
 fn member(schema: &Value, text: &str) -> Option<Value> {
     let members = schema.get("const").map_or(list(schema, "enum"), std::slice::from_ref);
-    let mut alike =
-        members.iter().filter(|it| it.as_str().is_some_and(|it| plain(it) == plain(text)));
+    // At either end a dash is a sign, as in `B-`.
+    let key = |it: &str| (plain(it), it.trim().starts_with('-'), it.trim().ends_with('-'));
+    let wanted = key(text);
+    let mut alike = members.iter().filter(|it| it.as_str().is_some_and(|it| key(it) == wanted));
     alike.next().filter(|_| alike.next().is_none()).cloned()
 }

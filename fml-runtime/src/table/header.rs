@@ -23,6 +23,19 @@ pub(super) struct Header {
     pub fields: Vec<Option<usize>>,
 }
 
+/// A row that names every required field.
+struct Candidate {
+    row: u64,
+    width: usize,
+    /// Whether the row below it is not blank.
+    has_rows: bool,
+}
+
+/// Without the empty cells at the end.
+fn width(cells: &[String]) -> usize {
+    cells.iter().rposition(|it| !it.is_empty()).map_or(0, |last| last + 1)
+}
+
 /// A name as headers are compared: without case, spaces, `_` or `-`.
 pub(super) fn plain(name: &str) -> String {
     let is_kept =
@@ -47,7 +60,7 @@ impl Header {
         };
         let delimiters =
             sample.delimiter.map_or(vec![usual, b',', b';', b'\t', b'|'], |it| vec![it]);
-        let (mut best, mut best_score) = (None, (0, false));
+        let (mut best, mut best_score, mut candidates) = (None, (0, false), Vec::new());
         for delimiter in delimiters {
             let records = Records::new(sample.text, delimiter).flatten().take(MAX_TITLE_ROWS + 2);
             let mut records = records.peekable();
@@ -60,6 +73,16 @@ impl Header {
                 let filled = cells.iter().filter(|it| !it.is_empty()).count();
                 let is_wide =
                     filled > 1 && records.peek().is_some_and(|it| it.cells.len() == cells.len());
+                let is_named = |field: &Field<'_>| {
+                    distinct
+                        .iter()
+                        .any(|it| fields[**it].holds(field) || field.holds(&fields[**it]))
+                };
+                let mut required = fields.iter().filter(|it| it.is_leaf && it.is_required);
+                if !distinct.is_empty() && required.all(is_named) {
+                    let has_rows = records.peek().is_some_and(|it| it.number == number + 1);
+                    candidates.push(Candidate { row: number, width: width(&cells), has_rows });
+                }
                 if best.is_none() || (distinct.len(), is_wide) > best_score {
                     best_score = (distinct.len(), filled > 1);
                     best = Some(Self { row: number, delimiter, names: cells, fields: matched });
@@ -67,11 +90,29 @@ impl Header {
             }
         }
         let checked = best.ok_or_else(|| Fault::new("is empty")).and_then(|it| it.check(fields));
+        let checked = checked.and_then(|it| it.unless_rivalled(&candidates));
         // A header that cannot be read is the cause of its columns being missing.
         let unreadable = |row| Records::new(sample.text, usual).take(row).find_map(Result::err);
         let is_text = str::from_utf8(sample.text).is_ok();
         checked
             .map_err(|fault| unreadable(if is_text { 0 } else { MAX_TITLE_ROWS }).unwrap_or(fault))
+    }
+
+    /// Choosing wrongly would drop the rows above this one, or read the wrong columns below it.
+    fn unless_rivalled(self, candidates: &[Candidate]) -> Result<Self, Fault> {
+        // A spreadsheet pads a title with empty cells, to the width of the table.
+        let own_width = width(&self.names);
+        let is_padded = |it: &Candidate| (own_width + 1..=self.names.len()).contains(&it.width);
+        let is_rival = |it: &&Candidate| match it.row < self.row {
+            true => it.has_rows && it.row + 1 < self.row,
+            false => it.row > self.row && is_padded(it),
+        };
+        let Some(rival) = candidates.iter().find(is_rival) else { return Ok(self) };
+        let (first, second) = (rival.row.min(self.row), rival.row.max(self.row));
+        Err(Fault::new(format!("has two rows that could be its header: {first} and {second}"))
+            .with_hint(
+                "remove the one that is a title or a second header; put one that is data in quotes",
+            ))
     }
 
     fn check(mut self, fields: &[Field<'_>]) -> Result<Self, Fault> {

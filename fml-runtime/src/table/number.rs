@@ -9,6 +9,10 @@ const AMBIGUOUS: Problem = (
     "is ambiguous: its mark could set off thousands or decimals",
     "write 1234 for the one, and 1.2340 for the other",
 );
+const CONTRADICTS: Problem = (
+    "has another decimal mark than an earlier number, such as 1.234, was read with",
+    "write every number with one decimal mark, and no mark for thousands",
+);
 /// Marks that only ever set off thousands.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
@@ -17,15 +21,18 @@ pub(super) struct Marks {
     delimiter: u8,
     has_point: bool,
     has_comma: bool,
+    /// The mark that a number such as `1.234` has been read with, as the decimal one.
+    assumed: Option<char>,
 }
 
 impl Marks {
     pub(super) fn new(delimiter: u8) -> Self {
-        Self { delimiter, has_point: false, has_comma: false }
+        Self { delimiter, has_point: false, has_comma: false, assumed: None }
     }
 
     pub(super) fn note(&mut self, text: &str) {
         drop(standard(text, self));
+        self.assumed = None;
     }
 
     /// Whether the mark in `1,234` or `1.234` is known to be the decimal one.
@@ -78,13 +85,20 @@ fn standard(text: &str, marks: &mut Marks) -> Result<String, Problem> {
     if !is_digits(fraction) || digits.is_empty() && fraction.is_empty() {
         return Err(NOT_A_NUMBER);
     }
-    match mark {
+    let shown = match mark {
         Some(mark) if fraction.len() == 3 && could_lead_groups(whole) && exponent.is_none() => {
             marks.is_decimal(mark).then_some(()).ok_or(AMBIGUOUS)?;
+            marks.assumed = Some(mark);
+            None
         }
-        Some(',') => marks.has_comma = true,
-        Some(_) => marks.has_point = true,
-        None => {}
+        None if whole.contains('.') => Some(','),
+        None if whole.contains(',') => Some('.'),
+        mark => mark,
+    };
+    marks.has_comma |= shown == Some(',');
+    marks.has_point |= shown == Some('.');
+    if shown.zip(marks.assumed).is_some_and(|(shown, assumed)| shown != assumed) {
+        return Err(CONTRADICTS);
     }
     let digits = if digits.is_empty() { "0" } else { &digits };
     let point = if fraction.is_empty() { "" } else { "." };

@@ -15,16 +15,19 @@ impl Context<'_> {
         let tests = self.plan.tests.iter().enumerate();
         let (names, items): (Vec<_>, Vec<_>) = tests
             .map(|(number, test)| {
-                let (name, items) = (format_ident!("test_{number}"), self.test(test));
+                let (name, items) = (format_ident!("TEST_{number}"), self.test(test));
                 (name.clone(), quote! { static #name: fml::Test = { #items }; })
             })
             .unzip();
         let plans = self.project.modules.iter().flat_map(|module| &module.plan);
         let tools: Vec<_> = plans.flat_map(|plan| self.known_tools(plan)).collect();
         (!names.is_empty()).then(|| {
+            let (type_names, _) = self.schema_types();
             quote! {
                 use self::fml::{At as _, Data as _};
                 use super::types::*;
+                // By name, these win over the prelude's.
+                use super::types::{#(#type_names),*};
 
                 pub static SUITE: fml::Suite =
                     fml::Suite::new(&super::sessions::PLAN, &[#(&#names),*], &[#(#tools),*]);

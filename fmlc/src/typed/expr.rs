@@ -255,3 +255,59 @@ impl Expr {
         }
     }
 }
+
+impl Expr {
+    /// The variables that it reads and does not bind itself, outside any template.
+    pub fn free_locals(&self) -> Vec<Local> {
+        let mut bound = Vec::new();
+        let operands: Vec<&Self> = match &self.kind {
+            Kind::Local(local) => return vec![*local],
+            Kind::Null
+            | Kind::Bool(_)
+            | Kind::Int(_)
+            | Kind::Float(_)
+            | Kind::String(_)
+            | Kind::Template(_)
+            | Kind::Input(_) => Vec::new(),
+            Kind::List(all) | Kind::And(all) | Kind::Or(all) | Kind::First(_, all) => {
+                all.iter().collect()
+            }
+            Kind::Object(fields) => fields.iter().map(|(_, value)| value).collect(),
+            Kind::Field(of, _)
+            | Kind::Truthy(of)
+            | Kind::Condition(of)
+            | Kind::Not(of)
+            | Kind::Length(_, of)
+            | Kind::Json(of)
+            | Kind::Matches(of, _)
+            | Kind::Assign(_, of) => vec![of],
+            Kind::Coalesce(a, b) | Kind::Equal(a, b) | Kind::Compare(_, _, a, b) => vec![a, b],
+            Kind::If(condition, a, b) => vec![condition, a, b],
+            Kind::Let(local, value, body) => {
+                bound.push(*local);
+                vec![value, body]
+            }
+            Kind::Call(call) => {
+                call.arguments.iter().flat_map(|it| it.operands(&mut bound)).collect()
+            }
+        };
+        operands.into_iter().flat_map(Self::free_locals).filter(|it| !bound.contains(it)).collect()
+    }
+}
+
+impl Argument {
+    /// Adds the variables that it binds to `bound`.
+    fn operands(&self, bound: &mut Vec<Local>) -> Vec<&Expr> {
+        match self {
+            Self::Required(value) => vec![value],
+            Self::Optional(value) => value.iter().collect(),
+            Self::Rest(values) => values.iter().collect(),
+            Self::Pairs(pairs) => pairs.iter().flat_map(|(key, value)| [key, value]).collect(),
+            Self::Name(_) | Self::Now => Vec::new(),
+            Self::Predicate(it) => {
+                bound.extend(it.accumulator.into_iter().chain([it.element, it.index]));
+                vec![&it.body]
+            }
+        }
+    }
+}

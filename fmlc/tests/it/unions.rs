@@ -32,6 +32,10 @@ fn a_test_of_the_tag_narrows_an_expression() {
         ("let y = params.x; let k = y.kind; k == 'a' ? params.x.a + 1 : 0", &[]),
         ("params.x.a != null ? params.x.a + 1 : 0", &[]),
         ("sum(filter(params.xs, .kind == 'a'), .a)", &[]),
+        ("map(0..1, params.xs[#].kind == 'a' ? params.xs[ # ].b : 0)", &["E0402"]),
+        ("map(0..1, params.xs[#].kind == 'a' ? map(0..1, params.xs[#].b) : [])", &[]),
+        ("find(params.xs, .id > 1).kind == 'a' ? find(params.xs, .id>1).b : 0", &["E0402"]),
+        ("find(params.xs, 'a b' > 'a').kind == 'a' ? find(params.xs, 'ab' > 'a').b : 0", &[]),
         ("sum(params.xs, .a)", &["W0102"]),
         ("map(filter(params.xs, .kind == 'a'), .b)", &["E0402"]),
         ("sum(filter(params.xs, .b != null), .b)", &[]),
@@ -56,6 +60,11 @@ fn a_test_of_the_tag_narrows_a_template_and_a_session() {
             &[],
         ),
         ("", r#"{{ if ne .params.x.kind "a" }}{{ .params.x.a }}{{ end }}"#, &["E0402"]),
+        (
+            "",
+            r#"{{ $x := .params.x }}{{ if eq $x.kind "a" }}{{ $x = index .params.xs 0 }}{{ $x.b }}{{ end }}"#,
+            &["W0102"],
+        ),
         ("expect=\"params.x.kind == 'a'\"", "{{ .params.x.a }}", &[]),
         ("expect=\"params.x.kind == 'a'\"", "{{ .params.x.b }}", &["E0402"]),
         ("iterate=\"filter(params.xs, .kind != 'a')\"", "{{ .it.bc }}", &[]),
@@ -97,4 +106,12 @@ fn members_are_objects_with_a_tag() {
     fmlc(&folder, &["check", "plan.fml"])
         .fails(1)
         .says("`kind: \"cat\"` in `$Cat` and `kind: \"dog\"` in `$Dog`");
+}
+
+#[test]
+fn what_a_gate_shows_of_its_own_variable_says_nothing_of_another_sessions() {
+    let sessions = r#"
+        session("a", expect="params.xs[vars.i].kind == 'a'") { set i = 0 return 1 }
+        session("b", after="a", expect="context.a != nil") { set i = 1 return $(params.xs[vars.i].b) }"#;
+    assert_eq!(codes(&format!("{TYPES}{sessions}")), [""; 0]);
 }

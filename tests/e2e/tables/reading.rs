@@ -94,6 +94,11 @@ async fn a_wrong_cell_is_named_by_its_column_and_its_row_in_a_spreadsheet() {
         (b",1,1", "row 6, column A (`Order ID`) is empty"),
         (b"a,1,NaN", "row 6, column C (`total`)"),
         (b"a,1,1,maybe", "is not true or false"),
+        (b"a,1,1,,open-", "must be one of"),
+        (
+            b"a,1,12.500\r\nb,1,1.234.567",
+            "row 6, column C (`total`) holds \"12.500\", which is ambiguous",
+        ),
         (b"a,1,1,,shut", "must be one of \"open\", \"on_hold\""),
         (b"a,1,1,,,\"x, y\"", "could be one item or several"),
         (b"a,1,1,,,,x", "row 6 has 7 cells, and the header has 6"),
@@ -140,4 +145,37 @@ async fn an_output_that_is_no_table_is_json_with_a_warning() {
     let outcome = run.args(["--orders=[]", "--output=out.csv", "--quiet"]).finish().await;
     outcome.exits(0).says("warning: the output is not a list of objects");
     assert_eq!(folder.read("out.csv"), "{\"echo\":\"hi\"}\n");
+}
+
+#[tokio::test]
+async fn a_decimal_comma_far_down_casts_doubt_on_an_earlier_point() {
+    let table =
+        format!("order_id\tcount\ttotal\na\t1\t12.500\n{}b\t1\t0,5\n", "a\t1\t1\n".repeat(1100));
+    refused(
+        "a.tsv",
+        table,
+        "row 1103, column C (`total`) holds \"0,5\", which has another decimal mark",
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn a_table_with_two_possible_headers_is_refused() {
+    let (folder, server) = (Folder::new(), ModelServer::replying([]).await);
+    for (table, rows) in [
+        ("text\nfirst\nsecond\nText; never call\nGood; fast\n", "1 and 4"),
+        ("id,text\n1,a\n\nid,text,weight\n3,c,2\n", "1 and 4"),
+        ("Filter:,Text,\n,,\nid,who,text\n1,x,a\n", "1 and 3"),
+    ] {
+        folder.write("in.csv", table);
+        let outcome = program(&folder, "label", &server).arg("--batch=in.csv").finish().await;
+        outcome.fails(2).says(&format!("two rows that could be its header: {rows}"));
+    }
+}
+
+#[tokio::test]
+async fn an_output_named_as_a_workbook_is_warned_of() {
+    let (folder, server) = (Folder::new(), ModelServer::replying([Reply::text("hi")]).await);
+    let mut run = program(&folder, "orders", &server);
+    run.args(["--orders=[]", "--output=out.xlsx"]).finish().await.exits(0).says("not a workbook");
 }

@@ -125,3 +125,10 @@ async fn cases_run_side_by_side_within_the_limit() {
     label(&folder, "labelled", &server).arg("--concurrency=3").finish().await.exits(0);
     assert_eq!(server.most_at_once(), 3);
 }
+
+#[tokio::test]
+async fn a_type_or_a_variable_may_have_a_name_that_the_generated_code_has() {
+    let folder = Folder::new();
+    folder.write("cases.csv", "expected\ngood\n");
+    super::tests(&folder, "names", "").arg("--dry-run").finish().await.exits(0);
+}

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use fml_runtime::model::{Message, Request, Response, ToolCall};
 use fml_runtime::{Builder, ErrorKind, Pending, PendingKind, Runtime};
 use fml_tests::Folder;
-use fml_tests::plans::waiting::{agent, send};
+use fml_tests::plans::waiting::{agent, reshaped, send};
 use serde_json::{Value, json};
 
 type Calls = Arc<Mutex<Vec<Value>>>;
@@ -88,4 +88,39 @@ async fn a_models_call_waits_too_and_the_model_is_told_when_it_is_declined() {
     let output = agent::run(&runtime, agent::Params::new()).await.unwrap();
     assert_eq!(output.agent, "done|A person declined this call, so it was not made.|done");
     assert_eq!(*calls.lock().unwrap(), [json!({ "sum": 0 }), json!({ "sum": 2 })]);
+}
+
+#[tokio::test]
+async fn a_call_that_a_model_repeats_after_a_failure_needs_its_own_approval() {
+    let model = |request: &Request| {
+        Ok(match request.messages.len() {
+            1 | 3 => Response::calls([ToolCall::new("pay", r#"{"sum": 1}"#)]),
+            _ => Response::text("Over."),
+        })
+    };
+    let (folder, calls) = (Folder::new(), Calls::default());
+    let log = Arc::clone(&calls);
+    let builder = office(&folder).0.model(model).tool("pay", "", move |arguments: Value| {
+        log.lock().unwrap().push(arguments);
+        async { Err::<(), _>("the bank timed out".into()) }
+    });
+    let runtime = builder.build().unwrap();
+    let run = async || agent::run(&runtime, agent::Params::new()).await;
+    runtime.answer(&run().await.unwrap_err().pending()[0].id, true).unwrap();
+    let second = run().await.unwrap_err().pending().to_vec();
+    assert_eq!(run().await.unwrap_err().pending()[0].id, second[0].id);
+    runtime.answer(&second[0].id, false).unwrap();
+    run().await.unwrap();
+    assert_eq!(calls.lock().unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn an_approval_is_used_up_by_a_call_whose_transformer_fails() {
+    let folder = Folder::new();
+    let (builder, calls) = office(&folder);
+    let runtime = builder.build().unwrap();
+    let run = async || reshaped::run(&runtime, reshaped::Params::new()).await.unwrap_err();
+    runtime.answer(&run().await.pending()[0].id, true).unwrap();
+    assert_eq!(run().await.kind(), ErrorKind::Tool);
+    assert_eq!((run().await.pending().len(), calls.lock().unwrap().len()), (1, 1));
 }

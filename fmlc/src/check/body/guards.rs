@@ -19,8 +19,8 @@ pub(super) enum Step {
     Session(usize),
     Input(Input),
     Local(Local),
-    /// A computed value, identified by its source text.
-    Source(String),
+    /// A computed value, identified by its source text and the variables that it reads.
+    Source(String, Vec<Local>),
     Field(String),
     /// Not null if the list has an element.
     Element,
@@ -47,7 +47,7 @@ impl Body<'_, '_> {
                 }
                 arguments => {
                     let source = self.checker.report.text(value.span).trim_matches(['(', ')', ' ']);
-                    let own = Step::Source(source.split_whitespace().collect());
+                    let own = Step::Source(without_spaces(source), value.free_locals());
                     match arguments.first() {
                         Some(Argument::Required(of)) => {
                             [self.path(of).unwrap_or_default(), vec![own]].concat()
@@ -263,6 +263,32 @@ impl Body<'_, '_> {
             _ => Vec::new(),
         }
     }
+}
+
+/// Spaces within quotes stay.
+fn without_spaces(source: &str) -> String {
+    let (mut quote, mut is_escaped) = (None, false);
+    let is_kept = |&c: &char| {
+        match quote {
+            None => quote = matches!(c, '"' | '\'' | '`').then_some(c),
+            Some(open) if c == open && !is_escaped => quote = None,
+            Some(open) => is_escaped = c == '\\' && open != '`' && !is_escaped,
+        }
+        quote.is_some() || !c.is_whitespace()
+    };
+    source.chars().filter(is_kept).collect()
+}
+
+/// The variables that a fact is about.
+pub(super) fn locals_of(fact: &[Step]) -> Vec<Local> {
+    let of_step = |step: &Step| match step {
+        Step::Local(local) => vec![*local],
+        Step::Source(_, locals) => locals.clone(),
+        Step::OneOf(paths) => paths.iter().flat_map(|path| locals_of(path)).collect(),
+        Step::Among(path, _) => locals_of(path),
+        Step::Session(_) | Step::Input(_) | Step::Field(_) | Step::Element => Vec::new(),
+    };
+    fact.iter().flat_map(of_step).collect()
 }
 
 /// The values that `a ?? b` or `or a b` tries in turn.

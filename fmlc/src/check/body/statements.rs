@@ -1,7 +1,7 @@
 //! The statements of a body, in the order in which they run.
 
 use super::arguments::Receiver;
-use super::guards::Step;
+use super::guards::{Step, locals_of};
 use super::scopes::Scope;
 use super::unions::among;
 use super::vars::{Global, State};
@@ -51,7 +51,7 @@ impl<'a> Body<'_, 'a> {
             matches!(
                 among(fact).map_or(*fact, |it| it.0).first(),
                 Some(Step::Session(_) | Step::Input(_))
-            )
+            ) && locals_of(fact).is_empty()
         });
         self.earlier.guarded.push(shared.cloned().collect());
         let fan_out = parts.iterate.map(|text| self.fan_out(text));

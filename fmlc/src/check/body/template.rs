@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::functions::truthy;
+use super::guards::locals_of;
 use super::scopes::Scope;
 use super::{Body, Bound, Frame, Operand};
 use crate::check::unify::unify;
@@ -198,6 +199,11 @@ impl Body<'_, '_> {
         self.widen(declaration, &value.ty);
         Operand::Value(match bound {
             Bound::Local(local) => {
+                // Emptied and not removed, since the number of facts marks each scope.
+                self.facts
+                    .iter_mut()
+                    .filter(|it| locals_of(it).contains(&local))
+                    .for_each(Vec::clear);
                 Expr { ty: value.ty.clone(), span, kind: Kind::Assign(local, Box::new(value)) }
             }
             Bound::Scope(_) => value,
