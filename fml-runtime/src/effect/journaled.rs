@@ -41,8 +41,11 @@ pub(super) async fn perform<E: Effect>(
         return Err(Error::interrupted());
     }
     let earlier = match find(ledger, site, &entry, &effect)? {
-        Some(found) if is_done_again(ledger, site, &effect, &found).await => found.outcome.ok(),
-        Some(found) => return reuse(ledger, found, receipt),
+        Some(found) if is_done_again(ledger, site, &effect, &found).await => Some(found),
+        Some(found) => {
+            use_up_calls(ledger, site, &found.entry.calls, &entry, effect.sharers())?;
+            return reuse(ledger, found, receipt);
+        }
         None if ledger.journal.mode == Mode::Replay => {
             let miss = missing(&ledger.journal, site, &entry, &masked_request(site, &effect));
             #[cfg(feature = "test")]
@@ -57,7 +60,12 @@ pub(super) async fn perform<E: Effect>(
     let (secrets, started) = (&site.run.secrets, SystemTime::now());
     let outcome = effect.run_live(site, receipt).await;
     match &outcome {
-        Ok(same) if earlier.is_some() && earlier == serde_json::to_value(same).ok() => {
+        Ok(now)
+            if let Some(Found { entry, outcome: Ok(then), position, .. }) = &earlier
+                && entry.calls == receipt.calls
+                && serde_json::to_value(now).is_ok_and(|now| now == *then) =>
+        {
+            position.inspect(|it| ledger.journal.note_unchanged(*it));
             return outcome;
         }
         Err(error) if error.is_waiting() => return outcome,
@@ -69,10 +77,29 @@ pub(super) async fn perform<E: Effect>(
     entry.ended = Some(timestamp(SystemTime::now()));
     (entry.model, entry.usage, entry.cost) = (receipt.model.clone(), receipt.usage, receipt.cost);
     entry.retries = Some(receipt.retries).filter(|retries| *retries > 0);
-    entry.repeatable = receipt.repeatable;
+    (entry.repeatable, entry.calls) = (receipt.repeatable, std::mem::take(&mut receipt.calls));
     entry.ticket = receipt.ticket.take();
     receipt.position = ledger.record(entry)?;
     ledger.journal.commit().await.and(outcome)
+}
+
+/// A script that is reused makes no calls, and their entries must not go to a later script.
+fn use_up_calls(
+    ledger: &Ledger,
+    site: Site<'_>,
+    hashes: &[String],
+    script: &record::Effect,
+    sharers: Sharers,
+) -> Result<()> {
+    for hash in hashes {
+        let (kind, line, step) = (EffectKind::ScriptCall, script.line, script.step);
+        let (at, hash) = (script.at.clone(), hash.clone());
+        let mut call = record::Effect { kind, line, at, step, hash, ..<_>::default() };
+        call.owner = Some(ledger.owner(&call, site.elements()));
+        let accept = |found: record::Effect, _| found.error.is_none().then_some(found.hash);
+        ledger.claim(&call, site.sharers(sharers), &accept)?;
+    }
+    Ok(())
 }
 
 /// The outcome if the journal has it. Nothing happens if not.

@@ -129,6 +129,8 @@ struct Receipt {
     retries: u32,
     /// Whether a script made a call that can be repeated.
     repeatable: bool,
+    /// The hashes of the calls that a script made.
+    calls: Vec<String>,
     /// The question whose answer it has used up.
     ticket: Option<String>,
     /// Where its entry is.

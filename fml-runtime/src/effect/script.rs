@@ -3,6 +3,7 @@
 
 use std::future::pending;
 use std::pin::pin;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use futures_util::FutureExt;
@@ -10,24 +11,25 @@ use futures_util::future::{BoxFuture, Either, select};
 use serde_json::Value;
 use tokio::sync::SetOnce;
 
-use super::Site;
 use super::tool::{Arguments, Call, Callee};
+use super::{Effect, Receipt, Site};
 use crate::error::{Error, ErrorKind, Result};
+use crate::journal::hash;
+use crate::lock;
 use crate::tool::ToolError;
 
-/// Sets `repeatable` if any of its calls can be repeated. Boxed, because a script is an effect that
-/// has effects.
+/// Notes its calls on the `receipt`. Boxed, because a script is an effect that has effects.
 pub(super) fn run<'a>(
     site: Site<'a>,
     step: u32,
     label: &'a str,
     code: &'static str,
     Arguments { value: input, is_constant, .. }: Arguments,
-    repeatable: &'a mut bool,
+    receipt: &'a mut Receipt,
 ) -> BoxFuture<'a, Result<Value>> {
     Box::pin(async move {
         let (calls, ending) = (AtomicU32::new(0), &SetOnce::new());
-        let repeats = &AtomicBool::new(false);
+        let (repeats, hashes) = (&AtomicBool::new(false), &Mutex::new(Vec::new()));
         let call = |name: String, value: Value| {
             let callee = Callee::Scripted(calls.fetch_add(1, Ordering::Relaxed));
             async move {
@@ -36,6 +38,9 @@ pub(super) fn run<'a>(
                 let arguments = Arguments::from(value).or_constant(is_constant);
                 let call =
                     Call { callee, name: &name, arguments, step, expected: None, deadline: None };
+                if site.run.ledger.is_some() {
+                    lock(hashes).push(hash(&call.request(site)));
+                }
                 match call.perform(site).await {
                     // The run is ending, or a server is down. A script that caught this would give a wrong result.
                     Err(error) if !error.is_for_model() => {
@@ -52,7 +57,8 @@ pub(super) fn run<'a>(
             Either::Left((result, _)) => result.map_err(Error::from),
             Either::Right((error, _)) => Err(error.clone()),
         };
-        *repeatable = repeats.load(Ordering::Relaxed);
+        receipt.repeatable = repeats.load(Ordering::Relaxed);
+        receipt.calls = std::mem::take(&mut lock(hashes));
         result
     })
 }

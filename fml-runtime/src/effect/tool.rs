@@ -104,8 +104,7 @@ impl Call<'_> {
         let Self { callee, name, arguments, expected, step, deadline } = self;
         let offer = match callee {
             Callee::Script(code) => {
-                let script =
-                    script::run(site, step, name, code, arguments, &mut receipt.repeatable);
+                let script = script::run(site, step, name, code, arguments, receipt);
                 return before(deadline, script).await.map(Output::from);
             }
             Callee::Offered => site.session,

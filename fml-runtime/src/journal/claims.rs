@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::backing::Position;
 use super::index::{Index, Row, Slot, short_place};
 use crate::error::Result;
-use crate::record::{Digest, Effect};
+use crate::record::{Digest, Effect, EffectKind};
 
 /// With no more answers to a request than this, sorting them again is cheaper than keeping them.
 const FEW_ANSWERS: usize = 32;
@@ -108,7 +108,7 @@ impl Claims {
         for likeness in preferences {
             let mut has_failed = false;
             while let Some(row @ (_, _, answer)) = pool.pop(likeness) {
-                if !self.is_free(row, index, claimant) {
+                if !self.is_free(row, index, claimant) || is_replaced(row, index, claimant) {
                     continue;
                 }
                 let Some(value) = accept(answer.position)? else {
@@ -140,6 +140,18 @@ impl Claims {
         };
         !self.used.contains(&row.2.position) && !index.holder(row).is_some_and(is_another_here)
     }
+}
+
+/// Whether it is a call's result, and its holder has since been given a newer one by `--refresh`.
+fn is_replaced(row: Row, index: &Index, Claimant { wanted, request, .. }: &Claimant<'_>) -> bool {
+    use EffectKind::{Call, Script, ScriptCall, Tool};
+    let has_newer = |holder| {
+        let latest = index.in_slot(*request, holder).rfind(|it| !it.2.failed);
+        latest.is_some_and(|it| it.2.position > row.2.position)
+    };
+    matches!(wanted.kind, Call | Tool | Script | ScriptCall)
+        && wanted.once.is_none()
+        && index.holder(row).is_some_and(has_newer)
 }
 
 impl Claimant<'_> {

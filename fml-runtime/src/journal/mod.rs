@@ -18,6 +18,7 @@ mod runs;
 mod sharing;
 mod stored;
 
+use std::collections::HashSet;
 use std::io;
 use std::path::Path;
 use std::sync::Mutex;
@@ -59,6 +60,8 @@ pub(crate) struct Journal {
     pub is_durable: bool,
     /// Where the last entry of an earlier process is.
     loaded: Option<Position>,
+    /// The entries that `--refresh` has found to be still right.
+    unchanged: Mutex<HashSet<Position>>,
     state: Mutex<State>,
     link: Option<stored::Link>,
 }
@@ -102,12 +105,24 @@ impl Journal {
         })?;
         let state =
             Mutex::new(State { backing, index, sharing: Sharing::default(), has_run: false });
-        Ok(Self { name, mode, is_durable: true, loaded, state, link: None })
+        Ok(Self {
+            name,
+            mode,
+            is_durable: true,
+            loaded,
+            unchanged: Mutex::default(),
+            state,
+            link: None,
+        })
     }
 
-    /// Whether the entry was written since the journal was opened.
+    /// Whether the entry was written since the journal was opened, or found to be unchanged.
     pub(crate) fn is_recent(&self, position: Position) -> bool {
-        Some(position) > self.loaded
+        Some(position) > self.loaded || lock(&self.unchanged).contains(&position)
+    }
+
+    pub(crate) fn note_unchanged(&self, position: Position) {
+        lock(&self.unchanged).insert(position);
     }
 
     /// Adds an entry that has no owner, unless this is a replay.

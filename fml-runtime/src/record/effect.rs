@@ -71,6 +71,9 @@ pub(crate) struct Effect {
     /// Whether a script made a call that `--refresh` makes again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub repeatable: bool,
+    /// The hash of each call that a script made.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -57,3 +57,37 @@ async fn refresh_needs_a_journal_and_takes_no_flag_from_a_parameter() {
     world.folder.write("data/b", "");
     assert_eq!((list(&[]).await, list(&["--fml-refresh"]).await), (1, 2));
 }
+
+#[tokio::test]
+async fn a_new_round_takes_no_result_of_a_finished_script_and_none_that_was_refreshed_away() {
+    let world = World::new().await;
+    let run = async |flags: &[&str]| {
+        let mut command = world.program("poll");
+        command.args(["--journal=j", "--url", &world.url]).args(flags).finish().await
+    };
+    run(&[]).await.exits(3);
+    run(&["--refresh"]).await.exits(3);
+    let pending = world.program("poll").args(["--journal=j", "--pending"]).finish().await.json();
+    let before = world.count();
+    run(&[&format!("--answer={}=false", pending["id"].as_str().unwrap())]).await.exits(3);
+    assert_eq!(world.since(before), ["POST ", "GET "]);
+}
+
+#[tokio::test]
+async fn a_command_refreshes_a_call_once_however_many_passes_it_takes() {
+    use fml_tests::model_server::{Api, ModelServer, Reply};
+
+    let world = World::new().await;
+    let stamp = world.folder.path().join("stamp.txt");
+    let model = ModelServer::start(move |_| {
+        std::fs::remove_file(&stamp).unwrap();
+        Reply::text("said")
+    });
+    let model = model.await;
+    for text in ["--text=a", "--text=b"] {
+        let mut command = world.program("stamp");
+        command.envs(model.env()).env("FML_MODEL", Api::Anthropic.model());
+        command.args(["--journal=j", "--deferred", "--refresh", text]).finish().await.exits(0);
+        assert!(!world.folder.path().join("stamp.txt").exists(), "{text}");
+    }
+}
