@@ -2,7 +2,7 @@
 //! them the search for models, tools and resources.
 //!
 //! An effect is known by its [`Site`], its kind and its request. A scope's [`Responder`] decides
-//! whether it really happens, is taken from a journal or is pretended. Nothing above this module
+//! whether it really happens, is taken from a journal or is is_placeholder. Nothing above this module
 //! can tell which.
 
 #[cfg(feature = "cli")]
@@ -138,7 +138,7 @@ struct Receipt {
     reused: bool,
     /// Whether it is reused from an earlier pass of the same run, and so has been reported.
     repeated: bool,
-    pretended: bool,
+    is_placeholder: bool,
 }
 
 async fn perform<E: Effect>(
@@ -156,7 +156,7 @@ async fn perform<E: Effect>(
             Box::pin(journaled::perform(ledger, site, step, effect, receipt)).await
         }
         (None, Responder::Dry) if let Some(outcome) = effect.dry_outcome() => {
-            receipt.pretended = true;
+            receipt.is_placeholder = true;
             Ok(outcome)
         }
         (None, _) => effect.run_live(site, receipt).await,

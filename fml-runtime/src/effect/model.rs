@@ -67,7 +67,7 @@ impl Ask<'_> {
         let (mut receipt, has_schema) = (Receipt::default(), self.request.schema().is_some());
         let Self { setup, request, .. } = self;
         let reply = perform(site, step, self, &mut receipt).await?;
-        if receipt.pretended {
+        if receipt.is_placeholder {
             let model = setup.models.as_ref().and_then(|names| names.iter().next());
             let input_tokens = request.estimated_tokens();
             let cost =
@@ -75,7 +75,7 @@ impl Ask<'_> {
             site.emit(EventKind::Estimated { model, input_tokens, cost });
         }
         // A placeholder has the right shape, and cannot know a pattern or an assertion.
-        let accepted = receipt.pretended.then(|| match has_schema {
+        let accepted = receipt.is_placeholder.then(|| match has_schema {
             true => serde_json::from_str(&reply.text).unwrap_or_default(),
             false => reply.text.as_str().into(),
         });

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::tool::{Call, Callee};
 use super::{Receipt, Responder, RunContext, Scope, Setup, Site, notes, perform};
 use crate::error::{Error, ErrorKind, Result, Severity};
-use crate::journal::hash;
+use crate::journal::{Mode, hash};
 use crate::outline::{CallSite, Outline};
 use crate::schema::{Rules, conform, document};
 use crate::tool::{Output, Stubs};
@@ -62,11 +62,17 @@ impl Trial {
                 format!("`{}` needs an approval, and a test asks nobody", call.name),
                 "stub it: approvals count as given for a stubbed tool",
             )),
-            Some(tool) if !self.stubs.results.is_empty() && site.tools().calls_others(&tool) => {
+            Some(tool) if self.hides_stubs(site) && site.tools().calls_others(&tool) => {
                 call.make(site, receipt).await
             }
             _ => perform(site, call.step, call, receipt).await,
         }
+    }
+
+    /// Whether there are stubs to keep out of the journal. A replay writes nothing, and has no tools.
+    fn hides_stubs(&self, site: Site<'_>) -> bool {
+        let is_replay = site.run.ledger.as_ref().is_some_and(|it| it.journal.mode == Mode::Replay);
+        !is_replay && !self.stubs.results.is_empty()
     }
 
     /// What the result of a run that ended as waiting stands for.

@@ -27,8 +27,8 @@ pub(super) struct Header {
 struct Candidate {
     row: u64,
     width: usize,
-    /// Whether the row below it is not blank.
-    has_rows: bool,
+    /// The next row that is not blank.
+    next: Option<u64>,
 }
 
 /// Without the empty cells at the end.
@@ -80,8 +80,8 @@ impl Header {
                 };
                 let mut required = fields.iter().filter(|it| it.is_leaf && it.is_required);
                 if !distinct.is_empty() && required.all(is_named) {
-                    let has_rows = records.peek().is_some_and(|it| it.number == number + 1);
-                    candidates.push(Candidate { row: number, width: width(&cells), has_rows });
+                    let next = records.peek().map(|it| it.number);
+                    candidates.push(Candidate { row: number, width: width(&cells), next });
                 }
                 if best.is_none() || (distinct.len(), is_wide) > best_score {
                     best_score = (distinct.len(), filled > 1);
@@ -104,14 +104,14 @@ impl Header {
         let own_width = width(&self.names);
         let is_padded = |it: &Candidate| (own_width + 1..=self.names.len()).contains(&it.width);
         let is_rival = |it: &&Candidate| match it.row < self.row {
-            true => it.has_rows && it.row + 1 < self.row,
+            true => it.next.is_some_and(|next| next < self.row),
             false => it.row > self.row && is_padded(it),
         };
         let Some(rival) = candidates.iter().find(is_rival) else { return Ok(self) };
         let (first, second) = (rival.row.min(self.row), rival.row.max(self.row));
         Err(Fault::new(format!("has two rows that could be its header: {first} and {second}"))
             .with_hint(
-                "remove the one that is a title or a second header; put one that is data in quotes",
+                "remove a title or a second header; if one is data, name every column and put its cells in quotes",
             ))
     }
 

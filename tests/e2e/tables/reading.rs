@@ -164,7 +164,7 @@ async fn a_table_with_two_possible_headers_is_refused() {
     let (folder, server) = (Folder::new(), ModelServer::replying([]).await);
     for (table, rows) in [
         ("text\nfirst\nsecond\nText; never call\nGood; fast\n", "1 and 4"),
-        ("id,text\n1,a\n\nid,text,weight\n3,c,2\n", "1 and 4"),
+        ("id,text\n\n1,a\n\nid,text,weight\n3,c,2\n", "1 and 5"),
         ("Filter:,Text,\n,,\nid,who,text\n1,x,a\n", "1 and 3"),
     ] {
         folder.write("in.csv", table);

@@ -104,6 +104,8 @@ async fn a_stub_that_a_transformer_calls_stays_out_of_the_journal() {
         chain(&folder, &server, price).arg("--journal=j").finish().await.exits(0);
     }
     assert_eq!(server.prompts(), [7, 8].map(|it| format!("Price {it} for note.txt, seed 0.")));
+    let replay = chain(&folder, &server, 8).arg("--replay=j").finish().await;
+    assert_holds(&replay.exits(1).stdout, &["the call of \"fs_read\" is not in j"]);
 }
 
 #[tokio::test]

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use super::functions::truthy;
-use super::guards::locals_of;
+use super::guards::{Path, locals_of};
 use super::scopes::Scope;
+use super::unions::among;
 use super::{Body, Bound, Frame, Operand};
 use crate::check::unify::unify;
 use crate::check::{Symbol, SymbolKind};
@@ -200,10 +201,9 @@ impl Body<'_, '_> {
         Operand::Value(match bound {
             Bound::Local(local) => {
                 // Emptied and not removed, since the number of facts marks each scope.
-                self.facts
-                    .iter_mut()
-                    .filter(|it| locals_of(it).contains(&local))
-                    .for_each(Vec::clear);
+                let is_stale =
+                    |it: &&mut Path| among(it).is_some() && locals_of(it).contains(&local);
+                self.facts.iter_mut().filter(is_stale).for_each(Vec::clear);
                 Expr { ty: value.ty.clone(), span, kind: Kind::Assign(local, Box::new(value)) }
             }
             Bound::Scope(_) => value,
