@@ -10,7 +10,7 @@ use super::difference::missing;
 use super::{Effect, Receipt, Responder, Site};
 use crate::error::{Error, ErrorKind, Result};
 use crate::journal::{Ledger, Mode, Position, Sharers, hash, timestamp};
-use crate::record::{self, EffectKind};
+use crate::record::{self, EffectKind, InnerCall};
 use crate::secret::Secrets;
 
 /// An entry that can serve.
@@ -43,7 +43,7 @@ pub(super) async fn perform<E: Effect>(
     let earlier = match find(ledger, site, &entry, &effect)? {
         Some(found) if is_done_again(ledger, site, &effect, &found).await => Some(found),
         Some(found) => {
-            use_up_calls(ledger, site, &found.entry.calls, &entry, effect.sharers())?;
+            use_up_calls(ledger, site, &found.entry.calls, &entry)?;
             return reuse(ledger, found, receipt);
         }
         None if ledger.journal.mode == Mode::Replay => {
@@ -87,17 +87,17 @@ pub(super) async fn perform<E: Effect>(
 fn use_up_calls(
     ledger: &Ledger,
     site: Site<'_>,
-    hashes: &[String],
+    calls: &[InnerCall],
     script: &record::Effect,
-    sharers: Sharers,
 ) -> Result<()> {
-    for hash in hashes {
+    for InnerCall { hash, constant } in calls {
         let (kind, line, step) = (EffectKind::ScriptCall, script.line, script.step);
         let (at, hash) = (script.at.clone(), hash.clone());
         let mut call = record::Effect { kind, line, at, step, hash, ..<_>::default() };
         call.owner = Some(ledger.owner(&call, site.elements()));
-        let accept = |found: record::Effect, _| found.error.is_none().then_some(found.hash);
-        ledger.claim(&call, site.sharers(sharers), &accept)?;
+        let sharers = if *constant { Sharers::SameRun } else { Sharers::AnyRun };
+        // A failure that the script caught is its own too.
+        ledger.claim(&call, site.sharers(sharers), &|found, _| Some(found.hash))?;
     }
     Ok(())
 }

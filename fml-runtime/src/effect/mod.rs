@@ -129,8 +129,8 @@ struct Receipt {
     retries: u32,
     /// Whether a script made a call that can be repeated.
     repeatable: bool,
-    /// The hashes of the calls that a script made.
-    calls: Vec<String>,
+    /// The calls that a script finished.
+    calls: Vec<record::InnerCall>,
     /// The question whose answer it has used up.
     ticket: Option<String>,
     /// Where its entry is.

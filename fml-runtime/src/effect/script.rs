@@ -16,6 +16,7 @@ use super::{Effect, Receipt, Site};
 use crate::error::{Error, ErrorKind, Result};
 use crate::journal::hash;
 use crate::lock;
+use crate::record::InnerCall;
 use crate::tool::ToolError;
 
 /// Notes its calls on the `receipt`. Boxed, because a script is an effect that has effects.
@@ -29,7 +30,7 @@ pub(super) fn run<'a>(
 ) -> BoxFuture<'a, Result<Value>> {
     Box::pin(async move {
         let (calls, ending) = (AtomicU32::new(0), &SetOnce::new());
-        let (repeats, hashes) = (&AtomicBool::new(false), &Mutex::new(Vec::new()));
+        let (repeats, finished) = (&AtomicBool::new(false), &Mutex::new(Vec::new()));
         let call = |name: String, value: Value| {
             let callee = Callee::Scripted(calls.fetch_add(1, Ordering::Relaxed));
             async move {
@@ -38,16 +39,20 @@ pub(super) fn run<'a>(
                 let arguments = Arguments::from(value).or_constant(is_constant);
                 let call =
                     Call { callee, name: &name, arguments, step, expected: None, deadline: None };
-                if site.run.ledger.is_some() {
-                    lock(hashes).push(hash(&call.request(site)));
-                }
+                let noted = site.run.ledger.as_ref().map(|_| InnerCall {
+                    hash: hash(&call.request(site)),
+                    constant: call.arguments.is_constant,
+                });
                 match call.perform(site).await {
                     // The run is ending, or a server is down. A script that caught this would give a wrong result.
                     Err(error) if !error.is_for_model() => {
                         drop(ending.set(error));
                         pending().await
                     }
-                    result => result.map(|output| output.value).map_err(|error| to_throw(&error)),
+                    result => {
+                        lock(finished).extend(noted);
+                        result.map(|output| output.value).map_err(|error| to_throw(&error))
+                    }
                 }
             }
             .boxed()
@@ -58,7 +63,7 @@ pub(super) fn run<'a>(
             Either::Right((error, _)) => Err(error.clone()),
         };
         receipt.repeatable = repeats.load(Ordering::Relaxed);
-        receipt.calls = std::mem::take(&mut lock(hashes));
+        receipt.calls = std::mem::take(&mut lock(finished));
         result
     })
 }

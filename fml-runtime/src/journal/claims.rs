@@ -108,7 +108,7 @@ impl Claims {
         for likeness in preferences {
             let mut has_failed = false;
             while let Some(row @ (_, _, answer)) = pool.pop(likeness) {
-                if !self.is_free(row, index, claimant) || is_replaced(row, index, claimant) {
+                if !self.is_free(row, index, claimant) || self.is_replaced(row, index, claimant) {
                     continue;
                 }
                 let Some(value) = accept(answer.position)? else {
@@ -130,6 +130,19 @@ impl Claims {
         Ok(None)
     }
 
+    /// Whether it is a call's result, and its holder has since been given a newer one by `--refresh`.
+    fn is_replaced(&self, row: Row, index: &Index, claimant: &Claimant<'_>) -> bool {
+        use EffectKind::{Call, Script, ScriptCall, Tool};
+        let stands = |it: &Row| !it.2.failed || self.used.contains(&it.2.position);
+        let has_newer = |holder| {
+            let latest = index.in_slot(claimant.request, holder).rfind(stands);
+            latest.is_some_and(|it| it.2.position > row.2.position)
+        };
+        matches!(claimant.wanted.kind, Call | Tool | Script | ScriptCall)
+            && claimant.wanted.once.is_none()
+            && index.holder(row).is_some_and(has_newer)
+    }
+
     /// Whether the answer is unspent, and no other part of this run or batch had it last.
     fn is_free(&self, row: Row, index: &Index, claimant: &Claimant<'_>) -> bool {
         let own = claimant.wanted.owner.as_ref().map_or(&[][..], |it| &it.elements);
@@ -140,18 +153,6 @@ impl Claims {
         };
         !self.used.contains(&row.2.position) && !index.holder(row).is_some_and(is_another_here)
     }
-}
-
-/// Whether it is a call's result, and its holder has since been given a newer one by `--refresh`.
-fn is_replaced(row: Row, index: &Index, Claimant { wanted, request, .. }: &Claimant<'_>) -> bool {
-    use EffectKind::{Call, Script, ScriptCall, Tool};
-    let has_newer = |holder| {
-        let latest = index.in_slot(*request, holder).rfind(|it| !it.2.failed);
-        latest.is_some_and(|it| it.2.position > row.2.position)
-    };
-    matches!(wanted.kind, Call | Tool | Script | ScriptCall)
-        && wanted.once.is_none()
-        && index.holder(row).is_some_and(has_newer)
 }
 
 impl Claimant<'_> {

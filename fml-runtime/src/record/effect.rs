@@ -71,9 +71,9 @@ pub(crate) struct Effect {
     /// Whether a script made a call that `--refresh` makes again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub repeatable: bool,
-    /// The hash of each call that a script made.
+    /// Those that a script finished.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub calls: Vec<String>,
+    pub calls: Vec<InnerCall>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -88,6 +88,14 @@ pub(crate) struct Effect {
     /// The hash of the result or error as it was before secrets were taken out, if any were.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unmasked: Option<String>,
+}
+
+/// What finds the entry of a script's call.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct InnerCall {
+    pub hash: String,
+    /// Whether its arguments say nothing of whose it is.
+    pub constant: bool,
 }
 
 /// Whose answer an entry is, where requests are equal. No position is part of it.

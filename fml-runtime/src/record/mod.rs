@@ -21,7 +21,7 @@ mod waiting;
 pub(crate) use self::address::{Address, Segment};
 pub(crate) use self::batch::{BatchIntent, BatchOutcome};
 pub(crate) use self::cost::Cost;
-pub(crate) use self::effect::{Digest, Effect, EffectKind, Owner, Piece};
+pub(crate) use self::effect::{Digest, Effect, EffectKind, InnerCall, Owner, Piece};
 pub use self::entry::SessionState;
 pub(crate) use self::entry::{
     Attempt, Entry, FailedItem, Offer, PlanNote, Reuse, RunNote, SessionEnd, SessionNote, Text,

@@ -96,3 +96,25 @@ fn a_journal_that_this_program_holds_is_said_to_be_its_own() {
     drop(first);
     open("j").unwrap();
 }
+
+#[tokio::test]
+async fn a_reused_script_that_caught_a_failure_takes_no_call_of_a_later_one() {
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+    use fml_tests::plans::journal::caught;
+
+    let folder = fml_tests::Folder::new();
+    let counts = Arc::new([AtomicU32::new(0), AtomicU32::new(0)]);
+    let builder = fml_runtime::Runtime::builder().isolated().journal(folder.path().join("j"));
+    let builder = ["pay", "after"].into_iter().zip(0..).fold(builder, |builder, (name, number)| {
+        let counts = Arc::clone(&counts);
+        builder.tool(name, "", move |_: serde_json::Value| {
+            let is_first = counts[number].fetch_add(1, Relaxed) == 0;
+            async move { if is_first { Err("not yet".into()) } else { Ok("paid") } }
+        })
+    });
+    let runtime = builder.build().unwrap();
+    caught::run(&runtime, caught::Params::new()).await.unwrap_err();
+    caught::run(&runtime, caught::Params::new()).await.unwrap();
+    assert_eq!([0, 1].map(|it| counts[it].load(Relaxed)), [2, 2]);
+}
