@@ -2,7 +2,7 @@
 //! them the search for models, tools and resources.
 //!
 //! An effect is known by its [`Site`], its kind and its request. A scope's [`Responder`] decides
-//! whether it really happens, is taken from a journal or is is_placeholder. Nothing above this module
+//! whether it really happens, is taken from a journal or is made up. Nothing above this module
 //! can tell which.
 
 #[cfg(feature = "cli")]

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::tool::{Call, Callee};
 use super::{Receipt, Responder, RunContext, Scope, Setup, Site, notes, perform};
 use crate::error::{Error, ErrorKind, Result, Severity};
-use crate::journal::{Mode, hash};
+use crate::journal::hash;
 use crate::outline::{CallSite, Outline};
 use crate::schema::{Rules, conform, document};
 use crate::tool::{Output, Stubs};
@@ -71,8 +71,7 @@ impl Trial {
 
     /// Whether there are stubs to keep out of the journal. A replay writes nothing, and has no tools.
     fn hides_stubs(&self, site: Site<'_>) -> bool {
-        let is_replay = site.run.ledger.as_ref().is_some_and(|it| it.journal.mode == Mode::Replay);
-        !is_replay && !self.stubs.results.is_empty()
+        !site.run.scope.responder.is_replay() && !self.stubs.results.is_empty()
     }
 
     /// What the result of a run that ended as waiting stands for.

@@ -7,7 +7,6 @@ use std::sync::{Mutex, OnceLock};
 use serde_json::Value;
 
 use super::{Chat, Run, Top};
-use crate::effect::EventKind;
 use crate::lock;
 use crate::record::SessionState;
 
@@ -89,8 +88,7 @@ impl Run {
             (SessionState::Given, ("context", name)) => self.given.get(name),
             (SessionState::Given, (_, name)) => {
                 if !session.kept.has_warned.swap(true, Ordering::Relaxed) {
-                    let message = &format!("`vars.{name}` is null, because this session is given");
-                    self.site(number).emit(EventKind::Warning { message });
+                    self.warn_of_null_var(number, name);
                 }
                 None
             }

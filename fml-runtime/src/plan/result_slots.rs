@@ -50,9 +50,16 @@ impl ResultSlots<'_> {
                 );
                 return Err(Error::configuration(message).with_hint(hint));
             }
-            let message = &format!("`vars.{name}` is null, because this session is given");
-            run.site(*session).emit(EventKind::Warning { message });
+            run.warn_of_null_var(*session, name);
         }
         Ok(())
+    }
+}
+
+impl Run {
+    /// For a result of a session that is given, and so has made no call.
+    pub(super) fn warn_of_null_var(&self, session: usize, name: &str) {
+        let message = &format!("`vars.{name}` is null, because this session is given");
+        self.site(session).emit(EventKind::Warning { message });
     }
 }

@@ -32,6 +32,11 @@ impl Field<'_> {
         other.path.starts_with(&self.path)
     }
 
+    /// Whether either is the other, or a part of it.
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        self.holds(other) || other.holds(self)
+    }
+
     pub(super) fn is_number(&self, root: &Value) -> bool {
         let mut kinds = forms(root, &self.schemas).into_iter().flat_map(types);
         kinds.any(|kind| matches!(kind, "integer" | "number"))

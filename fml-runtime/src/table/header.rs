@@ -73,11 +73,8 @@ impl Header {
                 let filled = cells.iter().filter(|it| !it.is_empty()).count();
                 let is_wide =
                     filled > 1 && records.peek().is_some_and(|it| it.cells.len() == cells.len());
-                let is_named = |field: &Field<'_>| {
-                    distinct
-                        .iter()
-                        .any(|it| fields[**it].holds(field) || field.holds(&fields[**it]))
-                };
+                let is_named =
+                    |field: &Field<'_>| distinct.iter().any(|it| fields[**it].overlaps(field));
                 let mut required = fields.iter().filter(|it| it.is_leaf && it.is_required);
                 if !distinct.is_empty() && required.all(is_named) {
                     let next = records.peek().map(|it| it.number);
@@ -121,7 +118,7 @@ impl Header {
             .collect();
         let mut seen: Vec<(usize, &Field<'_>)> = Vec::new();
         for &(column, field) in &used {
-            let overlaps = |(_, it): &&(usize, &Field<'_>)| it.holds(field) || field.holds(it);
+            let overlaps = |(_, it): &&(usize, &Field<'_>)| it.overlaps(field);
             if let Some(&(first, _)) = seen.iter().find(overlaps) {
                 let [first, second] = [first, column]
                     .map(|it| format!("{} (`{}`)", column_letters(it), self.names[it]));
@@ -131,9 +128,8 @@ impl Header {
             }
             seen.push((column, field));
         }
-        let is_absent = |field: &&Field<'_>| {
-            !used.iter().any(|(_, it)| it.holds(field) || field.holds(it)) && field.is_leaf
-        };
+        let is_absent =
+            |field: &&Field<'_>| !used.iter().any(|(_, it)| it.overlaps(field)) && field.is_leaf;
         let absent = || fields.iter().filter(is_absent);
         let missing: Vec<_> = absent().filter(|it| it.is_required).map(Field::name).collect();
         if !missing.is_empty() {

@@ -26,11 +26,10 @@ const PERIOD: Duration = Duration::from_millis(150);
 
 /// Takes `--watch` out of the arguments, unless it is a parameter's flag, and tells if it was there.
 pub fn take_flag(arguments: &mut Vec<OsString>, plans: &[PathBuf]) -> bool {
-    let is_free = |flag: &str| !plans.iter().any(|plan| has_parameter(plan, flag));
     let before = arguments.len();
     arguments.retain(|word| {
         let name = word.to_str().and_then(|word| word.strip_prefix("--"));
-        !name.is_some_and(|name| matches!(name, "watch" | "fml-watch") && is_free(name))
+        !name.is_some_and(|name| matches!(name, "watch" | "fml-watch") && is_free(plans, name))
     });
     arguments.len() < before
 }
@@ -42,9 +41,8 @@ pub fn repeat(
     arguments: &[OsString],
 ) -> Result<ExitCode> {
     let fmlc = env::current_exe().context("cannot find fmlc itself")?;
-    let is_free = |name: &str| !plans.iter().any(|plan| has_parameter(plan, name));
     let serves = ["--serve", "--mcp", "--fml-worker"].iter().any(|it| has_flag(arguments, it))
-        || has_flag(arguments, "--worker") && is_free("worker");
+        || has_flag(arguments, "--worker") && is_free(plans, "worker");
     let resources = value_of(arguments, "resources").map(PathBuf::from);
     // A server would outlive a signal that only this process gets, and keep its port.
     let is_ending = Arc::new(AtomicBool::new(false));
@@ -133,6 +131,11 @@ fn reached_from(path: &Path, resources: Option<&Path>) -> Vec<PathBuf> {
         }
     }
     paths
+}
+
+/// Whether no plan has a parameter with this flag.
+fn is_free(plans: &[PathBuf], flag: &str) -> bool {
+    !plans.iter().any(|plan| has_parameter(plan, flag))
 }
 
 /// Whether `--flag` is that of one of the plan's parameters.

@@ -254,9 +254,7 @@ impl Expr {
             _ => None,
         }
     }
-}
 
-impl Expr {
     /// The variables that it reads and does not bind itself, outside any template.
     pub fn free_locals(&self) -> Vec<Local> {
         let mut bound = Vec::new();
